@@ -1,0 +1,182 @@
+use autoassoc_api::linalg::Svd;
+use autoassoc_api::linear::through_weights;
+use autoassoc_api::{Analysis, Dense, Findings, Matrix, Output, Result, Table, Trained, outputs, row};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::backpropagation::{Block, LayerGradients, blocks};
+
+/// The identities that hold wherever learning ends (Bianchini, Frasconi and Gori, 1995, Theorem 2 and its remarks).
+#[derive(Deserialize, JsonSchema)]
+pub struct EndOfLearning {}
+
+impl Analysis for EndOfLearning {
+    fn outputs(&self) -> &'static [Output] {
+        outputs![
+            Float "eol_residual": "Eq. 9: ‖Y′(Y − X)‖ / ‖X′X‖, for linear outputs",
+            Bool "eol_enforced": "Whether the optimizer meets eq. 9 by construction, so that it shows nothing",
+            Float "eol_decay": "Eq. 9 with weight decay: ‖Y′(Y − X) + μBB′‖ / ‖X′X‖",
+            Float "eol_trace": "Eq. 12: |tr Y′(Y − X)| / ‖X‖²",
+            Float "eol_output_energy": "Eq. 14: ‖Y‖² / ‖X‖²",
+            Float "eol_error_energy": "Eq. 14: ‖Y − X‖² / ‖X‖², which makes 1 with the last at the end of learning",
+            Float "eol_mean_residual": "The length of the mean of Y − X, over the RMS length of a row",
+            Float "eol_hidden": "Remark 4: the largest gradient of a hidden unit's weights, over ‖X‖²",
+            Float "eol_linear": "Remark 4: ‖(Y′Y − X′X)Y′‖ / (‖X′X‖ ‖X‖), for linear networks without decay",
+            Float "eol_projection": "Remark 2: ‖(H² − H)X′‖ / ‖X‖, for a linear network's matrix H",
+            Float "eol_phi": "Eq. 17: |Σ Φ(y)(y − x) + μ‖B‖²| / ‖X‖², for sigmoid outputs",
+            Float "eol_squashed_residual": "Eq. 9's residual for sigmoid outputs, which need not vanish",
+        ]
+    }
+
+    fn analyse(&self, run: &Trained) -> Result<Findings> {
+        let model = run.description();
+        let dense = match model.layers() {
+            Err(why) => return Ok(Findings::not_applicable(why)),
+            Ok(_) if !model.objective.is_ridge() => {
+                return Ok(Findings::not_applicable(
+                    "the theorem needs the squared cost, with no penalty but weight_decay",
+                ));
+            }
+            Ok(dense) if dense.is_tied() && !dense.is_linear() => {
+                return Ok(Findings::not_applicable("the theorem needs free weights, or a linear network"));
+            }
+            Ok(dense) => dense,
+        };
+        let mut gradients = LayerGradients::new(run, dense);
+        let mut squashed = dense.last().activation.is_sigmoid().then(|| Squashed::new(dense));
+        let (mut output_energy, mut error_energy, mut trace, mut error_sum) =
+            (0.0, 0.0, 0.0, Matrix::zeros(1, dense.last().outputs));
+        for block in blocks(run, dense) {
+            gradients.add(&block);
+            let (output, error) = (block.below(dense.layers.len()), &block.errors[dense.layers.len() - 1]);
+            output_energy += output.squared_norm_l2();
+            error_energy += error.squared_norm_l2();
+            trace += output.col_iter().zip(error.col_iter()).map(|(y, e)| y.transpose() * e).sum::<f64>();
+            error_sum += Matrix::full(1, error.nrows(), 1.0) * error;
+            squashed.iter_mut().for_each(|squashed| squashed.add(&block));
+        }
+
+        let (data, energy) = (run.data(), run.data().energy());
+        let targets = data.factor().subcols(data.factor().ncols() - dense.last().outputs, dense.last().outputs);
+        let correlation = (targets * targets.transpose()).norm_l2();
+        let mut findings = Findings::default();
+        findings.set("eol_mean_residual", error_sum.norm_l2() / (data.rows() as f64 * energy).sqrt());
+        if !dense.is_tied() {
+            findings.set("eol_hidden", largest_hidden_gradient(run, dense, &gradients) / energy);
+        }
+        if let Some(squashed) = squashed {
+            squashed.report(run, dense, correlation, &mut findings);
+        } else if dense.has_linear_output() {
+            findings.set("eol_trace", trace.abs() / energy);
+            findings.set("eol_output_energy", output_energy / energy);
+            findings.set("eol_error_energy", error_energy / energy);
+            report_residuals(run, dense, &gradients, correlation, &mut findings)?;
+        } else {
+            findings.note("no residual: it needs a linear or sigmoid output");
+        }
+        if dense.is_linear() && model.autoassociative {
+            report_linear(run, dense, &mut findings);
+        }
+        Ok(findings)
+    }
+}
+
+/// Y = [H 1][B b]′, so Y′(Y − X) is [B b] times the last layer's gradient, and no n × n matrix is needed.
+fn report_residuals(
+    run: &Trained,
+    dense: &Dense,
+    gradients: &LayerGradients,
+    correlation: f64,
+    findings: &mut Findings,
+) -> Result<()> {
+    let (last, index) = (dense.last(), dense.layers.len() - 1);
+    let entry = |unit, input| {
+        if input < last.inputs { run.params[last.weight_index(unit, input)] } else { last.bias_of(&run.params, unit) }
+    };
+    let svd = Svd::of(Matrix::from_fn(last.outputs, last.inputs + 1, entry).as_ref())?;
+    let shortened = Matrix::from_fn(svd.values.len(), last.inputs + 1, |i, j| svd.values[i] * svd.right[(j, i)]);
+    let residual = |gradient: &Matrix| (&shortened * gradient).norm_l2() / correlation;
+    let decay = run.description().objective.weight_decay;
+    findings.set("eol_residual", residual(&(&gradients.0[index] - &LayerGradients::new(run, dense).0[index])));
+    findings.set("eol_enforced", run.last_layer_solved);
+    if decay > 0.0 && !dense.is_tied() {
+        findings.set("eol_decay", residual(&gradients.0[index]));
+        findings.note("with weight decay it is eol_decay that vanishes");
+    }
+    if run.last_layer_solved {
+        findings.note("the optimizer meets the condition by construction");
+    }
+    Ok(())
+}
+
+fn largest_hidden_gradient(run: &Trained, dense: &Dense, gradients: &LayerGradients) -> f64 {
+    let units = run.description().units(run.data());
+    let of_unit = |layer: &autoassoc_api::Layer, gradient: &Matrix, unit: usize| {
+        let bias = layer.bias.map_or(0.0, |start| gradient[(layer.inputs, unit)] * units[start]);
+        bias.hypot(gradient.col(unit).subrows(0, layer.inputs).norm_l2() * units[layer.weight])
+    };
+    let layers = dense.hidden().iter().zip(&gradients.0);
+    layers
+        .flat_map(|(layer, gradient)| (0..layer.outputs).map(move |unit| of_unit(layer, gradient, unit)))
+        .fold(0.0, f64::max)
+}
+
+/// On the factor's rows, which have the same products as the data's, centred if there are biases.
+fn report_linear(run: &Trained, dense: &Dense, findings: &mut Findings) {
+    let rows = run.data().factor().get(usize::from(run.description().has_bias()).., 1..);
+    let outputs = through_weights(dense, &run.params, rows);
+    let twice = through_weights(dense, &run.params, outputs.as_ref());
+    findings.set("eol_projection", (twice - &outputs).norm_l2() / rows.norm_l2());
+    if run.description().objective.weight_decay == 0.0 {
+        let misfit = &outputs * outputs.transpose() * &outputs - &outputs * rows.transpose() * rows;
+        findings.set("eol_linear", misfit.norm_l2() / ((rows * rows.transpose()).norm_l2() * rows.norm_l2()));
+    }
+}
+
+/// The sums of Remark 3, for sigmoid outputs.
+struct Squashed {
+    sum: f64,
+    /// Y′(Y − X), where it is small enough to hold.
+    correlation: Option<Matrix>,
+    /// For each band of outputs, their number and the sum of |Φ|.
+    bands: [(usize, f64); BANDS + 1],
+}
+
+const BANDS: usize = 50;
+
+impl Squashed {
+    fn new(dense: &Dense) -> Self {
+        let outputs = dense.last().outputs;
+        Self {
+            sum: 0.0,
+            correlation: (outputs <= 4096).then(|| Matrix::zeros(outputs, outputs)),
+            bands: [(0, 0.0); BANDS + 1],
+        }
+    }
+
+    fn add(&mut self, block: &Block) {
+        let (outputs, errors) = (block.below(block.layers.len()), &block.errors[block.layers.len() - 1]);
+        for (&y, error) in outputs.col_iter().zip(errors.col_iter()).flat_map(|(y, error)| y.iter().zip(error.iter())) {
+            let phi = if 0.0 < y && y < 1.0 { y * (1.0 - y) * (y / (1.0 - y)).ln() } else { 0.0 };
+            self.sum += phi * error;
+            let band = &mut self.bands[(y * BANDS as f64).round() as usize];
+            *band = (band.0 + 1, band.1 + phi.abs());
+        }
+        if let Some(correlation) = &mut self.correlation {
+            *correlation += outputs.transpose() * errors;
+        }
+    }
+
+    fn report(self, run: &Trained, dense: &Dense, correlation: f64, findings: &mut Findings) {
+        let decay = run.description().objective.weight_decay * dense.last().weights(&run.params).squared_norm_l2();
+        findings.set("eol_phi", (self.sum + decay).abs() / run.data().energy());
+        findings.set("eol_squashed_residual", self.correlation.map(|residual| residual.norm_l2() / correlation));
+        findings.note("the output is squashed, so it is eol_phi that vanishes");
+        let mut table = Table::default();
+        for (band, &(count, sum)) in self.bands.iter().enumerate().filter(|(_, (count, _))| *count > 0) {
+            table
+                .push(row!["output" => band as f64 / BANDS as f64, "count" => count, "mean_phi" => sum / count as f64]);
+        }
+        findings.tables.push(("phi", table));
+    }
+}

@@ -1,0 +1,40 @@
+use autoassoc_api::linalg::{add_scaled, norm};
+use autoassoc_api::{Analysis, Findings, Iterate, Output, Result, Trained, outputs};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::backpropagation::{LayerGradients, blocks};
+
+/// Builds each layer's gradient as its inputs times its deltas (eq. 4), and compares that with burn's autodiff.
+#[derive(Deserialize, JsonSchema)]
+pub struct GradientForm {}
+
+impl Analysis for GradientForm {
+    fn outputs(&self) -> &'static [Output] {
+        outputs![Float "gradient_form_error": "The distance between the two gradients, over the norm of autodiff's"]
+    }
+
+    fn analyse(&self, run: &Trained) -> Result<Findings> {
+        let model = run.description();
+        let Some(dense) = model.dense.as_ref().filter(|_| model.objective.is_ridge()) else {
+            return Ok(Findings::not_applicable(
+                "it needs a dense network and the squared cost, with no penalty but weight_decay",
+            ));
+        };
+        let mut gradients = LayerGradients::new(run, dense);
+        blocks(run, dense).for_each(|block| gradients.add(&block));
+        let mut difference = vec![0.0; model.size()];
+        for (layer, gradient) in dense.layers.iter().zip(&gradients.0) {
+            for unit in 0..layer.outputs {
+                (0..layer.inputs)
+                    .for_each(|input| difference[layer.weight_index(unit, input)] += gradient[(input, unit)]);
+            }
+            layer.bias_range().enumerate().for_each(|(unit, index)| difference[index] = gradient[(layer.inputs, unit)]);
+        }
+        let autodiff = Iterate::new(&mut *run.model.reference_problem(run.data()), run.params.clone()).gradient;
+        add_scaled(&mut difference, -1.0, &autodiff);
+        let mut findings = Findings::default();
+        findings.set("gradient_form_error", norm(&difference) / norm(&autodiff));
+        Ok(findings)
+    }
+}

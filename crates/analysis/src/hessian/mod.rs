@@ -1,0 +1,146 @@
+//! The Hessian's spectrum, and the verdict that rests on it.
+
+mod linearising;
+mod saturation;
+mod spectrum;
+mod symmetry;
+mod verdict;
+
+use autoassoc_api::linalg::{dot, norm, times};
+use autoassoc_api::linear::mode_strengths;
+use autoassoc_api::{Analysis, Findings, Iterate, Output, Problem, Result, Table, Trained, outputs, random, row};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use spectrum::Curvature;
+use verdict::{Evidence, Verdict};
+
+const TRACE_PROBES: usize = 8;
+
+/// The eigenvalues of the objective's Hessian, and the verdict on what the run converged to.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Hessian {
+    /// Up to this many parameters the whole spectrum is computed; above it, the two ends by Lanczos.
+    #[schemars(range(max = 20_000))]
+    dense_limit: usize,
+    /// The Hessian products that Lanczos and the trace may use between them.
+    #[schemars(range(min = 20))]
+    products: usize,
+}
+
+impl Default for Hessian {
+    fn default() -> Self {
+        Self { dense_limit: 1200, products: 400 }
+    }
+}
+
+impl Analysis for Hessian {
+    fn outputs(&self) -> &'static [Output] {
+        outputs![
+            Float "hessian_min": "The least eigenvalue",
+            Float "hessian_max": "The greatest eigenvalue",
+            Int "hessian_negative": "How many are negative; null from Lanczos",
+            Int "hessian_zero": "How many are zero up to rounding; null from Lanczos",
+            Text "verdict": "What the run converged to",
+            Text "held_eigenvectors": "Which of the data's eigenvectors a stationary linear network holds, from 1",
+            Text "hessian_method": "`dense` or `lanczos`",
+            Float "hessian_min_residual": "Lanczos: an eigenvalue lies this near hessian_min, and the least is no greater",
+            Float "hessian_max_residual": "Lanczos: an eigenvalue lies this near hessian_max, and the greatest is no less",
+            Float "hessian_trace": "The sum of the eigenvalues; from Lanczos sizes, an estimate",
+            Float "hessian_trace_error": "That estimate's standard error",
+            Float "saturation": "1 less the least share of its error signal that any unit lets through",
+            Float "decoder_norm": "‖B‖, which grows while a network linearises",
+        ]
+    }
+
+    fn analyse(&self, run: &Trained) -> Result<Findings> {
+        let (model, mut problem) = (run.description(), run.model.problem(run.data()));
+        let at = Iterate::new(&mut *problem, run.params.clone());
+        let units = model.units(run.data());
+        // Rescaling keeps the eigenvalues' signs, so it is needed only where it would change what rounding hides.
+        let rescaled = units.iter().any(|unit| !(0.5..=2.0).contains(unit));
+        let mut findings = Findings::default();
+        let (raw, unit_free) = if model.size() <= self.dense_limit {
+            let raw = Curvature::dense(&mut *problem, &at.params)?;
+            let unit_free = rescaled.then(|| raw.rescaled(&units)).transpose()?;
+            (raw, unit_free)
+        } else {
+            estimate_trace(&mut *problem, run, &mut findings);
+            let products = (self.products - TRACE_PROBES) / if rescaled { 2 } else { 1 };
+            let mut lanczos = |units: &[f64]| Curvature::lanczos(&mut *problem, run, units, products);
+            (lanczos(&vec![1.0; units.len()])?, rescaled.then(|| lanczos(&units)).transpose()?)
+        };
+        let ones = vec![1.0; units.len()];
+        let evidence = Evidence {
+            run,
+            objective: at.value.objective,
+            slope: norm(&times(&at.gradient, &units)),
+            curvature: unit_free.as_ref().unwrap_or(&raw),
+            coordinates: if rescaled { &units } else { &ones },
+            product_error: problem.hessian_error(),
+            saturation: model.dense.as_ref().and_then(|dense| saturation::measure(run, dense)),
+        };
+        let verdict = evidence.verdict()?;
+
+        findings.set("verdict", verdict.name());
+        findings.set("hessian_min", raw.least());
+        findings.set("hessian_max", raw.greatest());
+        findings.set("saturation", evidence.saturation.as_ref().map(|saturation| 1.0 - saturation.least_unit));
+        findings.set("decoder_norm", model.dense.as_ref().map(|dense| dense.last().weights(&run.params).norm_l2()));
+        if let Some((negative, zero)) = evidence.counts() {
+            findings.set("hessian_negative", negative);
+            findings.set("hessian_zero", zero);
+        }
+        report_spectrum(&raw, &mut findings);
+        if let Some(dense) = model.dense.as_ref().filter(|dense| dense.is_linear() && model.autoassociative)
+            && verdict != Verdict::NotStationary
+        {
+            let strengths = mode_strengths(dense, &run.params, run.spectrum()?.vectors.as_ref());
+            let held: Vec<_> =
+                (1..).zip(strengths).filter(|(_, strength)| *strength > 1e-3).map(|(i, _)| i.to_string()).collect();
+            findings.set("held_eigenvectors", format!("[{}]", held.join(",")));
+        }
+        if evidence.product_error > f64::EPSILON {
+            findings.note(format!(
+                "from differences of gradients, right to about {:.0e} of the largest",
+                evidence.product_error
+            ));
+        }
+        Ok(findings)
+    }
+}
+
+fn report_spectrum(curvature: &Curvature, findings: &mut Findings) {
+    match curvature {
+        Curvature::Dense { eigenvalues, .. } => {
+            findings.set("hessian_method", "dense");
+            findings.set("hessian_trace", eigenvalues.iter().sum::<f64>());
+            let mut table = Table::default();
+            for (index, &eigenvalue) in eigenvalues.iter().enumerate() {
+                table.push(row!["index" => index, "eigenvalue" => eigenvalue]);
+            }
+            findings.tables.push(("hessian", table));
+        }
+        Curvature::Ends { least, greatest } => {
+            findings.set("hessian_method", "lanczos");
+            findings.set("hessian_min_residual", least.residual);
+            findings.set("hessian_max_residual", greatest.residual);
+        }
+    }
+}
+
+/// Hutchinson's estimate, the mean of v′Hv over vectors of random signs.
+fn estimate_trace(problem: &mut dyn Problem, run: &Trained, findings: &mut Findings) {
+    let (mut generator, mut product) = (random::stream(run.seed, "trace"), run.params.clone());
+    let probe = |_| {
+        let signs: Vec<f64> = random::normals(&mut generator, product.len()).into_iter().map(f64::signum).collect();
+        problem.hessian_product(&run.params, &signs, &mut product);
+        dot(&signs, &product)
+    };
+    let samples: Vec<f64> = (0..TRACE_PROBES).map(probe).collect();
+    let mean = autoassoc_api::linalg::mean(&samples);
+    let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();
+    findings.set("hessian_trace", mean);
+    findings.set("hessian_trace_error", (squares / (TRACE_PROBES * (TRACE_PROBES - 1)) as f64).sqrt());
+}

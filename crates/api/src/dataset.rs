@@ -1,0 +1,91 @@
+use std::collections::BTreeMap;
+
+use crate::{Error, Matrix, Result, unknown};
+
+/// What an experiment needs of a dataset besides its features.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Columns that play a role, such as grouping rows. They are kept as text and are no features.
+    pub role_columns: Vec<String>,
+}
+
+/// A plugin that supplies a dataset.
+pub trait Source: Send + Sync {
+    /// Reads or generates the rows.
+    fn load(&self, request: &Request) -> Result<Dataset>;
+}
+
+crate::family!(Source, "dataset");
+
+/// Unscaled rows, as read or generated.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// The features. NaN marks a missing value, which the training rows' mean fills.
+    pub features: Matrix,
+    /// The name of each feature.
+    pub feature_names: Vec<String>,
+    /// The columns that play a role, a value for each row.
+    pub columns: BTreeMap<String, Vec<String>>,
+    /// The column of classes.
+    pub label: Option<String>,
+    /// The column whose rows stay together, and are scored together, unless the experiment says otherwise.
+    pub group: Option<String>,
+    /// The column that marks rows as `train` or `test`, unless the experiment says otherwise.
+    pub given_split: Option<String>,
+    /// The rows' order in time, earliest first, if they have times.
+    pub chronology: Option<Vec<usize>>,
+    /// The width in pixels, if each row is an image.
+    pub image_width: Option<usize>,
+    /// What was read and what was left out, for the user to see.
+    pub notes: Vec<String>,
+}
+
+impl Dataset {
+    /// Rows with no labels, and features named `x1`, `x2`, ….
+    pub fn new(features: Matrix) -> Self {
+        Self {
+            feature_names: (1..=features.ncols()).map(|index| format!("x{index}")).collect(),
+            features,
+            columns: BTreeMap::new(),
+            label: None,
+            group: None,
+            given_split: None,
+            chronology: None,
+            image_width: None,
+            notes: vec![],
+        }
+    }
+
+    /// The same rows with their classes in the column `label`.
+    pub fn with_labels(mut self, labels: Vec<String>) -> Self {
+        self.columns.insert("label".into(), labels);
+        self.label = Some("label".into());
+        self
+    }
+
+    /// Each row's class.
+    pub fn labels(&self) -> Option<&[String]> {
+        self.columns.get(self.label.as_ref()?).map(Vec::as_slice)
+    }
+
+    /// The column that the setting `key` names.
+    pub fn column(&self, key: &str, name: &str) -> Result<&[String]> {
+        let known = || self.columns.keys().map(String::as_str);
+        let column = self.columns.get(name).map(Vec::as_slice);
+        column.ok_or_else(|| Error::setting(key, unknown("column", name, known())))
+    }
+
+    /// A hash of all that can bear on a result.
+    pub fn digest(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        let roles = (&self.label, &self.group, &self.given_split, &self.chronology);
+        let text = serde_json::json!([self.feature_names, self.columns, roles]);
+        hasher.update(text.to_string().as_bytes());
+        for column in self.features.col_iter() {
+            // Adding zero makes −0 and 0 the same.
+            let bytes: Vec<u8> = column.iter().flat_map(|value| (value + 0.0).to_le_bytes()).collect();
+            hasher.update(&bytes);
+        }
+        hasher.finalize().to_hex()[..32].to_owned()
+    }
+}

@@ -1,0 +1,47 @@
+use std::sync::Arc;
+
+use crate::linalg::row_blocks;
+use crate::{Description, Matrix, MatrixRef, Problem, TrainingData};
+
+/// What one layer did with some rows.
+pub struct LayerPass {
+    /// The units' outputs, a column each.
+    pub outputs: Matrix,
+    /// The slope of the activation at each of those.
+    pub slopes: Matrix,
+}
+
+/// What a model did with some rows.
+pub struct Forward {
+    /// Y.
+    pub output: Matrix,
+    /// The bottleneck's outputs, if the model shows them.
+    pub codes: Option<Matrix>,
+}
+
+/// A network with its objective, as optimizers and analyses see it. It holds no weights.
+pub trait Model: Send + Sync {
+    /// Its shape and objective.
+    fn description(&self) -> &Description;
+
+    /// Outputs and codes. All rows are held at once, so pass large data in blocks.
+    fn forward(&self, params: &[f64], inputs: MatrixRef) -> Forward;
+
+    /// The pass through every layer of a dense network; empty for other models.
+    fn layers(&self, params: &[f64], inputs: MatrixRef) -> Vec<LayerPass>;
+
+    /// Its objective on `data`, in f64, on the engine that the experiment chose.
+    fn problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem>;
+
+    /// Its objective on `data`, by burn's autodiff in f64: the definition that engines are held to.
+    fn reference_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem>;
+
+    /// ½‖Y − targets‖², whatever cost was trained on.
+    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
+        let block_cost = |rows: std::ops::Range<usize>| {
+            let output = self.forward(params, inputs.get(rows.clone(), ..)).output;
+            0.5 * (output - targets.get(rows, ..)).squared_norm_l2()
+        };
+        row_blocks(inputs.nrows()).map(block_cost).sum()
+    }
+}

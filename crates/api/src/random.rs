@@ -1,0 +1,23 @@
+//! Generators that belong to one run and one purpose, so that no draw depends on another.
+
+use rand::SeedableRng;
+use rand_distr::{Distribution, StandardNormal};
+
+/// The generator behind every random choice.
+pub type Generator = rand_chacha::ChaCha8Rng;
+
+/// An independent stream for each pair of seed and purpose.
+pub fn stream(seed: u64, purpose: &str) -> Generator {
+    let digest = blake3::Hasher::new().update(&seed.to_le_bytes()).update(purpose.as_bytes()).finalize();
+    Generator::from_seed(*digest.as_bytes())
+}
+
+/// One standard normal number.
+pub fn normal(generator: &mut Generator) -> f64 {
+    StandardNormal.sample(generator)
+}
+
+/// `count` standard normal numbers.
+pub fn normals(generator: &mut Generator, count: usize) -> Vec<f64> {
+    (0..count).map(|_| normal(generator)).collect()
+}

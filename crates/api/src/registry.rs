@@ -1,0 +1,154 @@
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result, unknown};
+
+/// The keys and values of one block of an experiment.
+pub type Settings = serde_json::Map<String, Value>;
+
+/// A kind of plugin, implemented for the trait object by [`family!`](crate::family).
+pub trait Family {
+    /// What the user calls such a plugin, as in "optimizer".
+    const NAME: &'static str;
+}
+
+/// Lets a registry of trait objects hold the plugin type `P`.
+pub trait Holds<P> {
+    /// Erases the plugin's type.
+    fn hold(plugin: P) -> Arc<Self>;
+}
+
+/// Makes a trait a family of plugins.
+#[macro_export]
+macro_rules! family {
+    ($plugin:ident, $name:literal) => {
+        impl $crate::Family for dyn $plugin {
+            const NAME: &'static str = $name;
+        }
+
+        impl<P: $plugin + 'static> $crate::Holds<P> for dyn $plugin {
+            fn hold(plugin: P) -> std::sync::Arc<Self> {
+                std::sync::Arc::new(plugin)
+            }
+        }
+    };
+}
+
+/// The JSON Schema of a settings struct, with its doc comments and defaults.
+pub fn schema_of<S: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    settings.into_generator().into_root_schema_for::<S>().to_value()
+}
+
+struct Entry<T: ?Sized> {
+    schema: Value,
+    build: fn(Value) -> serde_json::Result<Arc<T>>,
+}
+
+/// The plugins of one family, by name.
+pub struct Registry<T: ?Sized> {
+    entries: BTreeMap<String, Entry<T>>,
+}
+
+impl<T: ?Sized> Default for Registry<T> {
+    fn default() -> Self {
+        Self { entries: BTreeMap::new() }
+    }
+}
+
+impl<T: ?Sized + Family> Registry<T> {
+    /// Registers the plugin whose settings are the fields of `P`.
+    ///
+    /// # Panics
+    /// If the name is taken: stored runs would be served for a different plugin.
+    pub fn add<P: DeserializeOwned + JsonSchema>(&mut self, name: &str)
+    where
+        T: Holds<P>,
+    {
+        let build = |settings| serde_json::from_value(settings).map(T::hold);
+        let earlier = self.entries.insert(name.to_owned(), Entry { schema: schema_of::<P>(), build });
+        assert!(earlier.is_none(), "two {} plugins are named `{name}`", T::NAME);
+    }
+
+    /// Every plugin's name and schema, in alphabetical order.
+    pub fn schemas(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.entries.iter().map(|(name, entry)| (name.as_str(), &entry.schema))
+    }
+
+    /// The plugin that `choice` names, with its settings.
+    pub fn build(&self, choice: &Choice) -> Result<Arc<T>> {
+        let entry = self
+            .entries
+            .get(&choice.kind)
+            .ok_or_else(|| Error::input(unknown(T::NAME, &choice.kind, self.entries.keys().map(String::as_str))))?;
+        (entry.build)(Value::Object(choice.settings.clone()))
+            .map_err(|cause| Error::input(format!("{} `{}`: {cause}", T::NAME, choice.kind)))
+    }
+}
+
+/// A plugin named in a setting: `"huber"`, or `{ kind = "huber", delta = 0.5 }`.
+///
+/// A field of this type names its family with `#[schemars(extend("x-plugin" = "cost"))]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    /// The plugin's registered name.
+    pub kind: String,
+    /// The settings that are given.
+    pub settings: Settings,
+}
+
+impl From<&str> for Choice {
+    fn from(kind: &str) -> Self {
+        Self { kind: kind.to_owned(), settings: Settings::new() }
+    }
+}
+
+impl Choice {
+    /// The form in which an experiment file has it.
+    pub fn to_value(&self) -> Value {
+        if self.settings.is_empty() {
+            return self.kind.clone().into();
+        }
+        let kind = [("kind".to_owned(), self.kind.clone().into())];
+        Value::Object(kind.into_iter().chain(self.settings.clone()).collect())
+    }
+}
+
+impl serde::Serialize for Choice {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.to_value().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Choice {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        match Value::deserialize(input)? {
+            Value::String(kind) => Ok(kind.as_str().into()),
+            Value::Object(mut settings) => match settings.shift_remove("kind") {
+                Some(Value::String(kind)) => Ok(Self { kind, settings }),
+                _ => Err(serde::de::Error::missing_field("kind")),
+            },
+            _ => Err(serde::de::Error::custom("expected a name, or a table with a `kind`")),
+        }
+    }
+}
+
+impl JsonSchema for Choice {
+    fn schema_name() -> Cow<'static, str> {
+        "Choice".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "object"] })
+    }
+}

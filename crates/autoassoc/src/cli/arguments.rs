@@ -1,0 +1,300 @@
+//! The command line's grammar. Its doc comments are the help.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use autoassoc_data::read::Format;
+use autoassoc_runner::Shard;
+use clap::{Args, Parser, Subcommand};
+
+use crate::saved::Assumptions;
+
+/// A laboratory for autoassociators: does the nonlinearity buy anything on this data, and how sure can you be?
+#[derive(Parser)]
+#[command(
+    name = "autoassoc",
+    version,
+    after_help = "Exits with 0 on success, 1 if a run or a check failed, and 2 for bad input."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Threads to use [default: every core that this process may]
+    #[arg(long, short, global = true, value_name = "N", help_heading = "Global options")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Log only warnings and errors
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    pub quiet: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compare linear with nonlinear networks on one data file, with no experiment file
+    Compare(Box<Compare>),
+    /// Run a sweep, or go on with it
+    Run {
+        #[command(flatten)]
+        sweep: Sweep,
+        /// Train only every N-th run, from the I-th, counting from 0; `merge` then makes the tables
+        #[arg(long, value_name = "I/N")]
+        shard: Option<Shard>,
+        /// Stop once more than this many runs have failed
+        #[arg(long, value_name = "N")]
+        max_failures: Option<usize>,
+        /// Refuse to run unless the plan has this digest, which `plan` prints
+        #[arg(long, value_name = "DIGEST")]
+        expect_plan: Option<String>,
+    },
+    /// Check an experiment, and show its axes, what is done and what is skipped
+    Plan(Sweep),
+    /// Run the bundled experiments, and check every claim
+    Reproduce {
+        /// Only these experiments
+        names: Vec<String>,
+        /// The folder for the results
+        #[arg(long, value_name = "DIR", default_value = "results")]
+        out: PathBuf,
+        /// The folder of experiments [default: a checkout's, or else the built-in copies]
+        #[arg(long, value_name = "DIR")]
+        experiments: Option<PathBuf>,
+        /// Override a setting in every experiment, as in first_seed=1000
+        #[arg(long, value_name = "KEY=VALUE")]
+        set: Vec<String>,
+    },
+    /// Rebuild the report, summaries and figures of a results folder
+    Report {
+        /// The results folder
+        dir: PathBuf,
+    },
+    /// Gather a sweep's shards, run its studies, and write its tables and report
+    Merge {
+        /// The results folder
+        dir: PathBuf,
+        /// Other folders that shards were run into
+        from: Vec<PathBuf>,
+    },
+    /// Send what a sweep still lacks to Slurm, as a job array and a job that merges it
+    Submit {
+        #[command(flatten)]
+        sweep: Sweep,
+        /// How many tasks to divide the runs among [default: one for each 100 runs]
+        #[arg(long, value_name = "N")]
+        shards: Option<NonZeroUsize>,
+        /// Arguments for sbatch, after --
+        #[arg(last = true)]
+        sbatch: Vec<String>,
+    },
+    /// Delete the stored runs that a folder's latest experiment does not use
+    Prune {
+        /// The results folder
+        dir: PathBuf,
+    },
+    /// Write one run's model, or its whole bundle, as safetensors
+    Export {
+        /// The results folder
+        dir: PathBuf,
+        /// The run's id, or the start of it
+        #[arg(long, value_name = "ID")]
+        run: String,
+        /// The model file to write
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Give codes, reconstructions, scores and decisions for the rows of a file
+    Apply {
+        /// A model file from `export` or `compare`
+        model: PathBuf,
+        /// The rows, with the model's features among their columns
+        data: PathBuf,
+        /// The file to write: Parquet if it ends in .parquet, otherwise CSV
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+        /// Recalibrate the threshold to reject this share of normal rows
+        #[arg(long, value_name = "RATE", value_parser = share, conflicts_with = "threshold")]
+        false_alarm_rate: Option<f64>,
+        /// Reject scores above this instead
+        #[arg(long, value_name = "SCORE", value_parser = non_negative)]
+        threshold: Option<f64>,
+        #[command(flatten)]
+        layout: Layout,
+    },
+    /// Run every analysis on a model file, which may be a PyTorch stack of Linear layers
+    Inspect {
+        /// The safetensors file
+        model: PathBuf,
+        /// The rows that it was trained on
+        data: PathBuf,
+        /// Fit this scaling to the data [default: the model's own scaler, or none]
+        #[arg(long, value_name = "S", value_parser = SCALES)]
+        scale: Option<String>,
+        /// Which network of a bundle
+        #[arg(long, value_name = "NAME")]
+        member: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        assumptions: Assumptions,
+        #[command(flatten)]
+        columns: Columns,
+    },
+    /// List the plugins, or show the settings and columns of some
+    Plugins {
+        /// A family such as `optimizer`, or a plugin such as `adam`
+        name: Option<String>,
+    },
+    /// Print the JSON Schema of an experiment file, for completion in editors
+    Schema,
+    /// Write a commented experiment to start from
+    New {
+        /// The file to create [default: print it]
+        file: Option<PathBuf>,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+const SCALES: [&str; 4] = ["standard", "center", "minmax", "none"];
+
+#[derive(Args)]
+pub struct Sweep {
+    /// The experiment
+    pub file: PathBuf,
+    /// The results folder [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Override a setting: seeds=3, model.bottleneck=[1,2], or model.NAME.bias=false for one block
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// The data file, or the name of a bundled dataset
+    pub data: PathBuf,
+    /// The results folder [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Train on the rows with this label, and rank by how well the others are detected
+    #[arg(long, value_name = "VALUE")]
+    pub normal: Option<String>,
+    /// With --normal, leave the other rows among the training rows
+    #[arg(long, requires = "normal")]
+    pub contaminated: bool,
+    /// The share of normal rows that the saved model's threshold may reject
+    #[arg(long, value_name = "RATE", default_value_t = 0.05, value_parser = share)]
+    pub false_alarm_rate: f64,
+    /// The bottlenecks to try [default: up to four, from 1 to a quarter or half of the features]
+    #[arg(long, value_name = "P", value_delimiter = ',')]
+    pub bottleneck: Vec<NonZeroUsize>,
+    /// How many splits and initial weights to pair over [default: 10, or fewer for large data]
+    #[arg(long, value_name = "N")]
+    pub seeds: Option<NonZeroUsize>,
+    /// How the columns are scaled
+    #[arg(long, value_name = "S", default_value = "standard", value_parser = SCALES)]
+    pub scale: String,
+    /// How rows are held out [default: chronological with a time column, otherwise at random]
+    #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "chronological", "given"])]
+    pub split: Option<String>,
+    /// The column that marks rows as train, validation or test
+    #[arg(long, value_name = "COL")]
+    pub split_column: Option<String>,
+    /// The column whose rows stay on one side of a split
+    #[arg(long, value_name = "COL")]
+    pub group: Option<String>,
+    /// The column whose rows are scored together
+    #[arg(long, value_name = "COL")]
+    pub score_by: Option<String>,
+    /// Train a model for each value of this column, and save them as one bundle
+    #[arg(long, value_name = "COL")]
+    pub model_per: Option<String>,
+    #[command(flatten)]
+    pub columns: Columns,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns, each by name or by number from 1")]
+pub struct Columns {
+    /// The column of classes, which is no feature
+    #[arg(long, value_name = "COL")]
+    pub label: Option<String>,
+    /// The features [default: every numeric column without another role]
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    pub columns: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    pub exclude: Vec<String>,
+    /// The column that orders the rows in time [default: the first column of dates]
+    #[arg(long, value_name = "COL")]
+    pub time: Option<String>,
+    /// What becomes of a row with a missing feature [default: drop]
+    #[arg(long, value_name = "HOW", value_parser = ["drop", "fill", "error"])]
+    pub missing: Option<String>,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Layout, where the file leaves it in doubt")]
+pub struct Layout {
+    /// Whether the first row holds the columns' names
+    #[arg(long, value_name = "BOOL")]
+    header: Option<bool>,
+    /// What separates values: one character, tab or whitespace
+    #[arg(long, value_name = "D")]
+    delimiter: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
+    decimal: Option<String>,
+    /// The sheet of a workbook, or the matrix of a .mat or .npz file
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+impl Layout {
+    pub fn format(&self) -> Format {
+        Format {
+            header: self.header,
+            delimiter: self.delimiter.clone(),
+            decimal: self.decimal.clone(),
+            sheet: self.sheet.clone(),
+        }
+    }
+}
+
+impl Columns {
+    /// The options that are given, as the settings of a `file` dataset.
+    pub fn settings(&self) -> autoassoc_api::Settings {
+        let Layout { header, delimiter, decimal, sheet } = &self.layout;
+        given(serde_json::json!({
+            "label": self.label, "columns": self.columns, "exclude": self.exclude, "time": self.time, "missing": self.missing,
+            "header": header, "delimiter": delimiter, "decimal": decimal, "sheet": sheet,
+        }))
+    }
+}
+
+/// An object's entries, without those that are null or empty lists.
+pub fn given(object: serde_json::Value) -> autoassoc_api::Settings {
+    let entries = object.as_object().into_iter().flatten();
+    entries
+        .filter(|(_, value)| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|&share| 0.0 < share && share < 1.0)
+        .ok_or_else(|| "expected a number between 0 and 1, such as 0.01".into())
+}
+
+fn non_negative(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..f64::INFINITY).contains(number))
+        .ok_or_else(|| "expected a number of at least 0".into())
+}

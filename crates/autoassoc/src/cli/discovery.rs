@@ -1,0 +1,96 @@
+//! The commands that tell what there is.
+
+use std::io::Write;
+use std::path::Path;
+
+use autoassoc_api::{Cell, Error, Result, unknown};
+use autoassoc_runner::{Field, Plugins};
+use clap::CommandFactory;
+
+use super::arguments::Cli;
+use super::say;
+
+/// What the program was called as, which for one with outside plugins is not `autoassoc`.
+pub fn program_name() -> String {
+    let called =
+        std::env::args_os().next().and_then(|path| Some(Path::new(&path).file_stem()?.to_string_lossy().into_owned()));
+    called.unwrap_or("autoassoc".into())
+}
+
+pub fn plugins(plugins: &Plugins, wanted: Option<&str>) -> Result<()> {
+    let mut catalogue = plugins.catalogue();
+    catalogue.remove("stage");
+    let names =
+        || catalogue.iter().flat_map(|(family, schema)| schema.kinds.keys().map(String::as_str).chain([*family]));
+    if let Some(wanted) = wanted.filter(|wanted| !names().any(|name| name == *wanted)) {
+        return Err(Error::input(unknown("plugin or family", wanted, names())));
+    }
+    for (family, schema) in &catalogue {
+        let kinds: Vec<_> = schema
+            .kinds
+            .iter()
+            .filter(|(kind, _)| wanted.is_none_or(|wanted| wanted == *family || wanted == *kind))
+            .collect();
+        if kinds.is_empty() {
+            continue;
+        }
+        say(family);
+        for (kind, (description, fields)) in kinds {
+            say(format!("  {kind}: {description}"));
+            fields.iter().for_each(|field| say(setting(field, wanted.is_some())));
+            let analysis = plugins
+                .analyses
+                .build(&kind.as_str().into())
+                .ok()
+                .filter(|_| *family == "analysis" && wanted.is_some());
+            analysis
+                .iter()
+                .flat_map(|analysis| analysis.outputs())
+                .for_each(|output| say(format!("      gives {}: {}", output.name, output.meaning)));
+        }
+        if !schema.common.is_empty() {
+            say(format!("  every {family} also takes:"));
+            schema.common.iter().for_each(|field| say(setting(field, wanted.is_some())));
+        }
+        say("");
+    }
+    if wanted.is_none() {
+        say(format!("`{} plugins NAME` explains the settings and columns of a family or a plugin.", program_name()));
+    }
+    Ok(())
+}
+
+fn setting(field: &Field, in_full: bool) -> String {
+    let default = match &field.default {
+        serde_json::Value::Null if field.is_required => " (required)".to_owned(),
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::Number(_) => format!(" = {}", Cell::from(&field.default).brief()),
+        default => format!(" = {default}"),
+    };
+    let options = Some(field.options().join(", "))
+        .filter(|options| !options.is_empty())
+        .map_or(String::new(), |options| format!(" One of {options}."));
+    if in_full {
+        format!("      {}{default}: {}{options}", field.name, field.description)
+    } else {
+        format!("      {}{default}", field.name)
+    }
+}
+
+pub fn new(file: Option<&Path>) -> Result<()> {
+    const TEMPLATE: &str = include_str!("template.toml");
+    let Some(file) = file else {
+        say(TEMPLATE.trim_end());
+        return Ok(());
+    };
+    let mut created = std::fs::File::create_new(file).map_err(|cause| Error::input(Error::writing(file, cause)))?;
+    created.write_all(TEMPLATE.as_bytes()).map_err(|cause| Error::writing(file, cause))?;
+    say(format!("wrote {0}; try `{1} run {0}`", file.display(), program_name()));
+    Ok(())
+}
+
+pub fn completions(shell: clap_complete::Shell) {
+    let mut script = vec![];
+    clap_complete::generate(shell, &mut Cli::command(), program_name(), &mut script);
+    std::io::stdout().write_all(&script).ok();
+}

@@ -1,0 +1,101 @@
+//! The commands. Results go to stdout, and progress and logs to stderr.
+
+mod arguments;
+mod compare;
+mod discovery;
+mod models;
+mod reproduce;
+mod sweeps;
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use autoassoc_api::{Error, Result};
+use autoassoc_runner::{Options, Plugins};
+use clap::Parser;
+
+use arguments::{Cli, Command};
+
+/// The most rows of a table that are printed.
+const MOST_ROWS: usize = 60;
+
+/// What every command has to hand.
+struct Program {
+    plugins: Plugins,
+    jobs: usize,
+}
+
+/// Whether every run and every check succeeded.
+type Passed = bool;
+
+/// Runs the command line with these plugins.
+pub fn main(plugins: Plugins) -> ExitCode {
+    let cli = Cli::parse();
+    let level = if cli.quiet { tracing::Level::WARN } else { tracing::Level::INFO };
+    let logger =
+        tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).without_time();
+    // A program that embeds this one may have a logger of its own.
+    logger.try_init().ok();
+    // Panics in plugins and in file formats' libraries are caught and reported as errors, so a trace would only alarm.
+    let trace = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| std::env::var_os("RUST_BACKTRACE").iter().for_each(|_| trace(panic))));
+
+    let jobs = cli.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let program = Program { plugins, jobs };
+    match autoassoc_runner::guarded(|| program.perform(cli.command)) {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            let colours = if std::io::stderr().is_terminal() { ["\x1b[1;31m", "\x1b[0m"] } else { ["", ""] };
+            eprintln!("{}error:{} {}", colours[0], colours[1], autoassoc_report::markup::printable(&error.message));
+            ExitCode::from(if error.bad_input { 2 } else { 1 })
+        }
+    }
+}
+
+/// Prints a line. A reader that has gone, as `head` does, is no reason to stop the work.
+fn say(text: impl std::fmt::Display) {
+    let lines: Vec<String> = text.to_string().split('\n').map(autoassoc_report::markup::printable).collect();
+    writeln!(std::io::stdout(), "{}", lines.join("\n")).ok();
+}
+
+impl Program {
+    fn perform(&self, command: Command) -> Result<Passed> {
+        const MOST_JOBS: usize = 4096;
+        if self.jobs > MOST_JOBS {
+            return Err(Error::input(format!("--jobs must be at most {MOST_JOBS}")));
+        }
+        match command {
+            Command::Compare(request) => return self.compare(&request),
+            Command::Run { sweep, shard, max_failures, expect_plan } => {
+                return self.run(&sweep, shard, max_failures, expect_plan);
+            }
+            Command::Reproduce { names, out, experiments, set } => {
+                return self.reproduce(&names, &out, experiments, &set);
+            }
+            Command::Merge { dir, from } => return self.merge(&dir, &from),
+            Command::Plan(sweep) => self.plan(&sweep),
+            Command::Report { dir } => sweeps::report(&dir),
+            Command::Submit { sweep, shards, sbatch } => self.submit(&sweep, shards.map(usize::from), sbatch),
+            Command::Prune { dir } => self.prune(&dir),
+            Command::Export { dir, run, output } => self.export(&dir, &run, &output),
+            Command::Apply { model, data, output, false_alarm_rate, threshold, layout } => {
+                self.apply([&model, &data, &output], false_alarm_rate, threshold, &layout)
+            }
+            Command::Inspect { model, data, scale, member, json, assumptions, columns } => {
+                self.inspect([&model, &data], &assumptions, &columns, [scale.as_deref(), member.as_deref()], json)
+            }
+            Command::Plugins { name } => discovery::plugins(&self.plugins, name.as_deref()),
+            Command::Schema => Ok(say(format!("{:#}", autoassoc_runner::describe(&self.plugins.catalogue())))),
+            Command::New { file } => discovery::new(file.as_deref()),
+            Command::Completions { shell } => Ok(discovery::completions(shell)),
+        }
+        .map(|()| true)
+    }
+}
+
+/// The options of a command that `words` would repeat.
+fn options<'a>(words: impl IntoIterator<Item = &'a str>, max_failures: Option<usize>) -> Options {
+    let words: Vec<String> =
+        [discovery::program_name()].into_iter().chain(words.into_iter().map(autoassoc_runner::slurm::quoted)).collect();
+    Options { max_failures, command: words.join(" "), commit: option_env!("AUTOASSOC_COMMIT").map(str::to_owned) }
+}

@@ -1,0 +1,5 @@
+//! The `autoassoc` command.
+
+fn main() -> std::process::ExitCode {
+    autoassoc::main(autoassoc::plugins())
+}

@@ -1,0 +1,146 @@
+//! What a unit does with its weighted sum.
+
+use autoassoc_api::{ActivationInfo, ActivationKernel, Symmetry};
+use autoassoc_kernels::activations as kernels;
+use burn::tensor::{Tensor, activation as functions};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A function applied to each entry, with its derivatives in burn's operations.
+pub trait Activation: std::fmt::Debug + Send + Sync {
+    /// Its bounds and symmetry, and its kernel if it has one.
+    fn info(&self) -> ActivationInfo;
+
+    /// f(a).
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2>;
+
+    /// f′(a).
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2>;
+
+    /// f″(a).
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2>;
+}
+
+autoassoc_api::family!(Activation, "activation");
+
+const UNBOUNDED: f64 = f64::INFINITY;
+
+fn info(bounds: (f64, f64), max_slope: f64, symmetry: Symmetry, kernel: ActivationKernel) -> ActivationInfo {
+    ActivationInfo { bounds, max_slope, symmetry, kernel: Some(kernel) }
+}
+
+/// ln(1 + eᵃ). burn's own switches to a at a threshold, and divides in f32.
+pub(crate) fn softplus(sums: Tensor<2>) -> Tensor<2> {
+    -functions::log_sigmoid(-sums)
+}
+
+/// f(a) = a: a linear unit.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Identity {}
+
+impl Activation for Identity {
+    fn info(&self) -> ActivationInfo {
+        info((-UNBOUNDED, UNBOUNDED), 1.0, Symmetry::Linear, |v, s, b| kernels::identity(v, s, b))
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.ones_like()
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.zeros_like()
+    }
+}
+
+/// f(a) = 1 / (1 + e⁻ᵃ), between 0 and 1.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Sigmoid {}
+
+impl Activation for Sigmoid {
+    fn info(&self) -> ActivationInfo {
+        info((0.0, 1.0), 0.25, Symmetry::Odd, |v, s, b| kernels::sigmoid(v, s, b))
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        functions::sigmoid(sums)
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        self.apply(sums.clone()) * self.apply(-sums)
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        self.slope(sums.clone()) * (self.apply(sums) * -2.0 + 1.0)
+    }
+}
+
+/// f(a) = tanh a, between −1 and 1.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Tanh {}
+
+impl Activation for Tanh {
+    fn info(&self) -> ActivationInfo {
+        info((-1.0, 1.0), 1.0, Symmetry::Odd, |v, s, b| kernels::tanh(v, s, b))
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.tanh()
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        let outputs = sums.tanh();
+        -(outputs.clone() * outputs) + 1.0
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        self.slope(sums.clone()) * sums.tanh() * -2.0
+    }
+}
+
+/// f(a) = max(0, a).
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Relu {}
+
+impl Activation for Relu {
+    fn info(&self) -> ActivationInfo {
+        info((0.0, UNBOUNDED), 1.0, Symmetry::Homogeneous, |v, s, b| kernels::relu(v, s, b))
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        functions::relu(sums)
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.zeros_like().mask_fill(sums.greater_elem(0.0), 1.0)
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.zeros_like()
+    }
+}
+
+/// f(a) = ln(1 + eᵃ), a smooth ReLU.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Softplus {}
+
+impl Activation for Softplus {
+    fn info(&self) -> ActivationInfo {
+        info((0.0, UNBOUNDED), 1.0, Symmetry::Permutation, |v, s, b| kernels::softplus(v, s, b))
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        softplus(sums)
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        functions::sigmoid(sums)
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        Sigmoid {}.slope(sums)
+    }
+}

@@ -1,0 +1,76 @@
+//! Where tensors live, and the way to and from plain matrices.
+
+use autoassoc_api::{Error, Matrix, MatrixRef, Result};
+use burn::tensor::{DType, Device, Tensor, TensorData};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A burn backend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Backend {
+    #[default]
+    Cpu,
+    Wgpu,
+    Cuda,
+    Rocm,
+}
+
+/// A device, and the precision used on it.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub device: Device,
+    pub dtype: DType,
+}
+
+impl Backend {
+    /// The backend's default device.
+    pub fn place(self) -> Result<Place> {
+        let device: Option<Device> = match self {
+            Self::Cpu => return Ok(Place::exact()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => Some(Device::wgpu(Default::default())),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => Some(Device::cuda(0_usize)),
+            #[cfg(feature = "rocm")]
+            Self::Rocm => Some(Device::rocm(0_usize)),
+            #[allow(unreachable_patterns, reason = "reachable unless every backend is built in")]
+            _ => None,
+        };
+        let name = format!("{self:?}").to_lowercase();
+        let fix = format!("this build has no {name} backend; install it with `--features {name}`");
+        Ok(Place { device: device.ok_or_else(|| Error::setting("device", fix))?, dtype: DType::F32 })
+    }
+}
+
+impl Place {
+    /// The CPU, in f64.
+    pub fn exact() -> Self {
+        Self { device: Device::flex(), dtype: DType::F64 }
+    }
+
+    pub fn with_autodiff(self) -> Self {
+        Self { device: self.device.autodiff(), ..self }
+    }
+
+    pub fn vector(&self, values: &[f64]) -> Tensor<1> {
+        Tensor::from_data(TensorData::new(values.to_vec(), [values.len()]), (&self.device, self.dtype))
+    }
+
+    pub fn matrix(&self, matrix: MatrixRef) -> Tensor<2> {
+        let (rows, columns) = matrix.shape();
+        let mut values = vec![0.0; rows * columns];
+        autoassoc_api::faer::MatMut::from_row_major_slice_mut(&mut values, rows, columns).copy_from(matrix);
+        Tensor::from_data(TensorData::new(values, [rows, columns]), (&self.device, self.dtype))
+    }
+}
+
+/// Hands a tensor's entries, row by row and in f64, to `reader`.
+pub fn read<const RANK: usize, T>(tensor: Tensor<RANK>, reader: impl FnOnce(&[f64]) -> T) -> T {
+    reader(tensor.into_data_as::<f64>().as_slice().expect("the data was converted to f64"))
+}
+
+pub fn to_matrix(tensor: Tensor<2>) -> Matrix {
+    let [rows, columns] = tensor.dims();
+    read(tensor, |values| MatrixRef::from_row_major_slice(values, rows, columns).to_owned())
+}

@@ -1,0 +1,23 @@
+//! The models of autoassoc, as burn modules, with their activations, costs, penalties and initialisers.
+
+pub mod activation;
+mod burn_problem;
+pub mod cost;
+pub mod dense;
+mod device;
+pub mod initialiser;
+mod jet;
+mod model;
+mod network;
+pub mod penalty;
+mod tensor_file;
+
+pub use activation::Activation;
+pub use burn;
+pub use cost::Cost;
+pub use initialiser::Initialiser;
+pub use jet::Jet;
+pub use model::{BurnModel, Engine, ModelParts, ModelSettings};
+pub use network::{Autoassociator, LayerJets, ModelKind, Network, Pass, Shape};
+pub use penalty::Penalty;
+pub use tensor_file::{MODEL_FORMAT, TensorFile};

@@ -1,0 +1,73 @@
+//! Terms that are added to the cost, besides uniform weight decay.
+
+use autoassoc_api::Description;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Jet, Pass};
+
+/// A plugin that adds a term to the objective of a dense network.
+pub trait Penalty: Send + Sync {
+    /// A matrix whose entries add up to the penalty of these rows.
+    ///
+    /// They are the fraction `share` of all rows, so a term in the weights alone is multiplied by it.
+    fn terms(&self, pass: &Pass, share: f64) -> Jet;
+
+    /// Why it cannot apply to such a model, if it cannot.
+    fn supports(&self, _model: &Description) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+autoassoc_api::family!(Penalty, "penalty");
+
+/// ½ Σ μᵢ (‖aᵢ‖² + ‖bᵢ‖²) over the weights into and out of bottleneck unit i (Bao et al., 2020).
+#[derive(Deserialize, JsonSchema)]
+pub struct UnitDecay {
+    /// μᵢ, one for each unit of the bottleneck.
+    #[schemars(inner(range(min = 0)))]
+    decays: Vec<f64>,
+}
+
+impl Penalty for UnitDecay {
+    fn terms(&self, pass: &Pass, share: f64) -> Jet {
+        let charged = |weights: Jet| weights.square().scale_columns(&self.decays).sum();
+        let (into, out_of) = (&pass.layers[pass.code_layer], &pass.layers[pass.code_layer + 1]);
+        (charged(into.weights.clone().transpose()) + charged(out_of.weights.clone())) * (0.5 * share)
+    }
+
+    fn supports(&self, model: &Description) -> Result<(), String> {
+        let (given, units) = (self.decays.len(), model.bottleneck);
+        if given == units { Ok(()) } else { Err(format!("it has {given} decays for {units} units")) }
+    }
+}
+
+/// strength · Σ |h| over all rows and codes.
+#[derive(Deserialize, JsonSchema)]
+pub struct Sparsity {
+    /// The term's weight in the objective.
+    #[schemars(range(min = 0))]
+    strength: f64,
+}
+
+impl Penalty for Sparsity {
+    fn terms(&self, pass: &Pass, _share: f64) -> Jet {
+        pass.layers[pass.code_layer].outputs.clone().abs() * self.strength
+    }
+}
+
+/// ½ strength · Σ ‖∂h/∂x‖² over all rows, for the first hidden layer's outputs h.
+#[derive(Deserialize, JsonSchema)]
+pub struct Contraction {
+    /// The term's weight in the objective.
+    #[schemars(range(min = 0))]
+    strength: f64,
+}
+
+impl Penalty for Contraction {
+    fn terms(&self, pass: &Pass, _share: f64) -> Jet {
+        let first = &pass.layers[0];
+        let slopes = first.sums.clone().map(|sums| first.activation.slope(sums), |sums| first.activation.bend(sums));
+        slopes.square().matmul(first.weights.clone().square().row_sums()) * (0.5 * self.strength)
+    }
+}

@@ -1,0 +1,252 @@
+//! A user's file as a dataset: which columns are features, and which rows are whole.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use autoassoc_api::{Dataset, Error, Matrix, Request, Result, Source};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::read::{Column, Content, Format, Reader, Sheet, chronology};
+
+/// What becomes of a row with a missing feature.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the setting explains them, and bare names keep its schema a plain list")]
+pub enum Missing {
+    #[default]
+    Drop,
+    Fill,
+    Error,
+}
+
+/// A table in a file: CSV, TSV or whitespace, gzipped or not; Parquet; Arrow; .npy; .npz; .mat; xlsx; IDX.
+#[derive(Deserialize, JsonSchema)]
+pub struct File {
+    /// The file, relative to the experiment.
+    pub path: PathBuf,
+    /// The column of classes. A column is given by its name, or its number from 1.
+    #[schemars(extend("format" = "text"))]
+    pub label: Option<String>,
+    /// A file with the classes as its only column, as beside IDX images.
+    pub label_path: Option<PathBuf>,
+    /// The features; by default every numeric column that has no other role.
+    #[schemars(extend("format" = "text"))]
+    pub columns: Option<Vec<String>>,
+    /// Columns to leave out.
+    #[serde(default)]
+    #[schemars(extend("format" = "text"))]
+    pub exclude: Vec<String>,
+    /// The column that puts the rows in order of time; by default the first column of dates.
+    #[schemars(extend("format" = "text"))]
+    pub time: Option<String>,
+    /// A row with a missing feature is dropped, filled with the training rows' mean, or an error.
+    #[serde(default)]
+    pub missing: Missing,
+    /// The width in pixels, if each row is an image.
+    #[schemars(range(min = 1))]
+    pub image_width: Option<usize>,
+    /// How the file is laid out, where that cannot be seen.
+    #[serde(flatten)]
+    pub format: Format,
+}
+
+/// The positions of the columns that have a role.
+struct Roles {
+    /// By the name that the settings use.
+    named: BTreeMap<String, usize>,
+    excluded: Vec<usize>,
+    chosen: Option<Vec<usize>>,
+    time: Option<usize>,
+}
+
+impl Source for File {
+    fn load(&self, request: &Request) -> Result<Dataset> {
+        let reader =
+            Reader::open(&self.path, &self.format).map_err(|error| Error { key: Some("path".into()), ..error })?;
+        self.interpret(reader, request).map_err(|error| error.within(self.path.display()))
+    }
+}
+
+impl File {
+    /// The file with every other setting at its default.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        let (label, label_path, columns, exclude, time, missing, image_width, format) = Default::default();
+        Self { path: path.into(), label, label_path, columns, exclude, time, missing, image_width, format }
+    }
+
+    pub(crate) fn interpret(&self, mut reader: Reader, request: &Request) -> Result<Dataset> {
+        let mut roles = self.roles(&reader, request)?;
+        reader.keep_spelling(roles.named.values().copied());
+        let mut sheet = reader.read_all()?;
+        let mut notes = std::mem::take(&mut reader.notes);
+        let label = self.attach_labels(&mut sheet, &mut roles)?;
+        let features = choose_features(&sheet, &mut roles, &mut notes)?;
+        let needed: Vec<usize> = roles.named.values().copied().chain(roles.time).collect();
+        let rows = self.whole_rows(&sheet, &features, &needed, &mut notes)?;
+
+        let names: Vec<String> = features.iter().map(|&index| sheet.columns[index].name.clone()).collect();
+        notes.insert(0, format!("{} rows, {} features: {}", rows.len(), names.len(), abridged(&names)));
+        let texts = |index: usize| rows.iter().map(|&row| sheet.columns[index].text(row).unwrap_or_default()).collect();
+        let columns = roles.named.iter().map(|(name, &index)| (name.clone(), texts(index))).collect();
+        let chronology = roles.time.map(|index| chronology(&sheet, index, &rows)).transpose()?;
+        let mut matrix = Matrix::zeros(rows.len(), features.len());
+        for (place, &index) in features.iter().enumerate() {
+            let numbers = std::mem::take(&mut sheet.columns[index].numbers);
+            matrix.col_as_slice_mut(place).iter_mut().zip(&rows).for_each(|(entry, &row)| *entry = numbers[row]);
+        }
+        let image_width = self.image_width.or(reader.image_width).filter(|width| names.len().is_multiple_of(*width));
+        Ok(Dataset { feature_names: names, columns, label, chronology, image_width, notes, ..Dataset::new(matrix) })
+    }
+
+    fn roles(&self, reader: &Reader, request: &Request) -> Result<Roles> {
+        let all =
+            |key, names: &[String]| names.iter().map(|name| reader.position(key, name)).collect::<Result<Vec<_>>>();
+        let mut named = BTreeMap::new();
+        if let Some(label) = &self.label {
+            named.insert(label.clone(), reader.position("label", label)?);
+        }
+        for name in request.role_columns.iter().filter(|name| self.label_path.is_none() || *name != "label") {
+            named.insert(name.clone(), reader.position("path", name)?);
+        }
+        Ok(Roles {
+            named,
+            excluded: all("exclude", &self.exclude)?,
+            chosen: self.columns.as_deref().map(|names| all("columns", names)).transpose()?,
+            time: self.time.as_ref().map(|name| reader.position("time", name)).transpose()?,
+        })
+    }
+
+    /// Adds the column of a label file, if there is one, and returns the name of the column of classes.
+    fn attach_labels(&self, sheet: &mut Sheet, roles: &mut Roles) -> Result<Option<String>> {
+        let Some(path) = &self.label_path else { return Ok(self.label.clone()) };
+        let mut columns = Reader::open(path, &Format::default())?.read_all()?.columns;
+        if columns.len() != 1 || columns[0].numbers.len() != sheet.lines.len() || self.label.is_some() {
+            let fix = format!(
+                "`label_path` must have one column of {} rows, and takes the place of `label`",
+                sheet.lines.len()
+            );
+            return Err(Error::setting("label_path", fix));
+        }
+        roles.named.insert("label".into(), sheet.columns.len());
+        columns[0].name = "label".into();
+        sheet.columns.append(&mut columns);
+        Ok(Some("label".into()))
+    }
+
+    fn whole_rows(
+        &self,
+        sheet: &Sheet,
+        features: &[usize],
+        needed: &[usize],
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<usize>> {
+        let mut is_whole = vec![true; sheet.lines.len()];
+        let mut causes = vec![];
+        for (index, is_feature) in
+            features.iter().map(|index| (index, true)).chain(needed.iter().map(|index| (index, false)))
+        {
+            let column = &sheet.columns[*index];
+            let gaps: Vec<usize> = (0..is_whole.len()).filter(|&row| column.is_missing(row)).collect();
+            let Some(&first) = gaps.first() else { continue };
+            let cause = format!("{} in `{}` (first in row {})", gaps.len(), column.name, sheet.lines[first]);
+            match self.missing {
+                Missing::Error => return Err(Error::setting("missing", format!("values are missing: {cause}"))),
+                Missing::Fill if is_feature => notes.push(format!("filled with the training mean: {cause}")),
+                _ => {
+                    gaps.into_iter().for_each(|row| is_whole[row] = false);
+                    causes.push(cause);
+                }
+            }
+        }
+        let rows: Vec<usize> = (0..is_whole.len()).filter(|&row| is_whole[row]).collect();
+        if causes.is_empty() {
+            return Ok(rows);
+        }
+        let account =
+            format!("missing values: {}. `missing fill` keeps rows that lack only features", abridged(&causes));
+        if rows.is_empty() {
+            return Err(Error::setting("missing", format!("every row has {account}")));
+        }
+        notes.push(format!("left out {} rows with {account}", is_whole.len() - rows.len()));
+        Ok(rows)
+    }
+}
+
+/// The features' positions. Every other column gets a note, and the first column of dates becomes the time.
+fn choose_features(sheet: &Sheet, roles: &mut Roles, notes: &mut Vec<String>) -> Result<Vec<usize>> {
+    let mut features = vec![];
+    let mut left_out: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (index, column) in sheet.columns.iter().enumerate() {
+        let is_chosen = roles.chosen.as_ref().map(|chosen| chosen.contains(&index));
+        let reason = if roles.named.values().any(|&role| role == index) {
+            "a label, group or split"
+        } else if roles.time == Some(index) {
+            "the time, by which rows are split"
+        } else if roles.excluded.contains(&index) {
+            "excluded"
+        } else {
+            match (column.content(index), is_chosen) {
+                (Content::Time, None | Some(false)) if roles.time.is_none() => {
+                    roles.time = Some(index);
+                    "the time, by which rows are split"
+                }
+                (_, Some(false)) => "not among `columns`",
+                (Content::Numbers, _) | (_, Some(true)) => {
+                    column.check_numeric(&sheet.lines)?;
+                    notes.extend(doubt(column, index, sheet.columns.len()).filter(|_| is_chosen.is_none()));
+                    features.push(index);
+                    continue;
+                }
+                (Content::Time, _) => "dates",
+                (Content::Text, _) => "text",
+                (Content::Index, _) => "a row index",
+                (Content::Empty, _) => "empty",
+                (Content::Beside, _) => "beside the matrix of features",
+            }
+        };
+        left_out.entry(reason).or_default().push(format!("`{}`", column.name));
+    }
+    let reasons: Vec<String> =
+        left_out.into_iter().map(|(reason, names)| format!("{} ({reason})", abridged(&names))).collect();
+    if features.is_empty() {
+        return Err(Error::input(format!("no column is a numeric feature: {}", reasons.join("; "))));
+    }
+    notes.extend(reasons.into_iter().map(|reason| format!("not a feature: {reason}")));
+    Ok(features)
+}
+
+/// A warning for a feature that looks like an identifier or a class.
+fn doubt(column: &Column, index: usize, columns: usize) -> Option<String> {
+    let name = column.name.to_lowercase();
+    let is_called = |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
+    let is_called_identifier =
+        is_called(&["id", "key", "serial", "identifier"]) || column.name.ends_with("Id") || column.name.ends_with("ID");
+    let is_called_class = is_called(&["label", "class", "target", "category", "outcome"]);
+    let is_at_edge = index == 0 || index + 1 == columns;
+    let values = || column.numbers.iter().filter(|value| !value.is_nan());
+    if !(is_at_edge || is_called_identifier || is_called_class) || values().any(|value| value.fract() != 0.0) {
+        return None;
+    }
+    let (distinct, count) = (values().map(|value| value.to_bits()).collect::<HashSet<_>>().len(), values().count());
+    let (looks_like, option) = if is_called_identifier || index == 0 && count >= 20 && distinct * 10 >= count * 9 {
+        ("an identifier", "exclude")
+    } else if is_called_class || (2..=20).contains(&distinct) && count >= 5 * distinct {
+        ("a class", "label")
+    } else {
+        return None;
+    };
+    let name = &column.name;
+    Some(format!(
+        "`{name}` is used as a feature, but looks like {looks_like}; the option `{option}` (--{option} {name}) takes it out"
+    ))
+}
+
+/// A list that fits on a few lines.
+fn abridged(items: &[String]) -> String {
+    const MOST: usize = 40;
+    match items {
+        [first @ .., last] if items.len() > MOST => format!("{}, … {last}", first[..MOST / 2].join(", ")),
+        _ => items.join(", "),
+    }
+}

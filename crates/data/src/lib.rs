@@ -1,0 +1,13 @@
+//! Datasets for autoassoc: bundled sets, generators and users' files, and their scaling and splits.
+
+pub mod bundled;
+mod file;
+pub mod generators;
+mod partition;
+pub mod read;
+mod scale;
+mod split;
+
+pub use file::{File, Missing};
+pub use scale::Scale;
+pub use split::{DataSettings, Part};

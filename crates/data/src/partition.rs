@@ -1,0 +1,80 @@
+//! Which rows are trained on, and which are held out.
+
+use std::collections::HashMap;
+
+use autoassoc_api::random;
+use autoassoc_api::{Error, Result};
+use rand::seq::SliceRandom;
+
+/// Rows that stay together.
+pub type Unit = Vec<usize>;
+
+/// How units are dealt out.
+#[derive(Clone, Copy)]
+pub enum Dealing<'a> {
+    /// Shuffled by this seed, and evenly over the strata, if there are any.
+    Random { seed: u64, strata: Option<&'a [String]> },
+    /// In the order given: what is held out comes after what is trained on.
+    Chronological,
+}
+
+/// The rows in `order`, gathered by their group, in the order in which groups first appear.
+pub fn units(order: impl Iterator<Item = usize>, groups: Option<&[String]>) -> Vec<Unit> {
+    let Some(groups) = groups else { return order.map(|row| vec![row]).collect() };
+    let (mut places, mut units) = (HashMap::new(), Vec::<Unit>::new());
+    for row in order {
+        let place = *places.entry(&groups[row]).or_insert(units.len());
+        units.resize(units.len().max(place + 1), vec![]);
+        units[place].push(row);
+    }
+    units
+}
+
+impl Dealing<'_> {
+    /// Divides the units into those that are kept and `count` that are held out. `key` is the setting that asks for it.
+    pub fn hold_out(self, mut units: Vec<Unit>, count: usize, key: &str) -> Result<(Vec<Unit>, Vec<Unit>)> {
+        let total = units.len();
+        if count >= total {
+            return Err(Error::setting(key, format!("`{key}` leaves none of the {total} rows or groups to train on")));
+        }
+        self.arrange(&mut units, key);
+        Ok(divide(units, |position| match self {
+            // Evenly spaced picks from units that are sorted by stratum take each stratum in proportion.
+            Self::Random { .. } => {
+                ((position + 1) * count + total / 2) / total > (position * count + total / 2) / total
+            }
+            Self::Chronological => position >= total - count,
+        }))
+    }
+
+    /// The training and validation units of one of `folds` folds. In time, each fold validates on what follows its training.
+    pub fn fold(self, mut units: Vec<Unit>, fold: usize, folds: usize) -> Result<(Vec<Unit>, Vec<Unit>)> {
+        let total = units.len();
+        if total < folds + usize::from(matches!(self, Self::Chronological)) {
+            return Err(Error::setting("folds", format!("{total} rows or groups are too few for {folds} folds")));
+        }
+        self.arrange(&mut units, "folds");
+        Ok(match self {
+            Self::Random { .. } => divide(units, |position| position % folds == fold),
+            Self::Chronological => {
+                units.truncate((fold + 2) * total / (folds + 1));
+                divide(units, |position| position >= (fold + 1) * total / (folds + 1))
+            }
+        })
+    }
+
+    fn arrange(self, units: &mut [Unit], purpose: &str) {
+        if let Self::Random { seed, strata } = self {
+            units.shuffle(&mut random::stream(seed, purpose));
+            units.sort_by_key(|unit| strata.map(|strata| &strata[unit[0]]));
+        }
+    }
+}
+
+fn divide(units: Vec<Unit>, is_held_out: impl Fn(usize) -> bool) -> (Vec<Unit>, Vec<Unit>) {
+    let (mut kept, mut held_out) = (vec![], vec![]);
+    for (position, unit) in units.into_iter().enumerate() {
+        if is_held_out(position) { &mut held_out } else { &mut kept }.push(unit);
+    }
+    (kept, held_out)
+}

@@ -1,0 +1,49 @@
+//! What the text of one cell is.
+
+/// The meaning of a cell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Token {
+    Number(f64),
+    Missing,
+    Word,
+}
+
+const MISSING: [&str; 9] = ["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat"];
+
+impl Token {
+    /// `text` is already trimmed. Infinity is a word, so that it is refused where a number is needed.
+    pub fn of(text: &str, decimal_comma: bool) -> Self {
+        let number = match text.contains([',', '−']) {
+            _ if decimal_comma && text.contains('.') => None,
+            true if decimal_comma => text.replace(',', ".").replace('−', "-").parse().ok(),
+            true => text.replace('−', "-").parse().ok(),
+            false => text.parse::<f64>().ok(),
+        };
+        match number {
+            Some(number) if number.is_finite() => Self::Number(number),
+            _ if MISSING.iter().any(|mark| mark.eq_ignore_ascii_case(text)) => Self::Missing,
+            _ => Self::Word,
+        }
+    }
+}
+
+/// Whether the text is a number under either decimal mark.
+pub fn is_number(text: &str) -> bool {
+    [false, true].into_iter().any(|decimal_comma| matches!(Token::of(text, decimal_comma), Token::Number(_)))
+}
+
+/// Whether the text is a number, or one dressed up, as in `$1,200` or `12 %`.
+pub fn is_numberlike(text: &str) -> bool {
+    let bare = text.trim_matches(|c: char| "$€£¥%()<>°".contains(c) || c.is_whitespace());
+    let plain: String = bare.chars().filter(|&c| !",'’".contains(c) && !c.is_whitespace()).collect();
+    is_number(text) || plain.parse::<f64>().is_ok_and(|number| !number.is_nan())
+}
+
+/// Whether a comma in the text could be separating thousands, as in `1,234`.
+pub fn may_group_thousands(text: &str) -> bool {
+    let Some((head, tail)) = text.trim_start_matches(['-', '+']).split_once(',') else { return false };
+    (1..=3).contains(&head.len())
+        && !head.starts_with('0')
+        && tail.len() == 3
+        && tail.bytes().all(|byte| byte.is_ascii_digit())
+}

@@ -1,0 +1,95 @@
+//! Delimited text as records.
+
+use std::io::{BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use autoassoc_api::{Error, Result};
+use csv::StringRecord;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use super::Format;
+use super::dialect::Delimiter;
+use super::records::Source;
+
+/// How much of a file is looked at to tell its delimiter, and so the longest first line.
+const SAMPLE_BYTES: u64 = 8 << 20;
+const SAMPLE_LINES: usize = 200;
+const NOT_TEXT: &str = "it is not UTF-8 text; save it as UTF-8";
+
+/// UTF-8, or whatever a byte-order mark says.
+fn decoded<R: Read>(bytes: R) -> DecodeReaderBytes<R, Vec<u8>> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// The text of a file of at most `most_bytes`.
+pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    let file = std::fs::File::open(path).map_err(|cause| Error::reading(path, cause))?;
+    let mut text = String::new();
+    match decoded(file).take(most_bytes + 1).read_to_string(&mut text) {
+        Ok(length) if length as u64 > most_bytes => {
+            Err(Error::reading(path, format!("it is larger than the limit of {} MiB", most_bytes >> 20)))
+        }
+        Ok(_) => Ok(text),
+        Err(cause) if cause.kind() == std::io::ErrorKind::InvalidData => Err(Error::reading(path, NOT_TEXT)),
+        Err(cause) => Err(Error::reading(path, cause)),
+    }
+}
+
+pub fn records(bytes: impl Read + 'static, format: &Format, notes: &mut Vec<String>) -> Result<Source> {
+    let mut input = BufReader::new(decoded(bytes));
+    let mut start = vec![];
+    input.by_ref().take(SAMPLE_BYTES).read_to_end(&mut start).map_err(Error::input)?;
+    if start.contains(&0) {
+        return Err(Error::input("it is neither UTF-8 text nor a binary format that autoassoc reads"));
+    }
+    let ends = start.iter().enumerate().filter(|(_, byte)| b"\r\n".contains(byte)).map(|(end, _)| end);
+    let sample = match ends.take(SAMPLE_LINES).enumerate().last() {
+        Some((count, end)) if count + 1 == SAMPLE_LINES || start.len() as u64 == SAMPLE_BYTES => &start[..end],
+        None if start.len() as u64 == SAMPLE_BYTES => {
+            return Err(Error::input("its first line is longer than the limit of 8 MiB"));
+        }
+        _ => &start[..],
+    };
+    let delimiter = match &format.delimiter {
+        Some(given) => Delimiter::named(given)?,
+        None => Delimiter::detect(|candidate| {
+            split(Cursor::new(sample.to_vec()), candidate).map_while(Result::ok).map(|(_, record)| record).collect()
+        }),
+    };
+    if delimiter != Delimiter::Byte(b',') {
+        notes.push(format!("values are separated by {delimiter}"));
+    }
+    Ok(split(Cursor::new(start).chain(input), delimiter))
+}
+
+fn split(input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
+    let byte = match delimiter {
+        Delimiter::Byte(byte) => byte,
+        Delimiter::Whitespace => b' ',
+    };
+    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(byte).from_reader(input);
+    let mut rows = 0;
+    Box::new(std::iter::from_fn(move || {
+        let mut record = StringRecord::new();
+        let outcome = reader.read_record(&mut record);
+        rows = row_number(rows, &record, reader.position());
+        match outcome {
+            Ok(false) => None,
+            Ok(true) if delimiter == Delimiter::Whitespace => Some(Ok((
+                rows,
+                record.iter().flat_map(|field| field.split('\t')).filter(|field| !field.is_empty()).collect(),
+            ))),
+            Ok(true) => Some(Ok((rows, record))),
+            Err(cause) if matches!(cause.kind(), csv::ErrorKind::Utf8 { .. }) => {
+                Some(Err(Error::input(format!("row {rows}: {NOT_TEXT}"))))
+            }
+            Err(cause) => Some(Err(Error::input(format!("row {rows}: {cause}")))),
+        }
+    }))
+}
+
+/// The line on which a record starts. The parser skips blank lines, and may stop between a CR and its LF.
+fn row_number(previous: usize, record: &StringRecord, end: &csv::Position) -> usize {
+    let within = record.as_slice().bytes().filter(|&byte| byte == b'\n').count();
+    (previous + 1).max((end.line() as usize).saturating_sub(1 + within))
+}

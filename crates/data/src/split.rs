@@ -1,0 +1,379 @@
+//! From a dataset to the scaled rows of one run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use autoassoc_api::{Cell, Dataset, Error, HeldOut, Matrix, Request, Result, Split, TrainingData, random, unknown};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::partition::{Dealing, Unit, units};
+use crate::read::admit;
+use crate::scale::{Fitted, Scale};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    Auto,
+    Random,
+    Stratified,
+    Grouped,
+    Chronological,
+    Given,
+}
+
+/// The settings that every kind of dataset has.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DataSettings {
+    /// Fitted on the training rows: `standard` gives mean 0 and deviation 1, and `minmax` the range 0 to 1.
+    scale: Scale,
+    /// The share of the rows that is held out for testing.
+    #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
+    test_fraction: f64,
+    /// The share of the rows that is held out for choosing settings and thresholds.
+    #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
+    validation_fraction: f64,
+    /// Cross-validates instead: a run for each of this many folds of the rows that are not for testing.
+    #[schemars(range(min = 2, max = 1000))]
+    folds: Option<usize>,
+    /// `auto` is `given` with a `split_column`, `chronological` with a time column, `stratified` with `normal` or
+    /// `model_per`, and otherwise `random`.
+    split: Method,
+    /// The column that marks each row as `train`, `validation` or `test`.
+    #[schemars(extend("format" = "text"))]
+    split_column: Option<String>,
+    /// The column whose rows stay on one side of every split, such as a patient.
+    #[schemars(extend("format" = "text"))]
+    group: Option<String>,
+    /// The column whose rows are scored together, by their mean, such as an utterance.
+    #[schemars(extend("format" = "text"))]
+    score_by: Option<String>,
+    /// Trains a model for each value of this column. Without `normal`, the other values' rows are its anomalies.
+    #[schemars(extend("format" = "text"))]
+    model_per: Option<String>,
+    /// The label of the rows to train on; rows with any other are anomalies.
+    #[schemars(extend("format" = "text"))]
+    normal: Option<String>,
+    /// Leaves the anomalies among the training rows.
+    contaminated: bool,
+    /// Features that are the targets, and no inputs. By default the inputs are the targets.
+    targets: Vec<String>,
+    /// Denoising: the deviation of normal noise on the scaled training inputs, whose targets stay clean.
+    #[schemars(range(min = 0))]
+    corruption: f64,
+    /// How many differently corrupted copies of each training row there are.
+    #[schemars(range(min = 1))]
+    corrupted_copies: usize,
+}
+
+impl Default for DataSettings {
+    fn default() -> Self {
+        Self {
+            scale: Scale::Standard,
+            test_fraction: 0.0,
+            validation_fraction: 0.0,
+            folds: None,
+            split: Method::Auto,
+            split_column: None,
+            group: None,
+            score_by: None,
+            model_per: None,
+            normal: None,
+            contaminated: false,
+            targets: vec![],
+            corruption: 0.0,
+            corrupted_copies: 5,
+        }
+    }
+}
+
+/// Which of a dataset's splits a run has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Part {
+    /// The run's seed, or 0 where the split does not depend on it.
+    pub seed: u64,
+    /// Which fold is for validation.
+    pub fold: Option<usize>,
+    /// The value of `model_per` that the run is for.
+    pub member: Option<String>,
+    /// Whether the validation rows are trained on too.
+    pub refit: bool,
+}
+
+/// The rows of each role, in the dataset's order.
+struct Rows {
+    train: Vec<usize>,
+    validation: Vec<usize>,
+    test: Vec<usize>,
+}
+
+/// Labels match as text, or as numbers: a file's `1.0` is a user's `1`.
+fn is_same_label(first: &str, second: &str) -> bool {
+    first == second || first.parse::<f64>().is_ok_and(|first| second.parse() == Ok(first))
+}
+
+impl DataSettings {
+    /// The columns that these settings need as text.
+    pub fn request(&self) -> Request {
+        let roles = [&self.split_column, &self.group, &self.score_by, &self.model_per];
+        Request { role_columns: roles.into_iter().flatten().cloned().collect() }
+    }
+
+    /// Whether seeds differ in their data.
+    pub fn depends_on_seed(&self, dataset: &Dataset) -> bool {
+        let method = self.method(dataset);
+        let draws_test = self.test_fraction > 0.0 && method != Method::Given;
+        let draws_rows = draws_test || self.validation_fraction > 0.0 || self.folds.is_some();
+        draws_rows && method != Method::Chronological || self.corruption > 0.0
+    }
+
+    /// The splits that one seed has: one for each fold and member.
+    pub fn parts(&self, dataset: &Dataset, seed: u64) -> Result<Vec<Part>> {
+        let folds: Vec<_> = self.folds.map_or(vec![None], |folds| (0..folds).map(Some).collect());
+        let members: BTreeSet<_> = match role(dataset, "model_per", self.model_per.as_ref())? {
+            Some(values) => values.iter().map(Some).collect(),
+            None => [None].into(),
+        };
+        let part = |fold, member: Option<&String>| Part { seed, fold, member: member.cloned(), refit: false };
+        Ok(folds.into_iter().flat_map(|fold| members.iter().map(move |&member| part(fold, member))).collect())
+    }
+
+    /// The number of inputs, and of targets unless they are the inputs.
+    pub fn widths(&self, dataset: &Dataset) -> Result<(usize, Option<usize>)> {
+        let (inputs, targets) = self.feature_columns(dataset)?;
+        let clean = (self.corruption > 0.0).then_some(inputs.len());
+        Ok((inputs.len(), Some(targets.len()).filter(|&count| count > 0).or(clean)))
+    }
+
+    /// Whether any rows are held out for validation.
+    pub fn has_validation(&self, dataset: &Dataset) -> bool {
+        let is_marked = |marks: &[String]| marks.iter().any(|mark| Marked::of(mark) == Some(Marked::Validation));
+        self.validation_fraction > 0.0
+            || self.folds.is_some()
+            || self.marks(dataset).is_ok_and(|marks| marks.is_some_and(is_marked))
+    }
+
+    /// Whether every seed has the same test rows.
+    pub fn has_fixed_test(&self, dataset: &Dataset) -> bool {
+        matches!(self.method(dataset), Method::Given | Method::Chronological)
+    }
+
+    /// Whether the training targets lie within 0 and 1 whatever the split.
+    pub fn is_unit_range(&self) -> bool {
+        self.scale == Scale::Minmax
+    }
+
+    /// Divides and scales the dataset.
+    pub fn split(&self, dataset: &Dataset, part: &Part) -> Result<Split> {
+        let (is_normal, members) = (self.normal_rows(dataset)?, role(dataset, "model_per", self.model_per.as_ref())?);
+        let is_member = |row: usize| members.is_none_or(|members| Some(&members[row]) == part.member.as_ref());
+        let mut rows = self.rows(dataset, part)?;
+        rows.train.retain(|&row| is_normal[row] || self.contaminated);
+        // Members share one scaler, so that their scores can be compared.
+        let (inputs, targets) = self.feature_columns(dataset)?;
+        let fit = |columns| {
+            Fitted::new(self.scale, dataset.features.as_ref(), columns, &rows.train).map_err(|column| {
+                Error::input(format!("no training row has a value for `{}`", dataset.feature_names[column]))
+            })
+        };
+        let train: Vec<usize> = rows.train.iter().copied().filter(|&row| is_member(row)).collect();
+        if train.is_empty() {
+            let whose = part.member.as_ref().map_or(String::new(), |member| format!(" for `{member}`"));
+            return Err(Error::input(format!("no rows are left to train on{whose}; hold out fewer")));
+        }
+        let (fitted, fitted_targets) = (fit(&inputs)?, Some(fit(&targets)?).filter(|_| !targets.is_empty()));
+
+        let cases = self.cases(dataset)?;
+        let held_out = |rows: &[usize]| {
+            let rows = rows.iter().copied().filter(|&row| self.normal.is_none() || is_member(row));
+            let (normal, anomalies): (Vec<usize>, Vec<usize>) = rows.partition(|&row| is_normal[row] && is_member(row));
+            let rows = [&normal[..], &anomalies].concat();
+            HeldOut {
+                inputs: fitted.take(&rows),
+                targets: fitted_targets.as_ref().map(|fitted| fitted.take(&rows)),
+                normal_rows: normal.len(),
+                cases: rows.iter().map(|&row| cases[row]).collect(),
+            }
+        };
+        let train = if self.corruption > 0.0 {
+            admit(train.len().saturating_mul(self.corrupted_copies), inputs.len())?;
+            train.repeat(self.corrupted_copies)
+        } else {
+            train
+        };
+        let names = |columns: &[usize]| columns.iter().map(|&column| dataset.feature_names[column].clone()).collect();
+        Ok(Split {
+            train: Arc::new(self.training_data(
+                fitted.take(&train),
+                fitted_targets.as_ref().map(|fitted| fitted.take(&train)),
+                part.seed,
+            )?),
+            train_labels: dataset
+                .labels()
+                .map_or(vec![], |labels| train.iter().map(|&row| Cell::from(labels[row].as_str())).collect()),
+            validation: held_out(&rows.validation),
+            test: held_out(&rows.test),
+            feature_names: names(&inputs),
+            target_columns: fitted_targets.map(|fitted| (names(&targets), fitted.scaler)),
+            scaler: fitted.scaler,
+            image_width: dataset.image_width.filter(|_| targets.is_empty()),
+        })
+    }
+
+    fn training_data(&self, mut inputs: Matrix, mut targets: Option<Matrix>, seed: u64) -> Result<TrainingData> {
+        if self.corruption > 0.0 {
+            targets.get_or_insert_with(|| inputs.clone());
+            let mut generator = random::stream(seed, "corruption");
+            for value in inputs.col_iter_mut().flat_map(|column| column.iter_mut()) {
+                *value += self.corruption * random::normal(&mut generator);
+            }
+        }
+        // The end-of-learning residual and the Hessian's norm are fourth powers of the data.
+        let is_workable = |rows: &Matrix| {
+            rows.is_all_finite() && (rows.norm_max() == 0.0 || (1e-60..1e60).contains(&rows.norm_max()))
+        };
+        if !is_workable(&inputs) || !targets.iter().all(is_workable) {
+            return Err(Error::setting(
+                "scale",
+                "the scaled data is beyond 1e±60 in size, too much for f64; change its units or `scale`",
+            ));
+        }
+        Ok(TrainingData::new(inputs, targets))
+    }
+
+    fn method(&self, dataset: &Dataset) -> Method {
+        match self.split {
+            Method::Auto if self.split_column.is_some() => Method::Given,
+            Method::Auto if dataset.chronology.is_some() => Method::Chronological,
+            Method::Auto if self.normal.is_some() || self.model_per.is_some() => Method::Stratified,
+            Method::Auto => Method::Random,
+            chosen => chosen,
+        }
+    }
+
+    /// The given split's column, if that is the method.
+    fn marks<'a>(&self, dataset: &'a Dataset) -> Result<Option<&'a [String]>> {
+        if self.method(dataset) != Method::Given {
+            return Ok(None);
+        }
+        let marks = role(dataset, "split_column", self.split_column.as_ref().or(dataset.given_split.as_ref()))?;
+        marks.map(Some).ok_or_else(|| Error::setting("split", "split = \"given\" needs a `split_column`"))
+    }
+
+    fn rows(&self, dataset: &Dataset, part: &Part) -> Result<Rows> {
+        let (method, count) = (self.method(dataset), dataset.features.nrows());
+        // Rows that are scored together must not be on both sides either.
+        let groups = role(dataset, "group", self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref()))?;
+        let classes = role(dataset, "model_per", self.model_per.as_ref())?.or(dataset.labels());
+        let dealing = match method {
+            Method::Chronological => Dealing::Chronological,
+            Method::Stratified if classes.is_none() => {
+                return Err(Error::setting("split", "a stratified split needs a `label`"));
+            }
+            Method::Grouped if groups.is_none() => {
+                return Err(Error::setting("split", "a grouped split needs a `group`"));
+            }
+            Method::Stratified | Method::Given => Dealing::Random { seed: part.seed, strata: classes },
+            _ => Dealing::Random { seed: part.seed, strata: None },
+        };
+        if self.folds.is_some() && self.validation_fraction > 0.0 {
+            return Err(Error::setting("folds", "give `folds` or `validation_fraction`, not both"));
+        }
+        let order = dataset
+            .chronology
+            .clone()
+            .filter(|_| method == Method::Chronological)
+            .unwrap_or_else(|| (0..count).collect());
+        let share = |fraction: f64, total: usize| {
+            if fraction > 0.0 { ((fraction * total as f64).round() as usize).max(1) } else { 0 }
+        };
+
+        let (pool, mut validation, test, total);
+        if let Some(marks) = self.marks(dataset)? {
+            if self.test_fraction > 0.0 {
+                return Err(Error::setting(
+                    "test_fraction",
+                    "a given split has its own test rows; remove `test_fraction`",
+                ));
+            }
+            if let Some(mark) = marks.iter().find(|mark| Marked::of(mark).is_none()) {
+                return Err(Error::setting("split_column", unknown("mark", mark, ["train", "validation", "test"])));
+            }
+            let marked =
+                |role| units(order.iter().copied().filter(|&row| Marked::of(&marks[row]) == Some(role)), groups);
+            (pool, validation, test) = (marked(Marked::Train), marked(Marked::Validation), marked(Marked::Test));
+            total = pool.len();
+        } else {
+            let all = units(order.into_iter(), groups);
+            (total, validation) = (all.len(), vec![]);
+            (pool, test) = dealing.hold_out(all, share(self.test_fraction, total), "test_fraction")?;
+        }
+        let (mut train, drawn) = match self.folds.zip(part.fold) {
+            _ if part.refit || pool.is_empty() => (pool, vec![]),
+            Some((folds, fold)) => dealing.fold(pool, fold, folds)?,
+            None => dealing.hold_out(pool, share(self.validation_fraction, total), "validation_fraction")?,
+        };
+        validation.extend(drawn);
+        if part.refit {
+            train.append(&mut validation);
+        }
+        let sorted = |units: Vec<Unit>| units.into_iter().flatten().collect::<BTreeSet<_>>().into_iter().collect();
+        Ok(Rows { train: sorted(train), validation: sorted(validation), test: sorted(test) })
+    }
+
+    fn normal_rows(&self, dataset: &Dataset) -> Result<Vec<bool>> {
+        let Some(normal) = &self.normal else { return Ok(vec![true; dataset.features.nrows()]) };
+        let labels = dataset.labels().ok_or_else(|| Error::setting("normal", "`normal` needs a `label` column"))?;
+        let flags: Vec<bool> = labels.iter().map(|label| is_same_label(label, normal)).collect();
+        let known = || labels.iter().map(String::as_str).collect::<BTreeSet<_>>();
+        if flags.contains(&true) { Ok(flags) } else { Err(Error::setting("normal", unknown("label", normal, known()))) }
+    }
+
+    /// For each row, the first row that it is scored together with.
+    fn cases(&self, dataset: &Dataset) -> Result<Vec<usize>> {
+        let mut firsts = HashMap::new();
+        Ok(match role(dataset, "score_by", self.score_by.as_ref().or(dataset.group.as_ref()))? {
+            Some(values) => values.iter().enumerate().map(|(row, value)| *firsts.entry(value).or_insert(row)).collect(),
+            None => (0..dataset.features.nrows()).collect(),
+        })
+    }
+
+    /// The columns of the inputs and of the targets.
+    fn feature_columns(&self, dataset: &Dataset) -> Result<(Vec<usize>, Vec<usize>)> {
+        let names = &dataset.feature_names;
+        let find = |target: &String| {
+            let missing = || Error::setting("targets", unknown("feature", target, names.iter().map(String::as_str)));
+            names.iter().position(|name| name == target).ok_or_else(missing)
+        };
+        let targets = self.targets.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<usize> = (0..names.len()).filter(|column| !targets.contains(column)).collect();
+        if inputs.is_empty() {
+            Err(Error::setting("targets", "`targets` leaves no feature as an input"))
+        } else {
+            Ok((inputs, targets))
+        }
+    }
+}
+
+fn role<'a>(dataset: &'a Dataset, key: &str, name: Option<&String>) -> Result<Option<&'a [String]>> {
+    name.map(|name| dataset.column(key, name)).transpose()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Marked {
+    Train,
+    Validation,
+    Test,
+}
+
+impl Marked {
+    fn of(mark: &str) -> Option<Self> {
+        match mark.to_lowercase().as_str() {
+            "train" | "training" => Some(Self::Train),
+            "validation" | "valid" | "val" => Some(Self::Validation),
+            "test" | "testing" => Some(Self::Test),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Telling progress from rounding, for the methods that accept or refuse their steps.
+
+use autoassoc_api::linalg::{dot, norm, times};
+use autoassoc_api::{Iterate, Problem};
+
+/// Steps in a row that may set no record, in objective or in gradient, before a method has stalled.
+const PATIENCE: usize = 50;
+
+/// Measures descent in coordinates where the data has unit RMS.
+pub struct Descent {
+    pub units: Vec<f64>,
+    energy: f64,
+    least_objective: f64,
+    least_gradient: f64,
+    idle_steps: usize,
+}
+
+impl Descent {
+    pub fn new(problem: &dyn Problem) -> Self {
+        let (units, energy) = (problem.description().units(problem.data()), problem.data().energy());
+        Self { units, energy, least_objective: f64::INFINITY, least_gradient: f64::INFINITY, idle_steps: 0 }
+    }
+
+    /// The gradient by the unit-free parameters.
+    pub fn gradient(&self, at: &Iterate) -> Vec<f64> {
+        times(&at.gradient, &self.units)
+    }
+
+    /// A product of the problem's, such as the Hessian's, in the unit-free parameters.
+    pub fn product(&self, vector: &[f64], product: &mut [f64], raw: impl FnOnce(&[f64], &mut [f64])) {
+        raw(&times(vector, &self.units), product);
+        product.iter_mut().zip(&self.units).for_each(|(entry, unit)| *entry *= unit);
+    }
+
+    /// The point after a `step` in the unit-free parameters, and how much lower it is.
+    pub fn try_step(&self, problem: &mut dyn Problem, from: &Iterate, step: &[f64]) -> (Iterate, f64) {
+        let step = times(step, &self.units);
+        let trial = Iterate::new(problem, from.params.iter().zip(&step).map(|(param, step)| param + step).collect());
+        let decrease = self.decrease(from, &trial, dot(&from.gradient, &step), dot(&trial.gradient, &step));
+        (trial, decrease)
+    }
+
+    /// How much lower `after` is, given the slopes along the step at its two ends; −∞ if it is not finite.
+    ///
+    /// Near a minimum the difference of objectives is lost in rounding. The slopes still hold it.
+    pub fn decrease(&self, before: &Iterate, after: &Iterate, first_slope: f64, last_slope: f64) -> f64 {
+        let measured = before.value.objective - after.value.objective;
+        if !(measured + last_slope).is_finite() {
+            f64::NEG_INFINITY
+        } else if measured.abs() > self.noise(before) {
+            measured
+        } else {
+            -0.5 * (first_slope + last_slope)
+        }
+    }
+
+    /// Notes the point that a step starts from, and says whether steps have stopped helping.
+    pub fn has_stalled(&mut self, at: &Iterate) -> bool {
+        let gradient = norm(&self.gradient(at));
+        self.idle_steps += 1;
+        if at.value.objective < self.least_objective - self.noise(at) {
+            (self.least_objective, self.least_gradient, self.idle_steps) = (at.value.objective, gradient, 0);
+        } else if gradient < 0.9 * self.least_gradient {
+            (self.least_gradient, self.idle_steps) = (gradient, 0);
+        }
+        self.idle_steps > PATIENCE
+    }
+
+    fn noise(&self, at: &Iterate) -> f64 {
+        let objective = at.value.objective.abs();
+        1e-13 * (objective + objective.sqrt() * self.energy.sqrt())
+    }
+}

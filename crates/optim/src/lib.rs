@@ -1,0 +1,30 @@
+//! The optimizers of autoassoc, one a file, and the loop that runs them.
+
+mod adam;
+mod als;
+mod batches;
+mod descent;
+pub mod executor;
+mod gd;
+mod hebbian;
+mod last_layer;
+mod lbfgs;
+mod levenberg_marquardt;
+mod line_search;
+mod rprop;
+mod scg;
+mod svd;
+mod trust_region;
+mod varpro;
+
+pub use adam::Adam;
+pub use als::AlternatingLeastSquares;
+pub use gd::GradientDescent;
+pub use hebbian::{Oja, Sanger};
+pub use lbfgs::Lbfgs;
+pub use levenberg_marquardt::LevenbergMarquardt;
+pub use rprop::Rprop;
+pub use scg::ScaledConjugateGradient;
+pub use svd::ClosedForm;
+pub use trust_region::TrustRegion;
+pub use varpro::VariableProjection;

@@ -1,0 +1,80 @@
+//! A table for a terminal, for Markdown and for LaTeX. Whatever its cells hold stays text.
+
+use autoassoc_api::{Cell, CellType, Table};
+
+/// The table without its columns that are null throughout.
+pub fn without_empty_columns(table: &Table) -> Table {
+    let mut kept = Table::default();
+    for (name, _, cells) in table.columns().filter(|(_, _, cells)| !cells.iter().all(Cell::is_null)) {
+        kept.set_column(name, cells.to_vec());
+    }
+    kept
+}
+
+/// Text without the characters that would break a line or steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// The heading and at most `most` rows as text, and whether each column is of numbers.
+pub(crate) fn grid(table: &Table, most: usize, escape: impl Fn(&str) -> String) -> (Vec<Vec<String>>, Vec<bool>) {
+    let heading = table.names().map(|name| escape(&printable(name))).collect();
+    let rows = (0..table.height().min(most))
+        .map(|row| table.row(row).map(|(_, cell)| escape(&printable(&cell.brief()))).collect());
+    let numeric =
+        table.columns().map(|(_, cell_type, _)| matches!(cell_type, CellType::Int | CellType::Float)).collect();
+    (std::iter::once(heading).chain(rows).collect(), numeric)
+}
+
+/// At most `most` rows in aligned columns.
+pub fn aligned(table: &Table, most: usize) -> String {
+    let (lines, numeric) = grid(table, most, str::to_owned);
+    let widths: Vec<usize> = (0..numeric.len())
+        .map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0))
+        .collect();
+    let line = |cells: &Vec<String>| {
+        let cell = |((text, &width), &numeric): ((&String, &usize), &bool)| {
+            if numeric { format!("{text:>width$}") } else { format!("{text:<width$}") }
+        };
+        cells.iter().zip(&widths).zip(&numeric).map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    let rest = table.height().saturating_sub(most);
+    lines.iter().map(line).chain((rest > 0).then(|| format!("… and {rest} more rows\n"))).collect()
+}
+
+/// The most rows of a table that is meant for a document.
+const MOST_ROWS: usize = 2000;
+
+pub(crate) fn markdown(table: &Table) -> String {
+    let escape = |text: &str| {
+        text.chars().flat_map(|c| ["\\`*_[]<>|&~$!".contains(c).then_some('\\'), Some(c)]).flatten().collect()
+    };
+    let (mut lines, numeric) = grid(table, MOST_ROWS, escape);
+    lines.insert(1, numeric.iter().map(|&numeric| if numeric { "---:" } else { "---" }.to_owned()).collect());
+    lines.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).chain(rest(table, "\n")).collect()
+}
+
+pub(crate) fn latex(table: &Table) -> String {
+    let escape = |c: char| match c {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),
+        '\\' => "\\textbackslash{}".into(),
+        '~' => "\\textasciitilde{}".into(),
+        '^' => "\\textasciicircum{}".into(),
+        '<' => "\\textless{}".into(),
+        '>' => "\\textgreater{}".into(),
+        '|' => "\\textbar{}".into(),
+        // After the end of a row, these would be read as its arguments.
+        '[' | '*' => format!("{{{c}}}"),
+        _ => c.into(),
+    };
+    let (lines, numeric) = grid(table, MOST_ROWS, |text| text.chars().map(escape).collect());
+    let rows: Vec<String> = lines.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
+    let alignment: String = numeric.iter().map(|&numeric| if numeric { 'r' } else { 'l' }).collect();
+    let (heading, body, rest) = (&rows[0], rows[1..].concat(), rest(table, "% ").unwrap_or_default());
+    format!("\\begin{{tabular}}{{{alignment}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\\end{{tabular}}\n{rest}")
+}
+
+fn rest(table: &Table, prefix: &str) -> Option<String> {
+    (table.height() > MOST_ROWS)
+        .then(|| format!("{prefix}The first {MOST_ROWS} of {} rows; the CSV has all.\n", table.height()))
+}

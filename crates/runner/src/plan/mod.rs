@@ -1,0 +1,381 @@
+//! Every run of an experiment, checked before any is trained.
+
+mod analyses;
+mod columns;
+mod datasets;
+mod models;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use autoassoc_api::{Cell, CellType, Model, Result, Split, Study, random, unknown};
+use autoassoc_core::BurnModel;
+use autoassoc_data::Part;
+use autoassoc_kernels::Team;
+use autoassoc_tables::DatasetRecord;
+use rand::seq::SliceRandom;
+
+pub use analyses::PlannedAnalysis;
+pub use models::build_model;
+
+use crate::checks::matches;
+use crate::experiment::MOST_RUNS;
+use crate::store::{Recipe, RunId, digest};
+use crate::{Experiment, Plugins};
+use datasets::{PlannedDataset, Splits};
+use models::{PlannedModel, PlannedOptimizer};
+
+/// Part of every run's identity. It goes up when the same settings would give other numbers, as by a changed default.
+pub const NUMERICS_VERSION: u32 = 1;
+
+/// One dataset, model and optimizer.
+pub(crate) struct Configuration {
+    pub dataset: usize,
+    pub model_settings: Arc<PlannedModel>,
+    pub model: Arc<BurnModel>,
+    pub optimizer: Arc<PlannedOptimizer>,
+    pub recipe: Arc<Recipe>,
+    digest: u64,
+}
+
+/// One configuration with one seed and one split.
+#[derive(Clone)]
+pub(crate) struct Run {
+    pub id: RunId,
+    pub configuration: usize,
+    pub seed: u64,
+    pub part: Arc<Part>,
+}
+
+/// An experiment with its data read and its runs listed, in an order that does not depend on the file's.
+pub struct Plan {
+    /// What it was made from.
+    pub experiment: Experiment,
+    pub(crate) datasets: Vec<PlannedDataset>,
+    pub(crate) configurations: Vec<Configuration>,
+    pub(crate) runs: Vec<Run>,
+    pub(crate) analyses: Vec<PlannedAnalysis>,
+    pub(crate) studies: Vec<Arc<dyn Study>>,
+    /// The names and types of the columns that are settings.
+    pub(crate) setting_columns: Vec<(String, CellType)>,
+    pub(crate) team: Arc<Team>,
+    pub(crate) jobs: usize,
+    pub(crate) seconds: f64,
+    /// How many configurations each reason rules out.
+    skipped: BTreeMap<String, usize>,
+    splits: Splits,
+}
+
+impl Plan {
+    /// Reads the data and checks every combination. The runs will use `jobs` threads.
+    pub fn new(experiment: Experiment, plugins: &Plugins, jobs: usize) -> Result<Self> {
+        let (started, catalogue) = (Instant::now(), plugins.catalogue());
+        let grid = [experiment.datasets.len(), experiment.models.len(), experiment.optimizers.len()]
+            .into_iter()
+            .fold(1, usize::saturating_mul);
+        let wanted = experiment.heading.sample.map_or(grid, |sample| sample.min(grid));
+        admit(&experiment, grid.max(wanted.saturating_mul(experiment.seeds.len())))?;
+
+        let mut models = experiment
+            .models
+            .iter()
+            .map(|variant| PlannedModel::new(variant, &catalogue).map(Arc::new))
+            .collect::<Result<Vec<_>>>()?;
+        models.sort_by_cached_key(|model| columns::sort_key(&model.columns));
+        let optimizers =
+            experiment.optimizers.iter().map(|variant| PlannedOptimizer::candidates(variant, plugins, &catalogue));
+        let optimizers = optimizers.collect::<Result<Vec<_>>>()?;
+        let study = |variant: &crate::experiment::Variant| {
+            plugins.studies.build(&variant.choice).map_err(|error| variant.blame(error))
+        };
+        let mut studies: Vec<_> = experiment.studies.iter().collect();
+        studies.sort_by_key(|variant| &variant.choice.kind);
+        let mut plan = Self {
+            analyses: analyses::build(&experiment.analyses, plugins)?,
+            studies: studies.into_iter().map(study).collect::<Result<_>>()?,
+            datasets: datasets::load(&experiment.datasets, plugins, &catalogue)?,
+            team: Arc::new(Team::new(jobs)?),
+            configurations: vec![],
+            runs: vec![],
+            setting_columns: vec![],
+            skipped: BTreeMap::new(),
+            splits: Splits::default(),
+            seconds: 0.0,
+            jobs,
+            experiment,
+        };
+        plan.combine(&models, &optimizers, plugins)?;
+        plan.narrow()?;
+        plan.list_runs()?;
+        plan.check_data()?;
+        crate::results::check_names(&plan)?;
+        plan.seconds = started.elapsed().as_secs_f64();
+        Ok(plan)
+    }
+
+    /// The number of runs, before any refit.
+    pub fn run_count(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// Each setting that is swept, with its values.
+    pub fn axes(&self) -> Vec<(&str, Vec<Cell>)> {
+        let mut values: HashMap<&str, BTreeSet<&Cell>> = HashMap::new();
+        for (name, cell) in self.configurations.iter().flat_map(|configuration| self.settings(configuration)) {
+            values.entry(name).or_default().extend(Some(cell).filter(|cell| !cell.is_null()));
+        }
+        let axes =
+            self.setting_columns.iter().filter_map(|(name, _)| Some((name.as_str(), values.remove(name.as_str())?)));
+        let is_shown = |(name, values): &(&str, BTreeSet<_>)| values.len() > 1 && *name != "dataset_kind";
+        axes.filter(is_shown).map(|(name, values)| (name, values.into_iter().cloned().collect())).collect()
+    }
+
+    /// The combinations that are not run, and why.
+    pub fn skipped(&self) -> Vec<String> {
+        let plural = |count: usize| if count == 1 { "" } else { "s" };
+        self.skipped
+            .iter()
+            .map(|(reason, &count)| format!("{count} configuration{}: {reason}", plural(count)))
+            .collect()
+    }
+
+    /// Each dataset's digest, and what was read and left out.
+    pub fn dataset_records(&self) -> Vec<DatasetRecord> {
+        let record = |dataset: &PlannedDataset| DatasetRecord {
+            dataset: dataset.label.clone(),
+            digest: dataset.digest.clone(),
+            notes: dataset.contents.notes.clone(),
+        };
+        let mut seen = HashSet::new();
+        self.datasets.iter().filter(|dataset| seen.insert((&dataset.label, &dataset.digest))).map(record).collect()
+    }
+
+    /// A hash of the runs and analyses, which changes if any of them does.
+    pub fn digest(&self) -> String {
+        let (runs, analyses): (Vec<_>, Vec<_>) =
+            (self.runs.iter().map(|run| run.id).collect(), self.analyses.iter().map(|analysis| analysis.key).collect());
+        format!("{:016x}", digest(&(runs, analyses)))
+    }
+
+    /// A configuration's settings, as columns.
+    pub(crate) fn settings<'a>(
+        &'a self,
+        configuration: &'a Configuration,
+    ) -> impl Iterator<Item = (&'a str, &'a Cell)> {
+        self.typed_settings(configuration).map(|(name, _, cell)| (name.as_str(), cell))
+    }
+
+    pub(crate) fn run(&self, configuration: usize, seed: u64, part: Arc<Part>) -> Run {
+        Run {
+            id: RunId::new(digest(&(self.configurations[configuration].digest, seed, &*part))),
+            configuration,
+            seed,
+            part,
+        }
+    }
+
+    pub(crate) fn split(&self, run: &Run) -> Result<Arc<Split>> {
+        self.splits.get(&self.datasets, self.configurations[run.configuration].dataset, &run.part)
+    }
+
+    /// The analyses that apply to a run.
+    pub(crate) fn analyses_of(&self, run: &Run) -> impl Iterator<Item = &PlannedAnalysis> {
+        let is_first = run.seed == self.experiment.seeds[0];
+        self.analyses.iter().filter(move |analysis| is_first || !analysis.first_seed_only)
+    }
+
+    fn typed_settings<'a>(
+        &'a self,
+        configuration: &'a Configuration,
+    ) -> impl Iterator<Item = &'a (String, CellType, Cell)> {
+        let dataset = &self.datasets[configuration.dataset];
+        dataset.columns.iter().chain(&configuration.model_settings.columns).chain(&configuration.optimizer.columns)
+    }
+
+    /// Lists the combinations that are not excluded and can be trained, equal ones once.
+    fn combine(
+        &mut self,
+        models: &[Arc<PlannedModel>],
+        optimizers: &[Vec<Arc<PlannedOptimizer>>],
+        plugins: &Plugins,
+    ) -> Result<()> {
+        let every_column = || {
+            let columns =
+                self.datasets.iter().map(|dataset| &dataset.columns).chain(models.iter().map(|model| &model.columns));
+            columns
+                .chain(optimizers.iter().flatten().map(|optimizer| &optimizer.columns))
+                .flatten()
+                .map(|(name, ..)| name.as_str())
+        };
+        for (origin, conditions) in &self.experiment.exclusions {
+            if let Some(key) = conditions.keys().find(|key| !every_column().any(|name| name == *key)) {
+                return Err(origin.error(unknown("setting", key, every_column().collect::<BTreeSet<_>>())));
+            }
+        }
+        let (mut built, mut seen) = (HashMap::new(), HashSet::new());
+        for (index, dataset) in self.datasets.iter().enumerate() {
+            for (position, settings) in models.iter().enumerate() {
+                let variant = &settings.variant;
+                let build =
+                    || build_model(plugins, &variant.choice, &variant.common, dataset.widths, &self.team).map(Arc::new);
+                let model = built
+                    .entry((position, dataset.widths))
+                    .or_insert_with(|| build().map_err(|error| variant.blame(error)));
+                let mut chosen = vec![];
+                for candidates in optimizers {
+                    let refusal = |optimizer: &PlannedOptimizer| optimizer.refusal(model.as_ref().ok()?.description());
+                    let optimizer =
+                        candidates.iter().find(|candidate| refusal(candidate).is_none()).unwrap_or(&candidates[0]);
+                    let columns = || dataset.columns.iter().chain(&settings.columns).chain(&optimizer.columns);
+                    let holds = |(key, condition): (&String, _)| {
+                        columns().any(|(name, _, cell)| name == key && matches(condition, cell))
+                    };
+                    let reason =
+                        match self.experiment.exclusions.iter().find(|(_, conditions)| conditions.iter().all(holds)) {
+                            Some((_, conditions)) => {
+                                Some(format!("excluded by {}", serde_json::Value::from(conditions.clone())))
+                            }
+                            None => model.clone()?.unfit().map(str::to_owned).or_else(|| refusal(optimizer)),
+                        };
+                    match reason {
+                        Some(reason) => *self.skipped.entry(reason).or_default() += 1,
+                        None => chosen.push((optimizer, model.clone()?)),
+                    }
+                }
+                chosen.sort_by_cached_key(|(optimizer, _)| columns::sort_key(&optimizer.columns));
+                for (optimizer, model) in chosen {
+                    let recipe = Recipe {
+                        numerics: NUMERICS_VERSION,
+                        data: dataset.digest.clone(),
+                        dataset: dataset.recipe.clone(),
+                        model: settings.recipe.clone(),
+                        optimizer: optimizer.recipe.clone(),
+                        engine: format!("{:?}", model.engine()).to_lowercase(),
+                    };
+                    let (digest, model_settings, optimizer) = (digest(&recipe), settings.clone(), optimizer.clone());
+                    if seen.insert(digest) {
+                        self.configurations.push(Configuration {
+                            dataset: index,
+                            model_settings,
+                            model,
+                            optimizer,
+                            recipe: Arc::new(recipe),
+                            digest,
+                        });
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Draws the sample, if there is one, and settles the settings' columns.
+    fn narrow(&mut self) -> Result<()> {
+        if self.configurations.is_empty() {
+            return Err(self
+                .experiment
+                .origin("model")
+                .error(format!("nothing is left to run: {}", self.skipped().join("; "))));
+        }
+        if let Some(sample) = self.experiment.heading.sample {
+            let mut is_drawn: Vec<bool> = (0..self.configurations.len()).map(|index| index < sample).collect();
+            is_drawn.shuffle(&mut random::stream(self.experiment.heading.sample_seed, "sample"));
+            let mut is_drawn = is_drawn.into_iter();
+            self.configurations.retain(|_| is_drawn.next().unwrap_or(false));
+        }
+        let mut seen = HashSet::new();
+        let columns = self.configurations.iter().flat_map(|configuration| self.typed_settings(configuration));
+        let mut columns: Vec<_> = columns
+            .filter(|(name, ..)| seen.insert(name))
+            .map(|(name, cell_type, _)| (name.clone(), *cell_type))
+            .collect();
+        columns.sort_by_key(|(name, _)| name.split('_').next().map(str::to_owned));
+        self.setting_columns = columns;
+        Ok(())
+    }
+
+    fn list_runs(&mut self) -> Result<()> {
+        let mut parts: HashMap<(usize, u64), Vec<Arc<Part>>> = HashMap::new();
+        for index in 0..self.configurations.len() {
+            let position = self.configurations[index].dataset;
+            let dataset = &self.datasets[position];
+            let is_seeded = dataset.settings.depends_on_seed(&dataset.contents);
+            for &seed in &self.experiment.seeds {
+                let seed_of_split = if is_seeded { seed } else { 0 };
+                if !parts.contains_key(&(position, seed_of_split)) {
+                    let listed = dataset
+                        .settings
+                        .parts(&dataset.contents, seed_of_split)
+                        .map_err(|error| dataset.variant.blame(error))?;
+                    parts.insert((position, seed_of_split), listed.into_iter().map(Arc::new).collect());
+                }
+                for part in &parts[&(position, seed_of_split)] {
+                    self.runs.push(self.run(index, seed, part.clone()));
+                }
+                admit(&self.experiment, self.runs.len())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses splits that cannot be made, and training data that an output cannot reach.
+    fn check_data(&self) -> Result<()> {
+        let (mut split_once, mut reached) = (HashSet::new(), HashSet::new());
+        for run in &self.runs {
+            let configuration = &self.configurations[run.configuration];
+            let (dataset, optimizer) = (&self.datasets[configuration.dataset], &configuration.optimizer);
+            if run.seed == self.experiment.seeds[0] {
+                if split_once.insert((configuration.dataset, run.part.clone())) {
+                    self.split(run)?;
+                }
+                let needs = [
+                    (optimizer.schedule.watching.patience.is_some(), "`patience`"),
+                    (self.experiment.select.is_some(), "[select]"),
+                ];
+                if let Some((_, what)) =
+                    needs.iter().find(|(needs, _)| *needs && !dataset.settings.has_validation(&dataset.contents))
+                {
+                    return Err(dataset
+                        .variant
+                        .origin("kind")
+                        .error(format!("{what} needs validation rows; set `validation_fraction` or `folds`")));
+                }
+            }
+            let Some((low, high)) =
+                configuration.model.description().dense.as_ref().map(|dense| dense.last().activation.bounds)
+            else {
+                continue;
+            };
+            let is_sure = (low, high) == (f64::NEG_INFINITY, f64::INFINITY)
+                || low <= 0.0 && high >= 1.0 && dataset.settings.is_unit_range();
+            if is_sure || !reached.insert((configuration.dataset, run.part.clone(), low.to_bits(), high.to_bits())) {
+                continue;
+            }
+            let split = self.split(run)?;
+            if let Some(value) = split
+                .train
+                .targets()
+                .col_iter()
+                .flat_map(|column| column.iter())
+                .find(|value| !(low..=high).contains(*value))
+            {
+                let (label, value) = (&dataset.label, Cell::from(*value).brief());
+                let fix = format!(
+                    "this output lies within [{low}, {high}], and `{label}` has the scaled value {value}; set scale = \"minmax\""
+                );
+                return Err(configuration.model_settings.variant.origin("output").error(fix));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn admit(experiment: &Experiment, runs: usize) -> Result<()> {
+    let fix = || {
+        experiment
+            .origin("seeds")
+            .error(format!("the experiment has more than {MOST_RUNS} runs, the limit; use fewer seeds or shorter axes"))
+    };
+    if runs > MOST_RUNS { Err(fix()) } else { Ok(()) }
+}

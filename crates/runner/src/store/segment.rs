@@ -1,0 +1,105 @@
+//! One file of the store: a header, items, and a checksum of all that.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use autoassoc_api::{Error, Result};
+use autoassoc_tables::{RESULTS_FORMAT, write_with};
+
+use super::record::{Context, FindingsRecord, Item, RunRecord};
+
+pub const EXTENSION: &str = "runs";
+const MAGIC: &[u8; 12] = b"autoassoc\0\r\n";
+const HEADER: usize = MAGIC.len() + size_of::<u32>();
+
+/// A file is full at this many runs or bytes.
+const FULL: (usize, usize) = (2000, 32 << 20);
+
+/// Adds to a file of its own, which it replaces whole at each flush until it is full.
+///
+/// Nothing is ever changed in place and no file has two writers, which is what keeps a store safe on NFS.
+pub struct Writer {
+    folder: PathBuf,
+    path: PathBuf,
+    bytes: Vec<u8>,
+    flushed: usize,
+    /// Each context's number within the file, by its address, which the clone keeps from being reused.
+    contexts: HashMap<usize, (usize, Arc<Context>)>,
+    runs: usize,
+}
+
+impl Writer {
+    pub fn new(folder: &Path) -> Self {
+        use std::hash::{BuildHasher, RandomState};
+        let unique = RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()));
+        let path = folder.join(format!("{unique:016x}.{EXTENSION}"));
+        let bytes = [&MAGIC[..], &RESULTS_FORMAT.to_le_bytes()].concat();
+        Self { folder: folder.to_owned(), path, bytes, flushed: HEADER, contexts: HashMap::new(), runs: 0 }
+    }
+
+    /// Adds what one job made: a run with its weights, findings, or both.
+    pub fn add(
+        &mut self,
+        run: Option<(Arc<Context>, RunRecord, Vec<f64>)>,
+        findings: Vec<FindingsRecord>,
+    ) -> Result<()> {
+        if let Some((context, record, params)) = run {
+            let (address, next) = (Arc::as_ptr(&context) as usize, self.contexts.len());
+            let number = self.contexts.entry(address).or_insert((next, context.clone())).0;
+            if number == next {
+                self.push(&Item::Context(context));
+            }
+            self.push(&Item::Run { context: number, record, weights: params.len() });
+            self.bytes.extend(params.iter().flat_map(|param| param.to_le_bytes()));
+        }
+        findings.into_iter().for_each(|record| self.push(&Item::Findings(record)));
+        self.runs += 1;
+        if self.runs >= FULL.0 || self.bytes.len() >= FULL.1 {
+            self.flush()?;
+            *self = Self::new(&self.folder);
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if self.bytes.len() > self.flushed {
+            let checksum = blake3::hash(&self.bytes);
+            let parts = [&self.bytes[..], checksum.as_bytes()];
+            write_with(&self.path, |file| {
+                parts
+                    .iter()
+                    .try_for_each(|part| file.write_all(part))
+                    .map_err(|cause| Error::writing(&self.path, cause))
+            })?;
+            self.flushed = self.bytes.len();
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, item: &Item) {
+        self.bytes = postcard::to_extend(item, std::mem::take(&mut self.bytes)).expect("plain data always encodes");
+    }
+}
+
+/// A file's items, each with the offset of what follows it; `None` if the file is damaged.
+pub fn read(path: &Path) -> Result<Option<Vec<(Item, usize)>>> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::failure(Error::reading(path, cause)))?;
+    let Some((body, checksum)) = bytes.split_last_chunk::<32>().filter(|(body, _)| body.len() >= HEADER) else {
+        return Ok(None);
+    };
+    if !body.starts_with(MAGIC) || blake3::hash(body) != *checksum {
+        return Ok(None);
+    }
+    super::check_format(path, u32::from_le_bytes(body[MAGIC.len()..].as_chunks().0[0]))?;
+    let (mut rest, mut items) = (&body[HEADER..], vec![]);
+    while !rest.is_empty() {
+        let Ok((item, after)) = postcard::take_from_bytes(rest) else { return Ok(None) };
+        let weights = if let Item::Run { weights, .. } = item { weights } else { 0 };
+        items.push((item, body.len() - after.len()));
+        let Some(after) = after.get(weights.saturating_mul(size_of::<f64>())..) else { return Ok(None) };
+        rest = after;
+    }
+    Ok(Some(items))
+}

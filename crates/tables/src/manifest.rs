@@ -1,0 +1,76 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use autoassoc_api::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// The version of the results folder that this build writes, and the newest that it reads.
+pub const RESULTS_FORMAT: u32 = 1;
+
+/// `manifest.json`: what was run, on what, by what.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    /// [`RESULTS_FORMAT`] when the folder was written.
+    pub format_version: u32,
+    /// The experiment's name.
+    pub name: String,
+    /// The question that it asks.
+    pub description: Option<String>,
+    /// The experiment, with its includes and overrides resolved.
+    pub experiment: serde_json::Value,
+    /// The data.
+    pub datasets: Vec<DatasetRecord>,
+    /// The columns of `runs` that are settings.
+    pub setting_columns: Vec<String>,
+    /// The columns that `[select]` chooses a run for each value of, if the experiment selects.
+    pub select_by: Option<Vec<String>>,
+    /// Further columns for the summary.
+    pub show: Vec<String>,
+    /// The figure that stands for the experiment.
+    pub figure: Option<String>,
+    /// Combinations that were not run, and why.
+    pub skipped: Vec<String>,
+    /// The tables in the folder, each as `NAME.parquet`.
+    pub tables: Vec<String>,
+    /// A shell command that runs the experiment again.
+    pub command: String,
+    /// autoassoc's version.
+    pub version: String,
+    /// The commit that it was built from, if known.
+    pub commit: Option<String>,
+    /// The system, processor, SIMD level and threads.
+    pub machine: BTreeMap<String, String>,
+    /// Wall-clock seconds of the last command's `planning`, which reads the data, and `running`.
+    pub seconds: BTreeMap<String, f64>,
+}
+
+/// One dataset of an experiment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DatasetRecord {
+    /// Its value in the column `dataset`.
+    pub dataset: String,
+    /// The hash of its contents.
+    pub digest: String,
+    /// What was read and what was left out.
+    pub notes: Vec<String>,
+}
+
+impl Manifest {
+    /// The file's name.
+    pub const FILE: &str = "manifest.json";
+
+    /// Reads the manifest of a results folder.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(Self::FILE);
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::reading(&path, format!("{cause}; is this a finished results folder?"))
+        };
+        let bytes = std::fs::read(&path).map_err(|cause| failed(&cause))?;
+        let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(|cause| failed(&cause))?;
+        if let Some(format) = value["format_version"].as_u64().filter(|&format| format > RESULTS_FORMAT.into()) {
+            let fix = format!("its format is {format}, and this build reads up to {RESULTS_FORMAT}; upgrade autoassoc");
+            return Err(Error::reading(&path, fix));
+        }
+        serde_json::from_value(value).map_err(|cause| failed(&cause))
+    }
+}
