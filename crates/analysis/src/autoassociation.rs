@@ -38,7 +38,7 @@ impl Analysis for Autoassociation {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
-        if !run.description().autoassociative {
+        if run.split.target_columns.is_some() {
             return Ok(Findings::not_applicable("the targets are not the inputs"));
         }
         let (inputs, mut findings) = (run.data().inputs(), Findings::default());

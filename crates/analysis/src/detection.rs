@@ -102,7 +102,7 @@ impl Analysis for Detection {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
-        if !run.description().autoassociative {
+        if run.split.target_columns.is_some() {
             return Ok(Findings::not_applicable("the targets are not the inputs"));
         }
         let (split, centred) = (&run.split, run.data().spectrum(true)?);

@@ -18,7 +18,8 @@ impl Analysis for EndOfLearning {
             Float "eol_decay": "Eq. 9 with weight decay: ‖Y′(Y − X) + μBB′‖ / ‖X′X‖",
             Float "eol_trace": "Eq. 12: |tr Y′(Y − X)| / ‖X‖²",
             Float "eol_output_energy": "Eq. 14: ‖Y‖² / ‖X‖²",
-            Float "eol_error_energy": "Eq. 14: ‖Y − X‖² / ‖X‖², which makes 1 with the last at the end of learning",
+            Float "eol_error_energy": "Eq. 14: ‖Y − X‖² / ‖X‖²",
+            Float "eol_energy": "Eq. 14: the sum of those two, which is 1 at the end of learning",
             Float "eol_mean_residual": "The length of the mean of Y − X, over the RMS length of a row",
             Float "eol_hidden": "Remark 4: the largest gradient of a hidden unit's weights, over ‖X‖²",
             Float "eol_linear": "Remark 4: ‖(Y′Y − X′X)Y′‖ / (‖X′X‖ ‖X‖), for linear networks without decay",
@@ -70,6 +71,7 @@ impl Analysis for EndOfLearning {
             findings.set("eol_trace", trace.abs() / energy);
             findings.set("eol_output_energy", output_energy / energy);
             findings.set("eol_error_energy", error_energy / energy);
+findings.set("eol_energy", (output_energy + error_energy) / energy);
             report_residuals(run, dense, &gradients, correlation, &mut findings)?;
         } else {
             findings.note("no residual: it needs a linear or sigmoid output");

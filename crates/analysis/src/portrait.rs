@@ -60,7 +60,7 @@ impl Analysis for Portrait {
             ]);
         }
         findings.tables.push(("codes", codes));
-        if !run.description().autoassociative {
+        if run.split.target_columns.is_some() {
             return Ok(findings);
         }
         findings.tables.extend(decoder(run)?.map(|table| ("decoder", table)));

@@ -249,6 +249,12 @@ impl Description {
         self.dense.as_ref().is_some_and(Dense::is_linear)
     }
 
+    /// Whether the gradient jumps at some weights, as with ReLU units or the absolute cost.
+    pub fn has_kinks(&self) -> bool {
+        let mut layers = self.dense.iter().flat_map(|dense| &dense.layers);
+        self.objective.loss == Some(Loss::Absolute) || layers.any(|layer| layer.activation.symmetry == Symmetry::Homogeneous)
+    }
+
     /// Whether no weights at all can take the cost below the PCA floor.
     pub fn floor_is_bound(&self) -> bool {
         let is_confined =

@@ -40,7 +40,7 @@ pub struct Identity {}
 
 impl Activation for Identity {
     fn info(&self) -> ActivationInfo {
-        info((-UNBOUNDED, UNBOUNDED), 1.0, Symmetry::Linear, |v, s, b| kernels::identity(v, s, b))
+        info((-UNBOUNDED, UNBOUNDED), 1.0, Symmetry::Linear, kernels::identity)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -62,7 +62,7 @@ pub struct Sigmoid {}
 
 impl Activation for Sigmoid {
     fn info(&self) -> ActivationInfo {
-        info((0.0, 1.0), 0.25, Symmetry::Odd, |v, s, b| kernels::sigmoid(v, s, b))
+        info((0.0, 1.0), 0.25, Symmetry::Odd, kernels::sigmoid)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -84,7 +84,7 @@ pub struct Tanh {}
 
 impl Activation for Tanh {
     fn info(&self) -> ActivationInfo {
-        info((-1.0, 1.0), 1.0, Symmetry::Odd, |v, s, b| kernels::tanh(v, s, b))
+        info((-1.0, 1.0), 1.0, Symmetry::Odd, kernels::tanh)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -107,7 +107,7 @@ pub struct Relu {}
 
 impl Activation for Relu {
     fn info(&self) -> ActivationInfo {
-        info((0.0, UNBOUNDED), 1.0, Symmetry::Homogeneous, |v, s, b| kernels::relu(v, s, b))
+        info((0.0, UNBOUNDED), 1.0, Symmetry::Homogeneous, kernels::relu)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -129,7 +129,7 @@ pub struct Softplus {}
 
 impl Activation for Softplus {
     fn info(&self) -> ActivationInfo {
-        info((0.0, UNBOUNDED), 1.0, Symmetry::Permutation, |v, s, b| kernels::softplus(v, s, b))
+        info((0.0, UNBOUNDED), 1.0, Symmetry::Permutation, kernels::softplus)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, norm, scale};
+use autoassoc_api::linalg::{add_scaled, norm, scale, times};
 use autoassoc_api::{
     Choice, Description, Error, Forward, Iterate, LayerPass, MatrixRef, Model, Objective, Problem, Registry, Result,
     TrainingData, random,
@@ -178,6 +178,18 @@ impl BurnModel {
 
     /// Recomputes a fused end point by autodiff, and fails if the two differ by more than rounding.
     pub fn certify(&self, data: &Arc<TrainingData>, claimed: &Iterate) -> Result<()> {
+        if !self.description().has_kinks() {
+            return self.compare_engines(data, claimed, true);
+        }
+        // Training ends on a kink, where rounding picks the gradient. So that is compared a hair's breadth away.
+        self.compare_engines(data, claimed, false)?;
+        let nudges = random::normals(&mut random::stream(0, "certificate"), claimed.params.len());
+        let mut beside = claimed.params.clone();
+        add_scaled(&mut beside, 1e-5, &times(&nudges, &self.description().units(data)));
+        self.compare_engines(data, &Iterate::new(&mut *self.problem(data), beside), true)
+    }
+
+    fn compare_engines(&self, data: &Arc<TrainingData>, claimed: &Iterate, with_gradient: bool) -> Result<()> {
         let reference = Iterate::new(&mut *self.reference_problem(data), claimed.params.clone());
         let units = self.description().units(data);
         // Large weights magnify rounding once on the way to the output, and again on the way back.
@@ -194,7 +206,7 @@ impl BurnModel {
         let checks = [
             ("objective", (claimed.value.objective - reference.value.objective).abs(), allowed),
             ("cost", (claimed.value.cost - reference.value.cost).abs(), allowed),
-            ("gradient", norm(&differences.collect::<Vec<_>>()), allowed * gain),
+            ("gradient", if with_gradient { norm(&differences.collect::<Vec<_>>()) } else { 0.0 }, allowed * gain),
         ];
         match checks.into_iter().find(|(_, difference, allowed)| difference.is_nan() || difference > allowed) {
             None => Ok(()),

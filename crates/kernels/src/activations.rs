@@ -125,9 +125,9 @@ mod tests {
     fn kernels_match_the_standard_library_to_a_few_ulps() {
         type Exact = fn(f64) -> f64;
         let cases: [(ActivationKernel, Exact, Exact); 3] = [
-            (|v, s, b| super::sigmoid(v, s, b), |a| 1.0 / (1.0 + (-a).exp()), |a| 0.25 / (a / 2.0).cosh().powi(2)),
-            (|v, s, b| super::tanh(v, s, b), f64::tanh, |a| a.cosh().powi(-2)),
-            (|v, s, b| super::softplus(v, s, b), |a| a.exp().ln_1p(), |a| 1.0 / (1.0 + (-a).exp())),
+            (super::sigmoid, |a| 1.0 / (1.0 + (-a).exp()), |a| 0.25 / (a / 2.0).cosh().powi(2)),
+            (super::tanh, f64::tanh, |a| a.cosh().powi(-2)),
+            (super::softplus, |a| a.exp().ln_1p(), |a| 1.0 / (1.0 + (-a).exp())),
         ];
         let points: Vec<f64> = (-3000..400).map(|i| 1.0125_f64.powi(i)).flat_map(|a| [a, -a]).collect();
         for (kernel, output, slope) in cases {

@@ -4,6 +4,7 @@ use autoassoc_api::linalg::{dot, norm, times};
 use autoassoc_api::{Iterate, Problem};
 
 /// Steps in a row that may set no record, in objective or in gradient, before a method has stalled.
+/// A run that was slow to get where it is gets a quarter of its steps more.
 const PATIENCE: usize = 50;
 
 /// Measures descent in coordinates where the data has unit RMS.
@@ -12,13 +13,14 @@ pub struct Descent {
     energy: f64,
     least_objective: f64,
     least_gradient: f64,
+    steps: usize,
     idle_steps: usize,
 }
 
 impl Descent {
     pub fn new(problem: &dyn Problem) -> Self {
         let (units, energy) = (problem.description().units(problem.data()), problem.data().energy());
-        Self { units, energy, least_objective: f64::INFINITY, least_gradient: f64::INFINITY, idle_steps: 0 }
+        Self { units, energy, least_objective: f64::INFINITY, least_gradient: f64::INFINITY, steps: 0, idle_steps: 0 }
     }
 
     /// The gradient by the unit-free parameters.
@@ -57,13 +59,13 @@ impl Descent {
     /// Notes the point that a step starts from, and says whether steps have stopped helping.
     pub fn has_stalled(&mut self, at: &Iterate) -> bool {
         let gradient = norm(&self.gradient(at));
-        self.idle_steps += 1;
+        (self.steps, self.idle_steps) = (self.steps + 1, self.idle_steps + 1);
         if at.value.objective < self.least_objective - self.noise(at) {
             (self.least_objective, self.least_gradient, self.idle_steps) = (at.value.objective, gradient, 0);
         } else if gradient < 0.9 * self.least_gradient {
             (self.least_gradient, self.idle_steps) = (gradient, 0);
         }
-        self.idle_steps > PATIENCE
+        self.idle_steps > PATIENCE + self.steps / 4
     }
 
     fn noise(&self, at: &Iterate) -> f64 {

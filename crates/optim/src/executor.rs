@@ -20,7 +20,7 @@ pub struct Stopping {
 
 impl Default for Stopping {
     fn default() -> Self {
-        Self { max_steps: 10_000, tolerance: 1e-10 }
+        Self { max_steps: 10_000, tolerance: 1e-12 }
     }
 }
 

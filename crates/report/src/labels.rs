@@ -38,6 +38,11 @@ pub fn model(results: &Results, row: usize) -> String {
 
 /// The fewest of the `candidates` that tell apart all rows that the candidates together do.
 pub fn telling(results: &Results, candidates: &[String], rows: &[usize]) -> Vec<String> {
+    telling_within(results, candidates, rows, vec![0; rows.len()])
+}
+
+/// As [`telling`], for rows that are already in `groups`, numbered from 0.
+fn telling_within(results: &Results, candidates: &[String], rows: &[usize], mut groups: Vec<usize>) -> Vec<String> {
     let rank = |name: &String| {
         let first = [
             "dataset",
@@ -52,8 +57,7 @@ pub fn telling(results: &Results, candidates: &[String], rows: &[usize]) -> Vec<
     };
     let mut candidates = candidates.to_vec();
     candidates.sort_by_key(rank);
-    // Each row's group so far, which every column that is kept divides further.
-    let (mut kept, mut groups, mut count) = (vec![], vec![0; rows.len()], 1);
+    let (mut kept, mut count) = (vec![], groups.iter().max().map_or(1, |last| last + 1));
     for name in candidates {
         let Some(cells) =
             results.runs.column(&name).filter(|cells| rows.iter().any(|&row| cells[row] != cells[rows[0]]))
@@ -106,18 +110,18 @@ pub struct Namer {
 impl Namer {
     /// Only the `settings` are looked at.
     pub fn new(results: &Results, settings: &[String], rows: &[usize]) -> Self {
-        let mut names = rows.iter().map(|&row| model(results, row));
-        let shows_model = names.next().is_some_and(|first| names.any(|other| other != first));
-        let mut others = telling(results, settings, rows);
-        // The network's name says all of these, unless a block's own name hides them.
-        let is_named = rows.iter().any(|&row| !results.runs.get("model_name", row).is_null());
-        others.retain(|name| !is_architecture(name) || is_named && name != "model_name");
-        Self { shows_model: shows_model || others.is_empty(), others }
+        let mut models = BTreeMap::new();
+        let number = |&row: &usize| {
+            let next = models.len();
+            *models.entry(model(results, row)).or_insert(next)
+        };
+        let others = telling_within(results, settings, rows, rows.iter().map(number).collect());
+        Self { shows_model: models.len() > 1 || others.is_empty(), others }
     }
 
-    /// Whether names give this setting beside the network.
-    pub fn shows(&self, setting: &String) -> bool {
-        self.others.contains(setting)
+    /// The settings that names give beside the network.
+    pub fn others(&self) -> &[String] {
+        &self.others
     }
 
     /// Whether the network is all that differs.

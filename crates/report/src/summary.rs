@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use autoassoc_api::linalg::median;
 use autoassoc_api::{Cell, Table};
 
-use crate::labels::{self, Namer, short, telling};
+use crate::labels::{self, Namer, short};
 use crate::markup::without_empty_columns;
 use crate::results::Results;
 
@@ -39,9 +39,8 @@ impl Summary {
             *name == "dataset" || firsts.iter().any(|&row| runs.get(name, row) != runs.get(name, firsts[0]))
         };
         let swept: Vec<&String> = results.settings.iter().filter(is_swept).collect();
-        let named_apart = Namer::new(results, &results.settings, &firsts);
-        let mut shown = telling(results, &results.settings, &firsts);
-        shown.retain(|name| name != "dataset" && named_apart.shows(name));
+        let mut shown = Namer::new(results, &results.settings, &firsts).others().to_vec();
+        shown.retain(|name| name != "dataset");
 
         let (mut full, mut brief) = (Table::default(), Table::default());
         for rows in &results.configurations {

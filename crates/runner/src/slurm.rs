@@ -91,7 +91,7 @@ pub fn submit(plan: &Plan, out: &Path, request: &Request) -> Result<Submission> 
     let missing = &missing_shards(plan, shards, |run| Job::missing(plan, &store, run).is_some()) - &waiting;
 
     OwnedFiles::open(&out, "slurm")?.claim(&[RECORD, FROZEN, SHARD_SCRIPT, MERGE_SCRIPT].map(str::to_owned))?;
-    folder.adopt(&plan)?;
+    folder.adopt(plan)?;
     write_bytes(&folder.in_store(SHARDS), shards.to_string())?;
     write_scripts(plan, &out, request, shards)?;
     drop(folder);

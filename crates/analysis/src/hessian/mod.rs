@@ -44,6 +44,7 @@ impl Analysis for Hessian {
             Int "hessian_zero": "How many are zero up to rounding; null from Lanczos",
             Text "verdict": "What the run converged to",
             Text "held_eigenvectors": "Which of the data's eigenvectors a stationary linear network holds, from 1",
+            Float "held_floor": "Half the sum of the eigenvalues of those that it does not hold",
             Text "hessian_method": "`dense` or `lanczos`",
             Float "hessian_min_residual": "Lanczos: an eigenvalue lies this near hessian_min, and the least is no greater",
             Float "hessian_max_residual": "Lanczos: an eigenvalue lies this near hessian_max, and the greatest is no less",
@@ -96,10 +97,12 @@ impl Analysis for Hessian {
         if let Some(dense) = model.dense.as_ref().filter(|dense| dense.is_linear() && model.autoassociative)
             && verdict != Verdict::NotStationary
         {
-            let strengths = mode_strengths(dense, &run.params, run.spectrum()?.vectors.as_ref());
-            let held: Vec<_> =
-                (1..).zip(strengths).filter(|(_, strength)| *strength > 1e-3).map(|(i, _)| i.to_string()).collect();
-            findings.set("held_eigenvectors", format!("[{}]", held.join(",")));
+            let spectrum = run.spectrum()?;
+            let strengths = mode_strengths(dense, &run.params, spectrum.vectors.as_ref());
+            let (held, lost): (Vec<usize>, Vec<usize>) = (0..spectrum.rank()).partition(|&mode| strengths[mode] > 1e-3);
+            let numbers: Vec<String> = held.iter().map(|mode| (mode + 1).to_string()).collect();
+            findings.set("held_eigenvectors", format!("[{}]", numbers.join(",")));
+            findings.set("held_floor", lost.iter().fold(0.0, |sum, &mode| sum + 0.5 * spectrum.eigenvalues[mode]));
         }
         if evidence.product_error > f64::EPSILON {
             findings.note(format!(

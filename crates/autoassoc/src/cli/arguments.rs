@@ -136,7 +136,7 @@ pub enum Command {
         #[command(flatten)]
         assumptions: Assumptions,
         #[command(flatten)]
-        columns: Columns,
+        columns: Box<Columns>,
     },
     /// List the plugins, or show the settings and columns of some
     Plugins {

@@ -89,8 +89,13 @@ pub fn new(file: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-pub fn completions(shell: clap_complete::Shell) {
+pub fn schema(plugins: &Plugins) -> Result<()> {
+    say(serde_json::to_string_pretty(&autoassoc_runner::describe(&plugins.catalogue())).map_err(Error::failure)?);
+    Ok(())
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = vec![];
     clap_complete::generate(shell, &mut Cli::command(), program_name(), &mut script);
-    std::io::stdout().write_all(&script).ok();
+    std::io::stdout().write_all(&script).map_err(Error::failure)
 }

@@ -17,7 +17,7 @@ use clap::Parser;
 use arguments::{Cli, Command};
 
 /// The most rows of a table that are printed.
-const MOST_ROWS: usize = 60;
+const MOST_ROWS: usize = 80;
 
 /// What every command has to hand.
 struct Program {
@@ -85,9 +85,9 @@ impl Program {
                 self.inspect([&model, &data], &assumptions, &columns, [scale.as_deref(), member.as_deref()], json)
             }
             Command::Plugins { name } => discovery::plugins(&self.plugins, name.as_deref()),
-            Command::Schema => Ok(say(format!("{:#}", autoassoc_runner::describe(&self.plugins.catalogue())))),
+            Command::Schema => discovery::schema(&self.plugins),
             Command::New { file } => discovery::new(file.as_deref()),
-            Command::Completions { shell } => Ok(discovery::completions(shell)),
+            Command::Completions { shell } => discovery::completions(shell),
         }
         .map(|()| true)
     }

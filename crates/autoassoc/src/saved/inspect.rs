@@ -13,14 +13,17 @@ use serde_json::json;
 
 use super::{Member, Saved, apply};
 
-/// The values, under the names that they have as columns of `runs`. The second part is what was read.
+/// Values, under the names that they have as columns of `runs`.
+type Values = Vec<(String, Cell)>;
+
+/// What the analyses find, and the notes on what was read.
 pub fn inspect(
     plugins: &Plugins,
     saved: &Saved,
     file: File,
     scale: Option<&str>,
     member: Option<&str>,
-) -> Result<(Vec<(String, Cell)>, Vec<String>)> {
+) -> Result<(Values, Vec<String>)> {
     let names = || saved.members.iter().filter_map(|member| member.name.as_deref());
     let member = match member {
         Some(name) => saved
@@ -49,7 +52,7 @@ pub fn inspect(
         "objective" => at.value.objective,
         "grad_norm" => norm(&at.gradient),
     ];
-    let mut values: Vec<(String, Cell)> = basics.into_iter().map(|(name, cell)| (name.to_owned(), cell)).collect();
+    let mut values: Values = basics.into_iter().map(|(name, cell)| (name.to_owned(), cell)).collect();
     let mut kinds: Vec<&str> = plugins.analyses.schemas().map(|(kind, _)| kind).collect();
     kinds.sort_by_key(|kind| plugins.default_analyses.iter().position(|default| default == kind).unwrap_or(usize::MAX));
     // An analysis that needs settings, or makes only pictures or tables, has nothing to give here.

@@ -75,7 +75,8 @@ impl Field {
             else {
                 return refuse(if is_whole { "a whole number" } else { "a number" });
             };
-            let limits: [(_, _, fn(&f64, &f64) -> bool); 4] = [
+            type Comparison = fn(&f64, &f64) -> bool;
+let limits: [(_, _, Comparison); 4] = [
                 ("minimum", "at least", f64::ge),
                 ("maximum", "at most", f64::le),
                 ("exclusiveMinimum", "above", f64::gt),

@@ -5,6 +5,7 @@ mod columns;
 mod datasets;
 mod models;
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
@@ -303,12 +304,12 @@ impl Plan {
             let is_seeded = dataset.settings.depends_on_seed(&dataset.contents);
             for &seed in &self.experiment.seeds {
                 let seed_of_split = if is_seeded { seed } else { 0 };
-                if !parts.contains_key(&(position, seed_of_split)) {
+                if let Entry::Vacant(entry) = parts.entry((position, seed_of_split)) {
                     let listed = dataset
                         .settings
                         .parts(&dataset.contents, seed_of_split)
                         .map_err(|error| dataset.variant.blame(error))?;
-                    parts.insert((position, seed_of_split), listed.into_iter().map(Arc::new).collect());
+                    entry.insert(listed.into_iter().map(Arc::new).collect());
                 }
                 for part in &parts[&(position, seed_of_split)] {
                     self.runs.push(self.run(index, seed, part.clone()));

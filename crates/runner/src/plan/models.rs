@@ -39,9 +39,9 @@ pub struct PlannedModel {
 impl PlannedModel {
     pub fn new(variant: &Variant, catalogue: &Catalogue) -> Result<Self> {
         let mut whole = variant.whole();
-        let mut columns =
-            vec![columns::text("model_name", variant.name.as_deref()), columns::text("model_kind", Some(&whole.kind))];
+        let mut columns = vec![columns::text("model_kind", Some(&whole.kind))];
         columns.extend(columns::of(catalogue, "model", "model", &whole));
+        columns.push(columns::text("model_name", variant.name.as_deref()));
         // The recipe has the engine that is used, so naming the one that `auto` picks changes no run.
         whole.settings.shift_remove("engine");
         let recipe = with_digests(None, whole.to_value())

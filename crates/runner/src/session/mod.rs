@@ -72,7 +72,7 @@ pub struct Finished {
 pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
     output::check_room(out)?;
     let folder = Folder::open(out, Access::Alone)?;
-    folder.adopt(&plan)?;
+    folder.adopt(plan)?;
     complete(plan, &folder, folder.read_store()?, options)
 }
 
@@ -80,7 +80,7 @@ pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
 pub fn run_shard(plan: &Plan, out: &Path, shard: Shard, options: &Options) -> Result<Finished> {
     output::check_room(out)?;
     let folder = Folder::open(out, Access::Shard)?;
-    folder.adopt(&plan)?;
+    folder.adopt(plan)?;
     write_bytes(&folder.in_store(SHARDS), shard.count.to_string())?;
     let runs: Vec<Run> = plan.runs.iter().skip(shard.index).step_by(shard.count).cloned().collect();
     let mut store = folder.read_store()?;

@@ -66,7 +66,7 @@ pub fn status(plan: &Plan, out: &Path) -> Result<BTreeMap<String, usize>> {
     let current: HashSet<&Recipe> = plan.configurations.iter().map(|configuration| &*configuration.recipe).collect();
     let stored: HashSet<&Recipe> = store.runs.values().map(|run| &*run.context.recipe).collect();
     let mut unused: Vec<&Recipe> = stored.difference(&current).copied().collect();
-    unused.sort_by_key(|recipe| crate::store::digest(recipe));
+    unused.sort_by_key(crate::store::digest);
     let near: HashMap<_, _> =
         unused.into_iter().flat_map(|old| CHANGES.map(|change| (change.blank(old), old))).collect();
     let reason = |new: &Recipe| {
