@@ -71,7 +71,7 @@ impl Analysis for EndOfLearning {
             findings.set("eol_trace", trace.abs() / energy);
             findings.set("eol_output_energy", output_energy / energy);
             findings.set("eol_error_energy", error_energy / energy);
-findings.set("eol_energy", (output_energy + error_energy) / energy);
+            findings.set("eol_energy", (output_energy + error_energy) / energy);
             report_residuals(run, dense, &gradients, correlation, &mut findings)?;
         } else {
             findings.note("no residual: it needs a linear or sigmoid output");

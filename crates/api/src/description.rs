@@ -33,6 +33,7 @@ pub struct ActivationInfo {
 
 impl ActivationInfo {
     /// Whether this is the identity.
+    #[inline]
     pub fn is_linear(&self) -> bool {
         self.symmetry == Symmetry::Linear
     }
@@ -61,6 +62,7 @@ pub struct TensorSlot {
 
 impl TensorSlot {
     /// Whether decay leaves it alone and initialisers set it to zero.
+    #[inline]
     pub fn is_bias(&self) -> bool {
         self.shape.len() == 1
     }
@@ -85,22 +87,26 @@ pub struct Layer {
 
 impl Layer {
     /// The distance in the parameters between the weights of successive units, and of successive inputs.
+    #[inline]
     pub fn strides(&self) -> (usize, usize) {
         if self.mirrored { (1, self.outputs) } else { (self.inputs, 1) }
     }
 
     /// Where the weight from `input` to `unit` lies.
+    #[inline]
     pub fn weight_index(&self, unit: usize, input: usize) -> usize {
         let (unit_stride, input_stride) = self.strides();
         self.weight + unit * unit_stride + input * input_stride
     }
 
     /// Where all of the weights lie.
+    #[inline]
     pub fn weight_range(&self) -> Range<usize> {
         self.weight..self.weight + self.inputs * self.outputs
     }
 
     /// Where the biases lie; empty if there are none.
+    #[inline]
     pub fn bias_range(&self) -> Range<usize> {
         self.bias.map_or(0..0, |start| start..start + self.outputs)
     }
@@ -149,6 +155,7 @@ pub struct Dense {
 
 impl Dense {
     /// The output layer.
+    #[inline]
     pub fn last(&self) -> &Layer {
         &self.layers[self.layers.len() - 1]
     }
@@ -252,7 +259,8 @@ impl Description {
     /// Whether the gradient jumps at some weights, as with ReLU units or the absolute cost.
     pub fn has_kinks(&self) -> bool {
         let mut layers = self.dense.iter().flat_map(|dense| &dense.layers);
-        self.objective.loss == Some(Loss::Absolute) || layers.any(|layer| layer.activation.symmetry == Symmetry::Homogeneous)
+        self.objective.loss == Some(Loss::Absolute)
+            || layers.any(|layer| layer.activation.symmetry == Symmetry::Homogeneous)
     }
 
     /// Whether no weights at all can take the cost below the PCA floor.

@@ -1,5 +1,7 @@
 //! Σ over rows of left ⊗ right: a layer's gradient, from its deltas and its inputs.
 
+use pulp::Simd;
+
 use crate::product::{Onto, Strided, multiply};
 use crate::simd::{Buffer, LANES, vectorised};
 
@@ -32,11 +34,7 @@ impl OuterSum {
         if self.transposed.is_empty() {
             return add_dots(&mut self.sums, wide, narrow, width);
         }
-        for (row, line) in self.transposed.chunks_exact_mut(self.stride).take(width).enumerate() {
-            for (entry, feature) in line.iter_mut().zip(narrow.chunks_exact(width)) {
-                *entry = feature[row];
-            }
-        }
+        transpose(&mut self.transposed, self.stride, narrow, width);
         let rows = self.left.max(self.right);
         let wide = Strided { entries: wide, rows, depth: width, row_stride: width, depth_stride: 1 };
         multiply(&mut self.sums, Onto::Output, wide, &self.transposed, self.stride);
@@ -67,22 +65,67 @@ vectorised! {
     }
 }
 
+/// Several lines of `wide` at a time, since one running sum alone would wait on itself.
 #[inline(always)]
-fn dots<S: pulp::Simd, const COUNT: usize>(simd: S, sums: &mut [f64], wide: &[f64], narrow: &[f64], width: usize) {
+fn dots<S: Simd, const COUNT: usize>(simd: S, sums: &mut [f64], wide: &[f64], narrow: &[f64], width: usize) {
+    let (sums, mut line) = (sums.as_chunks_mut::<COUNT>().0, 0);
+    macro_rules! groups {
+        ($($lines:literal)*) => {$(
+            while $lines * COUNT <= 12 && line + $lines <= sums.len() {
+                dot_group::<S, $lines, COUNT>(simd, &mut sums[line..], &wide[line * width..], narrow, width);
+                line += $lines;
+            }
+        )*};
+    }
+    groups!(4 2 1);
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
+fn dot_group<S: Simd, const LINES: usize, const COUNT: usize>(
+    simd: S,
+    sums: &mut [[f64; COUNT]],
+    wide: &[f64],
+    narrow: &[f64],
+    width: usize,
+) {
     let vectors = width / S::F64_LANES;
-    let narrow = S::as_simd_f64s(narrow).0;
-    let narrow: [_; COUNT] = std::array::from_fn(|j| &narrow[j * vectors..][..vectors]);
-    let wide = S::as_simd_f64s(wide).0;
-    for (i, sums) in sums.as_chunks_mut::<COUNT>().0.iter_mut().enumerate() {
-        let line = &wide[i * vectors..][..vectors];
-        let mut partial = [simd.splat_f64s(0.0); COUNT];
-        for k in 0..vectors {
+    let (mut wide_lines, mut narrow_lines) = ([&[][..]; LINES], [&[][..]; COUNT]);
+    for i in 0..LINES {
+        wide_lines[i] = &S::as_simd_f64s(wide).0[i * vectors..][..vectors];
+    }
+    for j in 0..COUNT {
+        narrow_lines[j] = &S::as_simd_f64s(narrow).0[j * vectors..][..vectors];
+    }
+    let mut partial = [[simd.splat_f64s(0.0); COUNT]; LINES];
+    for k in 0..vectors {
+        for i in 0..LINES {
             for j in 0..COUNT {
-                partial[j] = simd.mul_add_e_f64s(line[k], narrow[j][k], partial[j]);
+                partial[i][j] = simd.mul_add_e_f64s(wide_lines[i][k], narrow_lines[j][k], partial[i][j]);
             }
         }
+    }
+    for i in 0..LINES {
         for j in 0..COUNT {
-            sums[j] += simd.reduce_sum_f64s(partial[j]);
+            sums[i][j] += simd.reduce_sum_f64s(partial[i][j]);
+        }
+    }
+}
+
+vectorised! {
+    /// Turns lines of `width` numbers into columns of `target`, in squares of four that compile to shuffles.
+    fn transpose<S>(_, target: &'a mut [f64], stride: usize, lines: &'a [f64], width: usize) {
+        let (count, target) = (lines.len() / width, target.as_chunks_mut::<4>().0);
+        // Past the last line it repeats that one, into padding that is never read back.
+        for first in (0..count).step_by(4) {
+            let line = |offset: usize| &lines[(first + offset).min(count - 1) * width..][..width].as_chunks::<4>().0[..width / 4];
+            let (a, b, c, d) = (line(0), line(1), line(2), line(3));
+            for (k, rows) in target.chunks_exact_mut(stride).take(width / 4).enumerate() {
+                let (a, b, c, d) = (a[k], b[k], c[k], d[k]);
+                for row in 0..4 {
+                    rows[row * stride / 4 + first / 4] = [a[row], b[row], c[row], d[row]];
+                }
+            }
         }
     }
 }

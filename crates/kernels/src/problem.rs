@@ -221,7 +221,7 @@ fn blocks_per_chunk(blocks: &Blocks, parameters: usize) -> usize {
     const LEAST_PRODUCTS: usize = 400_000;
     const MOST_CHUNKS: usize = 64;
     const MOST_PARTIAL_NUMBERS: usize = 1 << 24;
-    let least_rows = (LEAST_PRODUCTS / parameters).max(if parameters > 10_000 { 640 } else { 224 });
+    let least_rows = (LEAST_PRODUCTS / parameters).max(if parameters > 10_000 { 640 } else { 448 });
     let most_chunks = (MOST_PARTIAL_NUMBERS / parameters).clamp(1, MOST_CHUNKS);
     least_rows.div_ceil(blocks.block_rows).max(blocks.count().div_ceil(most_chunks))
 }

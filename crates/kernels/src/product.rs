@@ -43,29 +43,21 @@ vectorised! {
             assert!(column.len() >= left.rows && row.len() >= width);
         }
         let product = Product { simd, output: output.as_mut_ptr(), onto, left, right: right.as_ptr(), width };
-        // Tiles as large as the registers hold, in rows of near-equal height.
-        let most_vectors = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
         let mut row = 0;
         while row < left.rows {
+            // Strips of near-equal height, since a short one leaves the multipliers waiting.
             let remaining = left.rows - row;
             let height = if remaining >= 12 { 6 } else if remaining > 6 { remaining.div_ceil(2) } else { remaining };
-            let mut column = 0;
-            while column < width {
-                let vectors = ((width - column) / S::F64_LANES).min(most_vectors);
-                macro_rules! tiles {
-                    ($($height:literal)*) => {
-                        match (height, vectors) {
-                            $(($height, 4) => product.tile::<$height, 4>(row, column),
-                            ($height, 3) => product.tile::<$height, 3>(row, column),
-                            ($height, 2) => product.tile::<$height, 2>(row, column),
-                            ($height, _) => product.tile::<$height, 1>(row, column),)*
-                            _ => unreachable!(),
-                        }
-                    };
+            // SAFETY: the strip ends within `left.rows`, which the assertions cover.
+            unsafe {
+                match height {
+                    1 => product.strip::<1>(row),
+                    2 => product.strip::<2>(row),
+                    3 => product.strip::<3>(row),
+                    4 => product.strip::<4>(row),
+                    5 => product.strip::<5>(row),
+                    _ => product.strip::<6>(row),
                 }
-                // SAFETY: the tile ends within `left.rows` and `width`, which the assertions cover.
-                unsafe { tiles!(1 2 3 4 5 6) };
-                column += vectors * S::F64_LANES;
             }
             row += height;
         }
@@ -82,6 +74,25 @@ struct Product<'a, S> {
 }
 
 impl<S: Simd> Product<'_, S> {
+    /// Covers `HEIGHT` rows with tiles as wide as the registers hold.
+    ///
+    /// # Safety
+    /// Those rows must lie within the output.
+    #[inline(always)]
+    unsafe fn strip<const HEIGHT: usize>(&self, row: usize) {
+        let mut column = 0;
+        macro_rules! tiles {
+            ($($vectors:literal)*) => {$(
+                while (HEIGHT + 1) * $vectors < S::REGISTER_COUNT && column + $vectors * S::F64_LANES <= self.width {
+                    // SAFETY: the loop's condition keeps the tile within `width`.
+                    unsafe { self.tile::<HEIGHT, $vectors>(row, column) };
+                    column += $vectors * S::F64_LANES;
+                }
+            )*};
+        }
+        tiles!(4 2 1);
+    }
+
     /// # Safety
     /// `HEIGHT` rows from `row` and `VECTORS` vectors from `column` must lie within the output.
     #[inline(always)]

@@ -114,8 +114,9 @@ impl Sweeper {
 
     /// Forward through every layer, leaving the output layer's deltas in its `outputs`.
     fn score(&mut self, params: &[f64], block: Block, curvature: Option<Curvature>) -> Evaluation {
-        let (last, layer) = (self.lines.len() - 1, self.dense.last().clone());
+        let last = self.lines.len() - 1;
         self.forward(params, block, last + 1, curvature.is_some());
+        let layer = self.dense.last();
         let Lines { outputs, slopes, .. } = &mut self.lines[last];
         let bends = curvature.map(|_| &mut self.tangents[last].bends[..]);
         let outputs = Outputs { values: &mut outputs[..layer.outputs * block.width], slopes, bends };

@@ -107,10 +107,10 @@ impl Whitening {
         let spectrum = data.spectrum(model.has_bias())?;
         let typical = data.rows() as f64 * data.input_rms().powi(2);
         // Whitening in full would lead a nonlinear unit to chase the noise in the smallest components.
-        let share: f64 = std::env::var("WH").map_or(0.1, |v| v.parse().unwrap());
+
         let least = spectrum.eigenvalue(model.bottleneck.min(spectrum.rank()).saturating_sub(1));
         let damping =
-            (if model.is_linear() { 1e-3 } else { share } * least + model.objective.weight_decay).max(1e-12 * typical);
+            (if model.is_linear() { 1e-3 } else { 1.0 } * least + model.objective.weight_decay).max(1e-12 * typical);
         let factor = |eigenvalue: f64| typical / (eigenvalue + damping);
         let mean = column_means(data.inputs()).iter().map(|mean| mean / data.input_rms()).collect();
         let factors = spectrum.eigenvalues.iter().map(|&eigenvalue| factor(eigenvalue) - factor(0.0)).collect();

@@ -76,7 +76,7 @@ impl Field {
                 return refuse(if is_whole { "a whole number" } else { "a number" });
             };
             type Comparison = fn(&f64, &f64) -> bool;
-let limits: [(_, _, Comparison); 4] = [
+            let limits: [(_, _, Comparison); 4] = [
                 ("minimum", "at least", f64::ge),
                 ("maximum", "at most", f64::le),
                 ("exclusiveMinimum", "above", f64::gt),
