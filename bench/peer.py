@@ -26,7 +26,7 @@ def jax_adam(data: Array) -> tuple[Any, Any, Any]:
     import jax
     import jax.numpy as jnp
 
-    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
+    jax.config.update("jax_enable_x64", True)
     rows = jnp.asarray(data)
 
     def cost(params: Any) -> Any:
@@ -114,7 +114,7 @@ def torch_steps(workload: Workload, data: Array, weights: list[Array]) -> Varian
                 if step < workload.steps:
                     # The residual is the cost's gradient by the outputs, which saves two passes over them.
                     optimizer.zero_grad()
-                    outputs.backward(outputs.detach() - targets)  # type: ignore[no-untyped-call]
+                    outputs.backward(outputs.detach() - targets)
                     optimizer.step()
             costs.append(0.5 * (outputs.detach() - targets).square().sum((1, 2)).numpy())
         return np.concatenate(costs)
@@ -129,7 +129,10 @@ def product_peak() -> float:
 
     size = 3000
     matrix = np.random.default_rng(0).standard_normal((size, size))
-    products: Variants = {"numpy": lambda: matrix @ matrix, "torch": lambda: torch.from_numpy(matrix) @ torch.from_numpy(matrix)}
+    products: Variants = {
+        "numpy": lambda: matrix @ matrix,
+        "torch": lambda: torch.from_numpy(matrix) @ torch.from_numpy(matrix),
+    }
     return 2.0 * size**3 / min(seconds(product) for product in products.values() for _ in range(REPEATS))
 
 

@@ -27,9 +27,15 @@ def initial_weights(workload: Workload, scratch: Path) -> Path:
     untrained = product.run(workload.adam(steps=0), workload.cores, scratch)
     model, models = scratch / "model.safetensors", []
     for run in untrained.runs["run_id"]:
-        subprocess.run([product.PROGRAM, "export", untrained.folder, "--run", run, "-o", model], check=True, capture_output=True)
+        subprocess.run(
+            [product.PROGRAM, "export", untrained.folder, "--run", run, "-o", model], check=True, capture_output=True
+        )
         models.append(load_file(model))
-    np.savez(scratch / "weights.npz", allow_pickle=False, **{name: np.stack([model[name] for model in models]) for name in TENSORS})
+    np.savez(
+        scratch / "weights.npz",
+        allow_pickle=False,
+        **{name: np.stack([model[name] for model in models]) for name in TENSORS},
+    )
     return scratch / "weights.npz"
 
 
@@ -40,12 +46,17 @@ def compare_steps(workload: Workload, peak: float, scratch: Path) -> None:
     rows, features = ours.runs["rows"][0], ours.runs["features"][0]
     # A gradient is five products of rows x features x bottleneck.
     operations = 10.0 * rows * features * workload.bottleneck * ours.runs["evaluations"].sum()
-    print(f"{workload.name}: autoassoc {ours.running:.3f} s, {operations / ours.running / peak:.0%} of peak; whole command {ours.wall:.2f} s")
+    print(
+        f"{workload.name}: autoassoc {ours.running:.3f} s, {operations / ours.running / peak:.0%} of peak; whole command {ours.wall:.2f} s"
+    )
     print(f"  on one core {alone.running:.3f} s, so two give {alone.running / ours.running:.2f}x")
     for name in ("jax", "torch"):
         theirs = json.loads(peer([name, workload.name, str(weights)], workload.cores))
         differences = np.abs(np.array(theirs["costs"]) / ours.runs["cost"].to_numpy() - 1)
-        print(f"  {name} {theirs['seconds']:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.1f}x;", end=" ")
+        print(
+            f"  {name} {theirs['seconds']:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.1f}x;",
+            end=" ",
+        )
         print(f"final costs differ by {np.median(differences):.0e} in the median, {differences.max():.0e} at most")
         if np.median(differences) > AGREEMENT:
             raise SystemExit("the final costs do not agree")
@@ -58,8 +69,12 @@ def compare_answer(workload: Workload, scratch: Path) -> None:
         raise SystemExit("autoassoc did not reach the target")
     theirs = json.loads(peer(["jax", workload.name, str(weights)], workload.cores))
     each, evaluations = ours.running / workload.seeds, ours.runs["evaluations"].mean()
-    print(f"time to a gap of {TARGET_GAP}, a seed, on one core: autoassoc {each:.4f} s in {evaluations:.0f} evaluations")
-    print(f"  jax {theirs['seconds'] / workload.seeds:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.0f}x")
+    print(
+        f"time to a gap of {TARGET_GAP}, a seed, on one core: autoassoc {each:.4f} s in {evaluations:.0f} evaluations"
+    )
+    print(
+        f"  jax {theirs['seconds'] / workload.seeds:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.0f}x"
+    )
 
 
 def main() -> None:

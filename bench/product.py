@@ -27,7 +27,9 @@ class Measurement:
 
 def start(command: list[str], cores: int) -> "subprocess.Popen[str]":
     chosen = sorted(os.sched_getaffinity(0))[:cores]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: os.sched_setaffinity(0, chosen))
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: os.sched_setaffinity(0, chosen)
+    )
 
 
 def run(experiment: str, cores: int, scratch: Path, folder: Path | None = None) -> Measurement:
@@ -38,7 +40,9 @@ def run(experiment: str, cores: int, scratch: Path, folder: Path | None = None) 
     started = time.perf_counter()
     # GNU time, since a child's own peak would start from this process's.
     memory = scratch / "memory"
-    process = start(["time", "-f", "%M", "-o", str(memory), str(PROGRAM), "run", str(file), "--out", str(folder), "-q"], cores)
+    process = start(
+        ["time", "-f", "%M", "-o", str(memory), str(PROGRAM), "run", str(file), "--out", str(folder), "-q"], cores
+    )
     process.communicate()
     wall = time.perf_counter() - started
     if process.returncode != 0:

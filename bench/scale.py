@@ -22,10 +22,14 @@ def runs(scratch: Path) -> None:
     for count, measurement in measured.items():
         files = len(list((measurement.folder / "store").iterdir()))
         print(f"{count} one-step runs: {measurement.wall:.2f} s, {measurement.megabytes:.0f} MB, {files} store files")
-    print(f"10,000 again, all finished: {product.run(one_step_runs(10_000), 2, scratch, measured[10_000].folder).wall:.2f} s")
+    print(
+        f"10,000 again, all finished: {product.run(one_step_runs(10_000), 2, scratch, measured[10_000].folder).wall:.2f} s"
+    )
     folder, started = measured[100_000].folder, time.perf_counter()
     subprocess.run([product.PROGRAM, "report", folder], check=True, capture_output=True)
-    print(f"report of 100,000: {time.perf_counter() - started:.2f} s, {(folder / 'report.html').stat().st_size / 1e6:.2f} MB")
+    print(
+        f"report of 100,000: {time.perf_counter() - started:.2f} s, {(folder / 'report.html').stat().st_size / 1e6:.2f} MB"
+    )
 
 
 def rows(scratch: Path) -> None:
@@ -42,7 +46,9 @@ def single(scratch: Path) -> None:
     experiment = dataclasses.replace(WORKLOADS["mnist_5k"], seeds=1).adam(steps=200)
     one, two = (product.fastest(experiment, cores, scratch) for cores in (1, 2))
     same = one.runs["cost"].equals(two.runs["cost"])
-    print(f"one mnist_5k run: {one.running:.2f} s on one core, {two.running:.2f} s on two, {one.running / two.running:.2f}x; same bits: {same}")
+    print(
+        f"one mnist_5k run: {one.running:.2f} s on one core, {two.running:.2f} s on two, {one.running / two.running:.2f}x; same bits: {same}"
+    )
 
 
 def fashion(scratch: Path) -> None:
@@ -55,7 +61,11 @@ def fashion(scratch: Path) -> None:
     )
     measurement = product.run(experiment, 2, scratch)
     print(f"Fashion-MNIST: {measurement.wall:.0f} s, {measurement.megabytes:.0f} MB")
-    print(measurement.runs[["model_activation", "evaluations", "seconds", "stop", "pca_gap", "verdict"]].to_string(index=False))
+    print(
+        measurement.runs[["model_activation", "evaluations", "seconds", "stop", "pca_gap", "verdict"]].to_string(
+            index=False
+        )
+    )
 
 
 def main() -> None:

@@ -34,6 +34,13 @@ pub(crate) fn softplus(sums: Tensor<2>) -> Tensor<2> {
     -functions::log_sigmoid(-sums)
 }
 
+/// The sigmoid, taken from its lower tail on both sides. burn's slope is y(1 − y), which is lost where y rounds to 1.
+fn sigmoid(sums: Tensor<2>) -> Tensor<2> {
+    let is_upper = sums.clone().greater_elem(0.0);
+    let tail = functions::sigmoid(sums.clone().mask_where(is_upper.clone(), -sums));
+    tail.clone().mask_where(is_upper, -tail + 1.0)
+}
+
 /// f(a) = a: a linear unit.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Identity {}
@@ -66,11 +73,11 @@ impl Activation for Sigmoid {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        functions::sigmoid(sums)
+        sigmoid(sums)
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
-        self.apply(sums.clone()) * self.apply(-sums)
+        functions::sigmoid(sums.clone()) * functions::sigmoid(-sums)
     }
 
     fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -88,12 +95,13 @@ impl Activation for Tanh {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        sums.tanh()
+        // burn's tanh keeps the small outputs, and the sigmoid the small slopes.
+        let is_steep = sums.clone().abs().lower_elem(1.0);
+        (sigmoid(sums.clone() * 2.0) * 2.0 - 1.0).mask_where(is_steep, sums.tanh())
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
-        let outputs = sums.tanh();
-        -(outputs.clone() * outputs) + 1.0
+        Sigmoid {}.slope(sums * 2.0) * 4.0
     }
 
     fn bend(&self, sums: Tensor<2>) -> Tensor<2> {

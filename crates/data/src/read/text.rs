@@ -62,7 +62,10 @@ pub fn records(bytes: impl Read + 'static, format: &Format, notes: &mut Vec<Stri
     Ok(split(Cursor::new(start).chain(input), delimiter))
 }
 
-fn split(input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
+fn split(mut input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
+    // The parser ends a record at a CR, before it has counted the LF that follows.
+    let counts_own_line =
+        !input.fill_buf().is_ok_and(|start| start.iter().find(|byte| b"\r\n".contains(byte)) == Some(&b'\r'));
     let byte = match delimiter {
         Delimiter::Byte(byte) => byte,
         Delimiter::Whitespace => b' ',
@@ -72,7 +75,9 @@ fn split(input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
     Box::new(std::iter::from_fn(move || {
         let mut record = StringRecord::new();
         let outcome = reader.read_record(&mut record);
-        rows = row_number(rows, &record, reader.position());
+        // Blank lines are skipped and a quoted cell may hold line breaks, so the record's first line is found from its end.
+        let breaks = record.as_slice().bytes().filter(|&byte| byte == b'\n').count() + usize::from(counts_own_line);
+        rows = (reader.position().line() as usize).saturating_sub(breaks).max(rows + 1);
         match outcome {
             Ok(false) => None,
             Ok(true) if delimiter == Delimiter::Whitespace => Some(Ok((
@@ -86,10 +91,4 @@ fn split(input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
             Err(cause) => Some(Err(Error::input(format!("row {rows}: {cause}")))),
         }
     }))
-}
-
-/// The line on which a record starts. The parser skips blank lines, and may stop between a CR and its LF.
-fn row_number(previous: usize, record: &StringRecord, end: &csv::Position) -> usize {
-    let within = record.as_slice().bytes().filter(|&byte| byte == b'\n').count();
-    (previous + 1).max((end.line() as usize).saturating_sub(1 + within))
 }

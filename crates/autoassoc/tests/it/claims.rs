@@ -1,0 +1,56 @@
+//! The claims hold, and can fail.
+
+use crate::support::{Lab, assert_has};
+
+#[test]
+fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
+    let lab = Lab::new();
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments")).unwrap();
+    let mut claims: Vec<String> =
+        folder.map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned()).collect();
+    claims.retain(|name| name != "linear_vs_nonlinear");
+    assert_eq!(claims.len(), 23);
+    lab.ok(&format!("reproduce {}", claims.join(" ")));
+    let ledger = lab.read("results/claims.csv");
+    assert!(ledger.starts_with("claim,source,measured,expected,passed,"));
+    for claim in claims {
+        let has_control = ledger.lines().any(|line| line.starts_with(&format!("{claim},")) && line.ends_with(",true"));
+        assert_eq!(has_control, !["gradient_form", "optimizer_census"].contains(&claim.as_str()), "{claim}");
+    }
+    assert_eq!(lab.read("results/report.html").matches("<figure>").count(), 23);
+}
+
+#[test]
+fn the_main_experiment_runs_on_every_bundled_dataset() {
+    let printed = Lab::new()
+        .ok("reproduce linear_vs_nonlinear --set seeds=2 --set model.bottleneck=1 --set optimizer.max_steps=20");
+    assert_has(
+        &printed,
+        &["pca_floor", "test_cost", "On iris", "On wine", "On breast_cancer", "On digits", "On japanese_vowels"],
+    );
+}
+
+#[test]
+fn a_claim_fails_when_the_science_is_broken() {
+    let breakages = [
+        ("pca_subspace", "optimizer.trained.max_steps=3"),
+        ("decay_recovers_axes", "model.activation=tanh"),
+        ("canyon", "optimizer.descent.lr=0.49"),
+    ];
+    for (claim, breakage) in breakages {
+        let lab = Lab::new();
+        let outcome = lab.call(&format!("reproduce {claim} --set {breakage}"));
+        assert_eq!(outcome.code, Some(1), "{claim}: {}", outcome.stderr);
+        assert!(outcome.stdout.contains("NO\n") && lab.read("results/claims.csv").contains(",false,"));
+    }
+}
+
+#[test]
+fn a_check_that_meets_no_rows_or_a_null_fails() {
+    let lab = Lab::new();
+    let checks = "[[check]]\nname = 'none'\nwhere = { seed = 5 }\ncolumn = 'cost'\nabove = 0\n\
+                  [[check]]\nname = 'null'\ncolumn = 'test_cost'\nstatistic = 'max'\nbelow = 1e9";
+    lab.write("e.toml", format!("dataset = {{ kind = 'iris' }}\nmodel = {{ bottleneck = 1 }}\n{checks}"));
+    assert_eq!(lab.call("run e.toml --out out").code, Some(1));
+    assert_has(&lab.read("out/claims.csv"), &["no rows,> 0,false", "null,< 1e9,false"]);
+}

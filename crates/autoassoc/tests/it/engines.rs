@@ -1,0 +1,216 @@
+//! The fused engine against burn's autodiff, and both against differences.
+
+use std::sync::Arc;
+
+use autoassoc::api::linalg::{add_scaled, norm};
+use autoassoc::api::{Iterate, Matrix, Model, Problem, TrainingData, random};
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::{Value, json};
+
+use crate::support::{Lab, dense, numbers, seeded, texts};
+
+#[derive(Clone, Debug)]
+struct Case {
+    own: Value,
+    common: Value,
+    shape: (usize, usize),
+    targets: Option<usize>,
+    seed: u64,
+}
+
+impl Case {
+    fn problems(&self) -> (Box<dyn Problem>, Box<dyn Problem>, Vec<f64>, Vec<f64>) {
+        let mut generator = random::stream(self.seed, "test");
+        let mut draw =
+            |columns| Matrix::from_fn(self.shape.0, columns, |_, _| 0.5 + 0.5 * random::normal(&mut generator).tanh());
+        let data = Arc::new(TrainingData::new(draw(self.shape.1), self.targets.map(draw)));
+        let model = dense(self.own.clone(), self.common.clone(), (self.shape.1, self.targets));
+        let params = model.initial_params(&data, self.seed).unwrap();
+        let direction = random::normals(&mut generator, params.len());
+        (model.problem(&data), model.reference_problem(&data), params, direction)
+    }
+}
+
+/// Widths and row counts on both sides of every tile and block size.
+fn cases(
+    activations: &'static [&'static str],
+    costs: &'static [&'static str],
+    scales: &'static [f64],
+) -> impl Strategy<Value = Case> {
+    let network = (
+        1..10_usize,
+        prop::collection::vec(9..36_usize, 0..3),
+        select(activations),
+        select(activations),
+        any::<[bool; 3]>(),
+    );
+    let data = (select(&[1, 2, 7, 33, 150, 700][..]), 1..40_usize, prop::option::weighted(0.2, 1..7_usize));
+    (network, data, select(costs), select(&[0.0, 0.3][..]), select(scales), 0..1000_u64).prop_map(
+        |((bottleneck, hidden, activation, code, [bias, tied, squashed]), (rows, features, targets), cost, decay, scale, seed)| Case {
+            own: json!({
+                "bottleneck": bottleneck, "hidden": hidden, "activation": activation, "bottleneck_activation": code, "bias": bias,
+                "tied": tied && targets.is_none(), "output": if squashed || cost == "cross_entropy" { "sigmoid" } else { "identity" },
+            }),
+            common: json!({ "cost": cost, "weight_decay": decay, "init_scale": scale, "perturbation": 0.1 }),
+            shape: (rows, features),
+            targets,
+            seed,
+        },
+    )
+}
+
+fn distance(first: &[f64], second: &[f64]) -> f64 {
+    norm(&first.iter().zip(second).map(|(a, b)| a - b).collect::<Vec<_>>())
+}
+
+fn assert_engines_agree(case: &Case) {
+    let (mut fused, mut burn, params, direction) = case.problems();
+    let results = |problem: &mut dyn Problem| {
+        let at = Iterate::new(problem, params.clone());
+        let [mut product, mut normal, mut batch] = [(); 3].map(|()| vec![0.0; params.len()]);
+        problem.hessian_product(&params, &direction, &mut product);
+        problem
+            .gauss_newton()
+            .into_iter()
+            .for_each(|squares| squares.gauss_newton_product(&params, &direction, &mut normal));
+        let rows: Vec<usize> = (0..case.shape.0).rev().step_by(3).collect();
+        problem.mini_batches().unwrap().batch_gradient(&params, &rows, &mut batch);
+        let moments = problem.separable().map(|separable| separable.moments(&params));
+        let moments = moments.iter().flat_map(|m| {
+            [&m.gram, &m.cross]
+                .into_iter()
+                .flat_map(|matrix| matrix.col_iter().flat_map(|column| column.iter()))
+                .chain(&m.hidden_mean)
+        });
+        [vec![at.value.objective, at.value.cost], at.gradient, product, normal, batch, moments.copied().collect()]
+    };
+    let (ours, theirs) = (results(&mut *fused), results(&mut *burn));
+    for (part, (ours, theirs)) in ours.iter().zip(&theirs).enumerate() {
+        // A saturated unit's slope is right to 1e-16 of 1 in burn, not of itself, so tiny results are held to the data's scale.
+        assert!(
+            distance(ours, theirs) <= 1e-12 * (norm(theirs) + fused.data().energy()),
+            "part {part}: {:e} of {:e}",
+            distance(ours, theirs),
+            norm(theirs)
+        );
+    }
+}
+
+const ALL: [&str; 5] = ["identity", "sigmoid", "tanh", "relu", "softplus"];
+const SMOOTH: [&str; 4] = ["identity", "sigmoid", "tanh", "softplus"];
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn the_engines_agree(case in cases(&ALL, &["squared", "squared", "absolute", "huber", "cross_entropy"], &[1.0])) {
+        assert_engines_agree(&case);
+    }
+
+    #[test]
+    fn the_engines_agree_on_linear_networks_which_see_only_the_factor(mut case in cases(&["identity"], &["squared"], &[1.0])) {
+        case.own["output"] = "identity".into();
+        assert_engines_agree(&case);
+    }
+
+    #[test]
+    fn the_engines_agree_where_units_are_saturated(mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 1000.0])) {
+        // Through more saturated layers, the rounding of one is magnified by the next.
+        (case.own["hidden"], case.own["output"]) = (json!([]), "identity".into());
+        assert_engines_agree(&case);
+    }
+
+    #[test]
+    fn gradients_and_hessian_products_are_derivatives(mut case in cases(&SMOOTH, &["squared", "cross_entropy"], &[1.0]), term in 0..4) {
+        let decays: Vec<f64> = (0..case.own["bottleneck"].as_u64().unwrap()).map(|unit| 0.1 * unit as f64).collect();
+        match term {
+            0 => case.common["penalties"] = json!([{ "kind": "contraction", "strength": 0.7 }, { "kind": "unit_decay", "decays": decays }]),
+            1 => (case.common["penalties"], case.own["bottleneck_activation"]) = (json!([{ "kind": "sparsity", "strength": 0.2 }]), "sigmoid".into()),
+            2 => (case.common["cost"], case.own["hidden"], case.own["output"]) = ("nested".into(), json!([]), "identity".into()),
+            _ => {}
+        }
+        let (mut problem, _, params, direction) = case.problems();
+        let step = 1e-5 / norm(&direction);
+        let [at, ahead, behind] = [0.0, step, -step].map(|length| {
+            let mut point = params.clone();
+            add_scaled(&mut point, length, &direction);
+            Iterate::new(&mut *problem, point)
+        });
+        let slope = (ahead.value.objective - behind.value.objective) / (2.0 * step);
+        let size = (norm(&at.gradient) + at.value.objective.abs()) * norm(&direction);
+        prop_assert!((slope - autoassoc::api::linalg::dot(&at.gradient, &direction)).abs() < 1e-8 * size);
+        let mut product = vec![0.0; params.len()];
+        problem.hessian_product(&params, &direction, &mut product);
+        let difference: Vec<f64> = ahead.gradient.iter().zip(&behind.gradient).map(|(a, b)| (a - b) / (2.0 * step)).collect();
+        prop_assert!(distance(&product, &difference) < 1e-7 * (norm(&product) + size));
+    }
+}
+
+#[test]
+fn costs_and_penalties_have_the_values_that_their_formulas_give() {
+    // One pattern x = (1, 3) through A = [1 1; 0 1] and B = I gives codes (4, 3) and residuals (3, 0).
+    let data = Arc::new(TrainingData::new(Matrix::from_fn(1, 2, |_, j| [1.0, 3.0][j]), None));
+    let cases = [
+        (json!({}), 4.5),
+        (json!({ "cost": "absolute" }), 3.0),
+        (json!({ "cost": { "kind": "huber", "delta": 2.0 } }), 4.0),
+        (json!({ "cost": "nested" }), 9.0 + 4.5),
+        (json!({ "weight_decay": 2.0 }), 4.5 + 5.0),
+        (json!({ "penalties": [{ "kind": "unit_decay", "decays": [2.0, 10.0] }] }), 4.5 + 3.0 + 10.0),
+        (json!({ "penalties": [{ "kind": "sparsity", "strength": 2.0 }] }), 4.5 + 14.0),
+        (json!({ "penalties": [{ "kind": "contraction", "strength": 2.0 }] }), 4.5 + 3.0),
+    ];
+    for (common, objective) in cases {
+        let model =
+            dense(json!({ "bottleneck": 2, "activation": "identity", "bias": false }), common.clone(), (2, None));
+        let value = Iterate::new(&mut *model.problem(&data), vec![1.0, 1.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0]).value;
+        assert!((value.objective - objective).abs() < 1e-14 && (value.cost - 4.5).abs() < 1e-14, "{common}: {value:?}");
+    }
+}
+
+#[test]
+fn the_certificate_refuses_a_wrong_gradient_or_cost() {
+    let data = Arc::new(TrainingData::new(Matrix::from_fn(20, 3, |i, j| ((i * 5 + j * j) % 7) as f64), None));
+    let model = dense(json!({ "bottleneck": 2 }), json!({}), (3, None));
+    let at = Iterate::new(&mut *model.problem(&data), model.initial_params(&data, 0).unwrap());
+    model.certify(&data, &at).unwrap();
+    let (mut wrong_gradient, mut wrong_cost) = (at.clone(), at);
+    wrong_gradient.gradient[3] += 1e-6;
+    wrong_cost.value.cost *= 1.0 + 1e-9;
+    assert!(model.certify(&data, &wrong_gradient).unwrap_err().message.contains("gradient"));
+    assert!(model.certify(&data, &wrong_cost).unwrap_err().message.contains("cost"));
+}
+
+#[test]
+fn runs_that_end_on_a_kink_are_certified() {
+    let runs = Lab::new().run(
+        "seeds = 6\nanalysis = []\ndataset = { kind = 'iris' }\noptimizer = { kind = 'lbfgs', max_steps = 1500 }\n\
+         model = { bottleneck = 2, activation = ['identity', 'relu'], cost = ['absolute', 'squared'] }",
+    );
+    assert!(
+        texts(&runs, "stop").contains(&"stalled".to_owned()) && !texts(&runs, "stop").contains(&"failed".to_owned())
+    );
+}
+
+#[test]
+fn every_simd_level_gives_the_same_answer_up_to_rounding() {
+    let lab = Lab::new();
+    let best = lab.run(
+        "analysis = []\ndataset = { kind = 'breast_cancer' }\noptimizer = { kind = 'gd', max_steps = 20 }\n\
+         model = { bottleneck = [2, 9], hidden = [[], [17]], activation = ['sigmoid', 'tanh', 'softplus'] }",
+    );
+    for level in ["portable", "avx2"] {
+        assert!(
+            lab.command(&format!("run e.toml --out {level}"))
+                .env("AUTOASSOC_SIMD", level)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        let capped = lab.table(&format!("{level}/runs"));
+        assert!(numbers(&capped, "cost").iter().zip(numbers(&best, "cost")).all(|(a, b)| (a / b - 1.0).abs() < 1e-12));
+    }
+    assert_eq!(texts(&lab.table("portable/runs"), "simd")[0], "portable");
+}

@@ -1,0 +1,16 @@
+//! The product's tests, as one program so that they link once.
+
+mod bad_input;
+mod claims;
+mod comparing;
+mod engines;
+mod model_files;
+mod optimizers;
+mod readers;
+mod reference;
+mod reports;
+mod resuming;
+mod splits;
+mod support;
+mod sweeps;
+mod verdicts;

@@ -1,0 +1,251 @@
+//! The store: nothing is trained twice, served stale, or lost.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::{Lab, assert_has, csv, dataset, fixture, numbers, texts};
+
+const SWEEP: &str = "seeds = 3\nanalysis = [{ kind = 'pca' }]\n[[dataset]]\nkind = 'iris'\n[[dataset]]\nkind = 'file'\npath = 'own.csv'\n\
+                     [[model]]\nbottleneck = [1]\n[[optimizer]]\nkind = 'adam'\nlr = 0.01\nmax_steps = 5\n";
+
+fn prepared() -> Lab {
+    let lab = Lab::new();
+    lab.write("own.csv", csv(&dataset(json!("helix"))));
+    lab.run(SWEEP);
+    lab
+}
+
+/// What `plan` says of an experiment, and then how many runs `run` trains.
+fn rerun(lab: &Lab, experiment: &str) -> (String, usize) {
+    lab.write("e.toml", experiment);
+    let plan = lab.ok("plan e.toml --out out");
+    let printed = lab.ok("run e.toml --out out");
+    (plan, printed.split(" trained now").next().unwrap().rsplit(' ').next().unwrap().parse().unwrap())
+}
+
+fn store_files(lab: &Lab, out: &str) -> Vec<PathBuf> {
+    let entries =
+        std::fs::read_dir(lab.path(out).join("store")).into_iter().flatten().map(|entry| entry.unwrap().path());
+    entries.filter(|path| path.extension().is_some_and(|extension| extension == "runs")).collect()
+}
+
+#[test]
+fn only_what_is_missing_is_trained_and_tables_show_only_the_current_experiment() {
+    let lab = prepared();
+    assert_eq!(rerun(&lab, &format!("# a comment\n{SWEEP}")).1, 0);
+    assert_eq!(rerun(&lab, &format!("{SWEEP}beta1 = 0.9\nname = 'named'")).1, 0);
+    assert_eq!(rerun(&lab, &SWEEP.replace("[1]", "[1, 2]")).1, 6);
+    let (plan, trained) = rerun(&lab, &SWEEP.replace("'pca'", "'hessian'"));
+    assert_has(&plan, &["6 trained, with analyses to do"]);
+    let runs = lab.table("out/runs");
+    assert!(
+        trained == 0
+            && runs.height() == 6
+            && runs.column("pca_gap").is_none()
+            && texts(&runs, "verdict") == ["not_stationary"; 6]
+    );
+    assert_eq!(rerun(&lab, &SWEEP.replace("[1]", "[2]")).1, 0);
+    assert!(!lab.path("out/hessian.parquet").exists());
+
+    assert_has(&lab.ok("prune out"), &["removed 6 runs, kept 6"]);
+    assert_eq!((rerun(&lab, &SWEEP.replace("[1]", "[2]")).1, rerun(&lab, SWEEP).1), (0, 6));
+}
+
+#[test]
+fn changed_data_or_settings_are_retrained_and_plan_says_why() {
+    let lab = prepared();
+    let before = texts(&lab.table("out/runs"), "run_id");
+    lab.write("own.csv", lab.read("own.csv").replace('\n', "\r\n"));
+    assert_eq!(rerun(&lab, SWEEP).1, 0);
+    lab.write("own.csv", lab.read("own.csv").replacen("0.99", "0.98", 1));
+    let (plan, trained) = rerun(&lab, SWEEP);
+    assert_has(&plan, &["3 done", "3 stale: the data changed"]);
+    let after = texts(&lab.table("out/runs"), "run_id");
+    assert!(trained == 3 && before[..3] == after[..3] && before[3..].iter().all(|id| !after.contains(id)));
+    let (plan, trained) = rerun(&lab, &SWEEP.replace("0.01", "0.02"));
+    assert_has(&plan, &["6 stale: the optimizer's `lr` changed"]);
+    assert_eq!(trained, 6);
+}
+
+#[test]
+fn a_damaged_store_file_is_named_kept_and_redone() {
+    let lab = prepared();
+    lab.ok("run e.toml --out clean");
+    let file = store_files(&lab, "out").remove(0);
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[300] ^= 1;
+    std::fs::write(&file, bytes).unwrap();
+    let outcome = lab.call("run e.toml --out out");
+    assert_has(&outcome.stderr, &[&file.file_name().unwrap().to_string_lossy(), "damaged"]);
+    assert!(outcome.stdout.contains("6 trained now") && file.with_extension("damaged").exists());
+    lab.assert_same_tables("out", "clean");
+}
+
+#[test]
+fn three_shards_merge_to_the_tables_of_one_sweep() {
+    let lab = prepared();
+    lab.write("e.toml", format!("{SWEEP}[[study]]\nkind = 'line'"));
+    lab.ok("run e.toml --out whole");
+    let together = [0, 2].map(|shard| {
+        lab.command(&format!("run e.toml --out parts --shard {shard}/3"))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    });
+    assert!(together.map(|mut shard| shard.wait().unwrap().success()) == [true; 2]);
+    let early = lab.call("merge parts");
+    assert_eq!(early.code, Some(1));
+    assert_has(&early.stderr, &["missing or unfinished: 1/3."]);
+    lab.ok("run e.toml --out elsewhere --shard 1/3");
+    assert_has(&lab.ok("merge parts elsewhere"), &["0 trained now"]);
+    lab.assert_same_tables("whole", "parts");
+}
+
+#[test]
+fn a_sweep_that_is_killed_twenty_times_ends_with_the_same_tables() {
+    let lab = Lab::new();
+    lab.write(
+        "e.toml",
+        "seeds = 6000\nanalysis = [{ kind = 'pca' }]\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { kind = 'adam', max_steps = 30 }",
+    );
+    let started = std::time::Instant::now();
+    lab.ok("run e.toml --out undisturbed");
+    // The moments are spread over a whole sweep's length, so that they fall in training, saving and writing tables.
+    let (whole, mut generator) = (started.elapsed().as_secs_f64(), autoassoc::api::random::stream(0, "kills"));
+    for kill in 0..20 {
+        let mut child =
+            lab.command("run e.toml --out killed").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let share = 0.5 + 0.5 * autoassoc::api::random::normal(&mut generator).tanh();
+        std::thread::sleep(Duration::from_secs_f64(whole * share * (0.2 + 0.02 * f64::from(kill))));
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    let outcome = lab.call("run e.toml --out killed");
+    assert!(outcome.code == Some(0) && !outcome.stderr.contains("damaged"), "{}", outcome.stderr);
+    lab.assert_same_tables("undisturbed", "killed");
+}
+
+#[test]
+fn finished_runs_are_saved_while_a_slow_one_goes_on_and_a_second_process_is_refused() {
+    let lab = Lab::new();
+    let quick = "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { kind = 'adam', tolerance = 0.0, max_steps = [1] }";
+    lab.write("e.toml", quick.replace("[1]", "[1, 1_000_000_000_000]"));
+    let mut endless = lab.command("run e.toml --out out --jobs 1").stderr(Stdio::null()).spawn().unwrap();
+    while store_files(&lab, "out").is_empty() && endless.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let second = lab.call("run e.toml --out out");
+    endless.kill().unwrap();
+    endless.wait().unwrap();
+    assert_has(&second.stderr, &["another autoassoc is using out"]);
+    assert_eq!(rerun(&lab, quick).1, 0);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_write_that_fails_loses_nothing_that_was_saved() {
+    let lab = prepared();
+    let before = lab.read("out/runs.csv");
+    // A limit on the size of files stands in for a full disk.
+    let script = format!(
+        "trap '' XFSZ; ulimit -f 8; exec '{}' run e.toml --out out --set seeds=300",
+        env!("CARGO_BIN_EXE_autoassoc")
+    );
+    let output = std::process::Command::new("sh").args(["-c", &script]).current_dir(lab.path("")).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write", "saved so far are kept"]);
+    assert_eq!((lab.read("out/runs.csv"), rerun(&lab, SWEEP).1), (before, 0));
+}
+
+#[test]
+fn other_peoples_files_are_never_overwritten() {
+    for name in
+        ["runs.csv", "report.html", "summary.csv", "store/notes.txt", "hessian.parquet", "figures/learning-1.svg"]
+    {
+        let lab = Lab::new();
+        lab.write("e.toml", "dataset = { kind = 'iris' }\nmodel = { bottleneck = 1 }");
+        lab.write(&format!("out/{name}"), "mine");
+        assert_has(&lab.refused("run e.toml --out out"), &["was not written by autoassoc"]);
+        assert_eq!(lab.read(&format!("out/{name}")), "mine");
+    }
+}
+
+fn copy_of_format_1() -> Lab {
+    let lab = Lab::new();
+    for folder in ["", "store"] {
+        for entry in std::fs::read_dir(fixture("format_1").join(folder))
+            .unwrap()
+            .map(Result::unwrap)
+            .filter(|entry| entry.path().is_file())
+        {
+            lab.write(
+                &format!("old/{folder}/{}", entry.file_name().to_string_lossy()),
+                std::fs::read(entry.path()).unwrap(),
+            );
+        }
+    }
+    lab
+}
+
+#[test]
+fn results_and_models_of_format_1_open_whole() {
+    let lab = copy_of_format_1();
+    let stored = lab.table("old/runs");
+    lab.ok("report old");
+    lab.ok(&format!("export old --run {} -o exported.safetensors", stored.get("run_id", 0)));
+    lab.write("iris.csv", csv(&dataset(json!("iris"))));
+    lab.ok("apply exported.safetensors iris.csv -o new.parquet");
+    lab.ok("apply old/model.safetensors iris.csv -o old.parquet");
+    assert_eq!(lab.table("new"), lab.table("old"));
+    let total = ["cost", "validation_cost"].iter().map(|column| stored.number(column, 0).unwrap()).sum::<f64>();
+    assert!((0.5 * numbers(&lab.table("old"), "score").iter().sum::<f64>() / total - 1.0).abs() < 1e-12);
+    // This fails if a run's identity changes. That needs a new NUMERICS_VERSION, and then this expectation goes.
+    assert_has(&lab.ok("run old/store/experiment.toml --out old"), &["0 trained now"]);
+    assert_eq!(numbers(&lab.table("old/runs"), "cost"), numbers(&stored, "cost"));
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let lab = copy_of_format_1();
+    lab.write(
+        "old/manifest.json",
+        lab.read("old/manifest.json").replace("\"format_version\": 1", "\"format_version\": 2"),
+    );
+    lab.write("old/store/format", "autoassoc 2\n");
+    let model = std::fs::read(lab.path("old/model.safetensors")).unwrap();
+    let version = model.windows(22).position(|window| window == br#""autoassoc_format":"1""#).unwrap() + 20;
+    lab.write("newer.safetensors", [&model[..version], b"2", &model[version + 1..]].concat());
+    for command in [
+        "report old",
+        "run old/store/experiment.toml --out old",
+        "export old --run c -o m",
+        "apply newer.safetensors x -o y",
+    ] {
+        assert_has(&lab.refused(command), &["format is 2", "upgrade autoassoc"]);
+    }
+}
+
+#[test]
+fn defaults_are_those_that_stored_runs_assume() {
+    // A run's id leaves out settings at their defaults, so a changed default needs a new NUMERICS_VERSION.
+    let catalogue = autoassoc::plugins().catalogue();
+    let (version, pinned) = std::fs::read_to_string(fixture("defaults.txt"))
+        .unwrap()
+        .split_once('\n')
+        .map(|(a, b)| (a.to_owned(), b.to_owned()))
+        .unwrap();
+    assert_eq!(version, format!("numerics {}", autoassoc::runner::NUMERICS_VERSION));
+    for line in pinned.lines() {
+        let [family, kind, key, default] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let fields = if kind == "*" { &catalogue[family].common } else { &catalogue[family].kinds[kind].1 };
+        assert_eq!(
+            fields.iter().find(|field| field.name == key).unwrap().default,
+            serde_json::from_str::<serde_json::Value>(default).unwrap(),
+            "{line}"
+        );
+    }
+}

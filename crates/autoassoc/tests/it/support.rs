@@ -1,0 +1,163 @@
+//! A scratch folder with the real binary in it, and models built from JSON.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use autoassoc::api::{Cell, Choice, Dataset, Request, Split, Table};
+use autoassoc::data::{DataSettings, Part};
+use autoassoc::models::BurnModel;
+use serde_json::Value;
+
+pub struct Lab(tempfile::TempDir);
+
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+        self.path(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The binary, with arguments that are separated by spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_autoassoc"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_remove("RUST_BACKTRACE");
+        command
+    }
+
+    pub fn call(&self, arguments: &str) -> Outcome {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// The stdout of a command that must succeed.
+    pub fn ok(&self, arguments: &str) -> String {
+        let Outcome { code, stdout, stderr } = self.call(arguments);
+        assert_eq!(code, Some(0), "{arguments}\n{stdout}\n{stderr}");
+        stdout
+    }
+
+    /// The stderr of a command that must be refused as bad input.
+    pub fn refused(&self, arguments: &str) -> String {
+        let Outcome { code, stdout, stderr } = self.call(arguments);
+        assert_eq!(code, Some(2), "{arguments}\n{stdout}\n{stderr}");
+        stderr
+    }
+
+    /// Runs an experiment, as `e.toml`, into `out`, and returns `runs`.
+    pub fn run(&self, experiment: &str) -> Table {
+        self.write("e.toml", experiment);
+        self.ok("run e.toml --out out");
+        self.table("out/runs")
+    }
+
+    pub fn table(&self, name: &str) -> Table {
+        autoassoc_tables::read_parquet(&self.path(&format!("{name}.parquet")), |_, _| Ok(())).unwrap()
+    }
+
+    /// Asserts that two folders have the same tables, to the bit, but for `seconds`.
+    pub fn assert_same_tables(&self, first: &str, second: &str) {
+        let names = |folder: &str| autoassoc_tables::Manifest::read(&self.path(folder)).unwrap().tables;
+        assert_eq!(names(first), names(second));
+        for name in names(first) {
+            let [ours, theirs] = [first, second].map(|folder| self.table(&format!("{folder}/{name}")));
+            assert_eq!(ours.names().collect::<Vec<_>>(), theirs.names().collect::<Vec<_>>());
+            for column in ours.names().filter(|&column| column != "seconds") {
+                assert!(ours.column(column) == theirs.column(column), "`{column}` of `{name}` differs");
+            }
+        }
+    }
+}
+
+/// A column's numbers, of which none may be null.
+pub fn numbers(table: &Table, name: &str) -> Vec<f64> {
+    assert!(table.height() > 0);
+    table
+        .require(name)
+        .unwrap()
+        .iter()
+        .map(|cell| cell.number().unwrap_or_else(|| panic!("a null in `{name}`")))
+        .collect()
+}
+
+pub fn texts(table: &Table, name: &str) -> Vec<String> {
+    table.require(name).unwrap().iter().map(Cell::to_string).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+pub fn dataset(choice: Value) -> Dataset {
+    let choice: Choice = serde_json::from_value(choice).unwrap();
+    autoassoc::plugins().datasets.build(&choice).unwrap().load(&Request::default()).unwrap()
+}
+
+pub fn split(dataset: &Dataset, settings: Value, part: &Part) -> Arc<Split> {
+    Arc::new(serde_json::from_value::<DataSettings>(settings).unwrap().split(dataset, part).unwrap())
+}
+
+/// A dense model from its own settings and the common ones.
+pub fn dense(own: Value, common: Value, widths: (usize, Option<usize>)) -> Arc<BurnModel> {
+    let kind = Choice { kind: "dense".into(), settings: own.as_object().unwrap().clone() };
+    let model = autoassoc::runner::build_model(
+        &autoassoc::plugins(),
+        &kind,
+        common.as_object().unwrap(),
+        widths,
+        &Arc::default(),
+    )
+    .unwrap();
+    assert_eq!(model.unfit(), None);
+    Arc::new(model)
+}
+
+/// A dataset's features as CSV, with its labels last.
+pub fn csv(dataset: &Dataset) -> String {
+    let heading = dataset.feature_names.iter().cloned().chain(dataset.labels().map(|_| "label".to_owned()));
+    let line = |row: usize| {
+        dataset
+            .features
+            .row(row)
+            .iter()
+            .map(f64::to_string)
+            .chain(dataset.labels().map(|labels| labels[row].clone()))
+            .collect::<Vec<_>>()
+    };
+    std::iter::once(heading.collect())
+        .chain((0..dataset.features.nrows()).map(line))
+        .map(|cells| cells.join(",") + "\n")
+        .collect()
+}
+
+/// A seeded configuration, which neither reads nor writes files of past failures.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1995);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

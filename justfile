@@ -1,0 +1,61 @@
+set positional-arguments
+
+# List the recipes
+default:
+    @just --list
+
+# Run every bundled experiment, and check the claims
+reproduce *arguments:
+    cargo run --release -- reproduce "$@"
+
+# Run an experiment file
+run *arguments:
+    cargo run --release -- run "$@"
+
+# Run the tests
+test:
+    cargo test --release --workspace
+
+# Check formatting, lints, documentation and types
+lint: (_python "checks")
+    cargo fmt --all --check
+    cargo fmt --check --manifest-path examples/plugin/Cargo.toml
+    cargo clippy --workspace --all-targets -- -D warnings
+    cp Cargo.lock examples/plugin/
+    cargo clippy --manifest-path examples/plugin/Cargo.toml --target-dir target --all-targets -- -D warnings
+    RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
+    checks/.venv/bin/ruff check .
+    checks/.venv/bin/ruff format --check .
+    checks/.venv/bin/mypy
+
+# Time autoassoc beside JAX and PyTorch, and as runs and rows grow (needs GNU time)
+bench: _build (_python "bench")
+    bench/.venv/bin/python bench/peers.py
+    bench/.venv/bin/python bench/scale.py
+
+# Open a report in headless Chromium (needs chromium)
+test-browser: _build (_python "checks")
+    checks/.venv/bin/python checks/browser.py
+
+# Run a sweep through a one-node Slurm on loopback (needs root, slurm-wlm and munge)
+test-slurm: _build (_python "checks")
+    PATH="$PWD/checks/.venv/bin:$PATH" checks/slurm.sh
+
+# Build the example plugin, and run the conformance suite on it
+test-plugin:
+    checks/plugin.sh
+
+# Install from git and from the packaged crates, and use both outside the checkout
+test-install:
+    checks/install.sh
+
+# Hold the wgpu backend against the CPU (needs a GPU, or mesa-vulkan-drivers)
+test-gpu:
+    cargo run --release --features wgpu -- run checks/gpu.toml
+
+_build:
+    cargo build --release
+
+_python folder:
+    test -d {{ folder }}/.venv || python3 -m venv {{ folder }}/.venv
+    {{ folder }}/.venv/bin/pip install --quiet -r {{ folder }}/requirements.txt
