@@ -82,15 +82,16 @@ def jax_answer(workload: Workload, data: Array, weights: list[Array]) -> Variant
     _, step, start = jax_adam(data)
     target = (1 + TARGET_GAP) * floor(data, workload.bottleneck)
 
-    @jax.jit
     def train(rate: float, params: Any) -> Any:
         def goes_on(carry: Any) -> Any:
             return (carry[1] >= target) & (carry[0][3] < workload.steps)
 
         return jax.lax.while_loop(goes_on, lambda carry: step(rate, carry[0]), (start(params), np.inf))[1]
 
+    compiled = jax.jit(train)
+
     def every_seed(rate: float) -> list[float]:
-        costs = [float(train(rate, params)) for params in zip(*weights, strict=True)]
+        costs = [float(compiled(rate, params)) for params in zip(*weights, strict=True)]
         return costs if max(costs) < target else []
 
     return {f"Adam at {rate}": partial(every_seed, rate) for rate in (0.01, 0.03, 0.1)}

@@ -46,9 +46,8 @@ def compare_steps(workload: Workload, peak: float, scratch: Path) -> None:
     rows, features = ours.runs["rows"][0], ours.runs["features"][0]
     # A gradient is five products of rows x features x bottleneck.
     operations = 10.0 * rows * features * workload.bottleneck * ours.runs["evaluations"].sum()
-    print(
-        f"{workload.name}: autoassoc {ours.running:.3f} s, {operations / ours.running / peak:.0%} of peak; whole command {ours.wall:.2f} s"
-    )
+    share = operations / ours.running / peak
+    print(f"{workload.name}: autoassoc {ours.running:.3f} s, {share:.0%} of peak; whole command {ours.wall:.2f} s")
     print(f"  on one core {alone.running:.3f} s, so two give {alone.running / ours.running:.2f}x")
     for name in ("jax", "torch"):
         theirs = json.loads(peer([name, workload.name, str(weights)], workload.cores))
@@ -72,9 +71,8 @@ def compare_answer(workload: Workload, scratch: Path) -> None:
     print(
         f"time to a gap of {TARGET_GAP}, a seed, on one core: autoassoc {each:.4f} s in {evaluations:.0f} evaluations"
     )
-    print(
-        f"  jax {theirs['seconds'] / workload.seeds:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.0f}x"
-    )
+    seconds = theirs["seconds"] / workload.seeds
+    print(f"  jax {seconds:.3f} s ({theirs['method']}): {seconds / each:.0f}x")
 
 
 def main() -> None:

@@ -142,6 +142,13 @@ impl File {
         notes: &mut Vec<String>,
     ) -> Result<Vec<usize>> {
         let mut is_whole = vec![true; sheet.lines.len()];
+        if ends_with_totals(sheet, features) {
+            is_whole.pop();
+            notes.push(format!(
+                "left out row {}, which holds the totals of the rows above",
+                sheet.lines[is_whole.len()]
+            ));
+        }
         let mut causes = vec![];
         for (index, is_feature) in
             features.iter().map(|index| (index, true)).chain(needed.iter().map(|index| (index, false)))
@@ -163,8 +170,10 @@ impl File {
         if causes.is_empty() {
             return Ok(rows);
         }
-        let account =
-            format!("missing values: {}. `missing fill` keeps rows that lack only features", abridged(&causes));
+        let account = format!(
+            "missing values: {}. The option `missing` (--missing fill) keeps rows that lack only features",
+            abridged(&causes)
+        );
         if rows.is_empty() {
             return Err(Error::setting("missing", format!("every row has {account}")));
         }
@@ -214,6 +223,22 @@ fn choose_features(sheet: &Sheet, roles: &mut Roles, notes: &mut Vec<String>) ->
     }
     notes.extend(reasons.into_iter().map(|reason| format!("not a feature: {reason}")));
     Ok(features)
+}
+
+/// Whether the last row is a spreadsheet's totals: far above the other rows, and equal to their sums.
+fn ends_with_totals(sheet: &Sheet, features: &[usize]) -> bool {
+    let parts = || {
+        features
+            .iter()
+            .filter_map(|&index| sheet.columns[index].numbers.split_last())
+            .filter(|(last, _)| !last.is_nan())
+    };
+    let is_sum = |(last, rest): (&f64, &[f64])| {
+        (rest.iter().filter(|value| !value.is_nan()).sum::<f64>() - last).abs() <= 1e-3 * last.abs() + 1e-9
+    };
+    sheet.lines.len() > 5
+        && parts().all(is_sum)
+        && parts().any(|(last, rest)| last.abs() > 2.0 * autoassoc_api::linalg::max_abs(rest))
 }
 
 /// A warning for a feature that looks like an identifier or a class.

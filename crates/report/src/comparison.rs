@@ -74,14 +74,15 @@ impl Comparison {
 
     pub fn interval(&self) -> Option<(f64, f64)> {
         let (gain, half) = (self.gain()?, self.half_width? / self.costs.0);
-        Some((gain - half, gain + half))
+        // No network saves more than the whole cost.
+        Some((gain - half, (gain + half).min(1.0)))
     }
 
     fn finding(&self) -> &'static str {
         match self.interval() {
             None => "no interval",
-            Some((low, high)) if low > 0.0 && low + high > 2.0 * NEGLIGIBLE => NONLINEAR,
-            Some((low, high)) if high < 0.0 && low + high < -2.0 * NEGLIGIBLE => LINEAR,
+            Some((low, _)) if low > 0.0 && self.gain() > Some(NEGLIGIBLE) => NONLINEAR,
+            Some((_, high)) if high < 0.0 && self.gain() < Some(-NEGLIGIBLE) => LINEAR,
             Some(_) => "no difference shown",
         }
     }
@@ -302,11 +303,9 @@ fn conclusion(comparisons: &[Comparison]) -> String {
         if comparison.shared.is_empty() { bottleneck } else { format!("{bottleneck} ({})", comparison.shared) }
     };
     let best = |among: Vec<&'_ Comparison>| -> Option<(String, String, String)> {
-        let (comparison, (low, high)) = among
-            .into_iter()
-            .filter_map(|c| Some((c, c.interval()?)))
-            .max_by(|a, b| (a.1.0 + a.1.1).total_cmp(&(b.1.0 + b.1.1)))?;
-        let figures = format!("{} (95% interval {} to {})", percent(0.5 * (low + high)), percent(low), percent(high));
+        let measured = among.into_iter().filter_map(|c| Some((c, c.gain()?, c.interval()?)));
+        let (comparison, gain, (low, high)) = measured.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let figures = format!("{} (95% interval {} to {})", percent(gain), percent(low), percent(high));
         Some((place(comparison), comparison.model.clone(), figures))
     };
     let mut sentence = if let Some((place, model, figures)) = best(found(NONLINEAR)) {
@@ -324,7 +323,7 @@ fn conclusion(comparisons: &[Comparison]) -> String {
         } else {
             "no gain from nonlinearity"
         };
-        format!("On {data}, {outcome} can be shown: the best gain in {cost},{place}, is {figures}.").replace(",,", "")
+        format!("On {data}, {outcome} can be shown: the best gain in {cost}{place} is {figures}.")
     } else {
         format!(
             "On {data}, no difference can be shown: an interval needs two seeds that finished, and a linear cost above 0."

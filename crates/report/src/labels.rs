@@ -6,9 +6,9 @@ use autoassoc_api::Cell;
 
 use crate::results::Results;
 
-/// Okabe and Ito's colours, which the colour-blind can tell apart, and then some of Paul Tol's.
+/// Colours by Okabe and Ito and by Paul Tol, which the colour-blind can tell apart.
 pub const PALETTE: [&str; 10] =
-    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#999933", "#777777"];
+    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#332288", "#e69f00", "#56b4e9", "#882255", "#999933", "#777777"];
 
 /// The settings that make a network linear or not, and shallow or deep.
 pub fn is_architecture(setting: &str) -> bool {

@@ -75,7 +75,8 @@ pub fn write_ledger(folder: &Path, entries: &[Entry]) -> Result<()> {
         } else {
             sections.extend(report.conclusions.iter().map(|sentence| paragraph("answer", sentence)));
         }
-        sections.extend(report.figure.iter().map(|(caption, svg)| figure(svg, caption, "")));
+        let figures: String = report.figures.iter().map(|(caption, svg)| figure(svg, caption, "")).collect();
+        sections += &format!("<div class=figures>\n{figures}</div>\n");
     }
     let passed = all.numbers("passed", &all.rows()).iter().sum::<f64>();
     let headline = paragraph("answer", &format!("{passed} of {} checks pass.", all.height()));

@@ -35,8 +35,8 @@ pub struct Report {
     pub ranking: Table,
     /// The answer for each dataset, in plain sentences.
     pub conclusions: Vec<String>,
-    /// The figure that stands for the experiment: its caption and its SVG.
-    pub figure: Option<(String, String)>,
+    /// The few figures that stand for the experiment: the caption and the SVG of each.
+    pub figures: Vec<(String, String)>,
 }
 
 /// Refuses, before any training, a folder in which the report's usual files are somebody else's.
@@ -55,14 +55,14 @@ pub fn build(folder: &Path) -> Result<Report> {
     if conclusions.is_empty() {
         conclusions = comparison::conclusions(&comparisons);
     }
-    let wanted = figures.charts.iter().position(|chart| Some(&chart.family) == results.manifest.figure.as_ref());
-    let shown = wanted.or((!drawn.is_empty()).then_some(0));
+    let family = results.manifest.figure.as_ref().or(figures.charts.first().map(|chart| &chart.family));
+    let standing = figures.charts.iter().zip(&drawn).filter(|(chart, _)| Some(&chart.family) == family).take(4);
     let report = Report {
         summary: summary.brief,
         comparison: comparison::brief(&comparisons),
         ranking: ranking.table,
         conclusions,
-        figure: shown.map(|index| (figures.charts[index].caption.clone(), drawn[index].clone())),
+        figures: standing.map(|(chart, svg)| (chart.caption.clone(), svg.clone())).collect(),
     };
 
     let mut texts = vec![(PAGE.to_owned(), page::page(&results, &report, &figures, &drawn))];

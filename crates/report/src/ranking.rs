@@ -171,12 +171,9 @@ fn contrast(results: &Results, detection: &Table, networks: &[Detector], rows: &
         _ => "No difference between linear and nonlinear networks can be shown",
     };
     let scope = if results.runs.get("fixed_test", rows[0]).is_true() { ", for these test rows alone" } else { "" };
-    Some(
-        format!(
-            " {finding}: it changes the ROC-AUC by {gain:+.3} (95% interval {:+.3} to {:+.3}{scope}).",
-            gain - half,
-            gain + half
-        )
-        .replace(": it ", ": nonlinearity "),
-    )
+    Some(format!(
+        " {finding}: the nonlinear network's ROC-AUC differs by {gain:+.3} (95% interval {:+.3} to {:+.3}{scope}).",
+        gain - half,
+        gain + half
+    ))
 }

@@ -45,11 +45,10 @@ impl Saved {
 /// Where each of the model's columns is in the file: by name, or by position in a file that has no names and no other columns.
 pub fn locate(reader: &Reader, wanted: &[String]) -> Result<Vec<usize>> {
     let names = reader.names();
-    let places: std::collections::HashMap<&String, usize> = names.iter().zip(0..).collect();
-    let by_name: Option<Vec<usize>> = wanted.iter().map(|name| places.get(name).copied()).collect();
+    let by_name: Option<Vec<usize>> = wanted.iter().map(|name| reader.named(name)).collect();
     let by_position = (!reader.has_names && names.len() == wanted.len()).then(|| (0..names.len()).collect());
     by_position.or(by_name).ok_or_else(|| {
-        let missing: Vec<&String> = wanted.iter().filter(|name| !places.contains_key(name)).collect();
+        let missing: Vec<&String> = wanted.iter().filter(|name| reader.named(name).is_none()).collect();
         let hint = unknown("column", missing[0], names.iter().map(String::as_str));
         Error::input(format!("the data lacks {} of the model's {} features: {hint}", missing.len(), wanted.len()))
     })
@@ -60,7 +59,7 @@ pub fn apply(saved: &Saved, mut reader: Reader, output: &Path) -> Result<Counts>
     let features = locate(&reader, &saved.feature_names)?;
     let others: Vec<usize> = (0..reader.names().len()).filter(|index| !features.contains(index)).collect();
     reader.keep_spelling(others.iter().copied());
-    let claimed = saved.member_column.as_ref().and_then(|name| reader.names().iter().position(|other| other == name));
+    let claimed = saved.member_column.as_ref().and_then(|name| reader.named(name));
     let scorer = Scorer { saved, features, others, claimed };
     let rows = (CHUNK_CELLS / reader.names().len()).max(16);
     let mut counts = Counts::default();

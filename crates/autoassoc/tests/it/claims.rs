@@ -17,7 +17,7 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
         let has_control = ledger.lines().any(|line| line.starts_with(&format!("{claim},")) && line.ends_with(",true"));
         assert_eq!(has_control, !["gradient_form", "optimizer_census"].contains(&claim.as_str()), "{claim}");
     }
-    assert_eq!(lab.read("results/report.html").matches("<figure>").count(), 23);
+    assert_eq!(lab.read("results/report.html").matches("<div class=figures>\n<figure>").count(), 23);
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn assert_engines_agree(case: &Case) {
     };
     let (ours, theirs) = (results(&mut *fused), results(&mut *burn));
     for (part, (ours, theirs)) in ours.iter().zip(&theirs).enumerate() {
-        // A saturated unit's slope is right to 1e-16 of 1 in burn, not of itself, so tiny results are held to the data's scale.
+        // A result that cancels to nearly nothing is held to the data's scale.
         assert!(
             distance(ours, theirs) <= 1e-12 * (norm(theirs) + fused.data().energy()),
             "part {part}: {:e} of {:e}",
@@ -115,8 +115,8 @@ proptest! {
     }
 
     #[test]
-    fn the_engines_agree_where_units_are_saturated(mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 1000.0])) {
-        // Through more saturated layers, the rounding of one is magnified by the next.
+    fn the_engines_agree_where_units_are_saturated(mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 100.0])) {
+        // With larger weights, or more such layers, the rounding of a weighted sum alone would exceed 1e-12.
         (case.own["hidden"], case.own["output"]) = (json!([]), "identity".into());
         assert_engines_agree(&case);
     }

@@ -60,6 +60,7 @@ fn text_in_every_dialect_gives_the_same_numbers() {
         (text("n,a,b,c\n", |row, cells| format!("{},{}", row + 1, cells.join(","))), "`n` (a row index)"),
         (text("who,a,b,c\n", |row, cells| format!("\"Doe, J\n{row}\",{}", cells.join(","))), "`who` (text)"),
         (text("a,b,c,day\n", |row, cells| format!("{},2024-03-{:02}", cells.join(","), row + 1)), "`day` (the time"),
+        (clean() + "1.75,14.5,27.25\n", "row 14, which holds the totals"),
         (clean() + "1,NA,2\n?,1,2\n1,2,\n", "left out 3 rows with missing values: 1 in `a` (first in row 15)"),
     ];
     for (file, note) in files {
@@ -105,6 +106,24 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
         assert!(error.bad_input);
         assert_has(&error.message, expected);
     }
+}
+
+#[test]
+fn thousands_are_read_where_the_decimal_mark_is_known() {
+    let files = ["a\tb\n-1,234.5\t2,000\n0.5\t7\n", "a;b\n-1.234,5;2 000\n0,5;7\n", "a;b\n−1'234.5;2’000\n0.5;7\n"];
+    assert!(
+        files
+            .iter()
+            .all(|file| read(file).unwrap().features == autoassoc::api::faer::mat![[-1234.5, 2000.0], [0.5, 7.0]])
+    );
+    assert_has(&read("a;b\n1,5;2.000\n0,5;7\n2,5;8\n").unwrap_err().message, &["row 2: `2.000`"]);
+}
+
+#[test]
+fn a_spreadsheets_serial_dates_are_no_feature_and_names_match_in_any_case() {
+    let file = text("DATE,a,b,c,LABEL\n", |row, cells| format!("{},{},1", 45_300 - row, cells.join(",")));
+    let dataset = load(file, "data.csv", json!({ "label": "label" })).unwrap();
+    assert!(dataset.features == expected() && dataset.chronology == Some((0..12).rev().collect()));
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub struct Column {
 pub enum Content {
     /// Mostly numbers.
     Numbers,
-    /// Dates, or rising numbers under a name such as `time`.
+    /// Dates, or numbers under a name such as `timestamp`.
     Time,
     /// Mostly words.
     Text,
@@ -97,13 +97,14 @@ impl Column {
         let counts_rows = self.numbers.len() >= 10
             && [0.0, 1.0].contains(&self.numbers[0])
             && self.numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-        let is_called_time = ["time", "timestamp", "date", "datetime"].contains(&name.as_str());
+        // `time` is as often a duration, so it must also be in order.
+        let is_called_time =
+            ["timestamp", "date", "datetime"].contains(&name.as_str()) || name == "time" && self.numbers.is_sorted();
         if self.is_beside {
             Content::Beside
         } else if numbers + words == 0 {
             Content::Empty
-        } else if 2 * count_words(is_date) > numbers + words || is_called_time && words == 0 && self.numbers.is_sorted()
-        {
+        } else if 2 * count_words(is_date) > numbers + words || is_called_time && words == 0 {
             Content::Time
         } else if is_unnamed || counts_rows && (position == 0 || is_called_index) {
             Content::Index
@@ -119,9 +120,7 @@ impl Column {
         let Some((row, word)) = self.strays().next() else { return Ok(()) };
         let fix = match row {
             _ if word.to_lowercase().contains("inf") && is_numberlike(word) => "every value must be finite",
-            _ if is_numberlike(word) => {
-                "write it without units or thousands separators, and with the file's decimal mark"
-            }
+            _ if is_numberlike(word) => "write it without units, and with the file's decimal mark",
             0 => "if this row holds names, set `header`; otherwise correct it, or `exclude` the column",
             _ => "correct it, write NA for a missing value, or `exclude` the column",
         };

@@ -74,16 +74,12 @@ pub fn has_decimal_comma<'a>(given: Option<&str>, cells: impl Iterator<Item = &'
             .clone()
             .filter(move |cell| cell.contains(mark) && matches!(Token::of(cell, mark == ','), Token::Number(_)))
     };
-    if marked(',').count() <= marked('.').count() {
-        return Ok(false);
-    }
-    match marked(',').next().filter(|_| marked(',').all(may_group_thousands)) {
-        None => Ok(true),
+    let (sure_commas, points) = (marked(',').filter(|cell| !may_group_thousands(cell)).count(), marked('.').count());
+    match marked(',').next().filter(|_| sure_commas + points == 0) {
+        None => Ok(sure_commas > points),
         Some(cell) => Err(Error::setting(
             "decimal",
-            format!(
-                "the comma in `{cell}` could mark decimals or thousands; set `decimal` to \",\", or save without separators"
-            ),
+            format!("the comma in `{cell}` could mark decimals or thousands; set `decimal` to \",\" or \".\""),
         )),
     }
 }

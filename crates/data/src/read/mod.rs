@@ -109,6 +109,13 @@ impl Reader {
         &self.names
     }
 
+    /// Where the column of that name is; failing that, the only one that differs from it in case alone.
+    pub fn named(&self, wanted: &str) -> Option<usize> {
+        let mut alike =
+            (0..self.names.len()).filter(|&index| self.names[index].to_lowercase() == wanted.to_lowercase());
+        self.names.iter().position(|name| name == wanted).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+    }
+
     /// Where the column is that the setting `key` gives by name, or by number from 1.
     pub fn position(&self, key: &str, column: &str) -> Result<usize> {
         let by_number = || {
@@ -118,7 +125,7 @@ impl Reader {
                 .filter(|number| (1..=self.names.len()).contains(number))
                 .map(|number| number - 1)
         };
-        let found = self.names.iter().position(|name| name == column).or_else(by_number);
+        let found = self.named(column).or_else(by_number);
         found.ok_or_else(|| Error::setting(key, unknown("column", column, self.names.iter().map(String::as_str))))
     }
 

@@ -13,18 +13,36 @@ const MISSING: [&str; 9] = ["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>",
 impl Token {
     /// `text` is already trimmed. Infinity is a word, so that it is refused where a number is needed.
     pub fn of(text: &str, decimal_comma: bool) -> Self {
-        let number = match text.contains([',', '−']) {
-            _ if decimal_comma && text.contains('.') => None,
-            true if decimal_comma => text.replace(',', ".").replace('−', "-").parse().ok(),
-            true => text.replace('−', "-").parse().ok(),
-            false => text.parse::<f64>().ok(),
-        };
+        let plain = text.parse::<f64>().ok().filter(|_| !(decimal_comma && text.contains('.')));
+        let number = plain.or_else(|| localised(text, decimal_comma));
         match number {
             Some(number) if number.is_finite() => Self::Number(number),
             _ if MISSING.iter().any(|mark| mark.eq_ignore_ascii_case(text)) => Self::Missing,
             _ => Self::Word,
         }
     }
+}
+
+/// A number with the file's decimal mark, a true minus sign, or its thousands set apart.
+fn localised(text: &str, decimal_comma: bool) -> Option<f64> {
+    let (mark, other_mark) = if decimal_comma { (',', '.') } else { ('.', ',') };
+    let (sign, unsigned) = text.strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
+    let (whole, fraction) =
+        unsigned.split_once(mark).map_or((unsigned, None), |(whole, fraction)| (whole, Some(fraction)));
+    let groups: Vec<&str> = whole.split([other_mark, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    if let [first, rest @ ..] = &groups[..]
+        && !rest.is_empty()
+    {
+        let is_grouped =
+            (1..=3).contains(&first.len()) && !first.starts_with('0') && rest.iter().all(|group| group.len() == 3);
+        // Among decimal commas, a bare 1.234 is as likely a decimal that some other program wrote.
+        if !is_grouped || fraction.is_none() && rest.len() == 1 && whole.contains('.') {
+            return None;
+        }
+    }
+    format!("{sign}{}{}", groups.concat(), fraction.map_or(String::new(), |fraction| format!(".{fraction}")))
+        .parse()
+        .ok()
 }
 
 /// Whether the text is a number under either decimal mark.

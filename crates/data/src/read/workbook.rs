@@ -6,6 +6,7 @@ use autoassoc_api::{Error, Result, unknown};
 use calamine::{Data, Reader as _};
 use csv::StringRecord;
 
+use super::number::is_number;
 use super::{Format, Reader, admit};
 
 pub fn open(path: &Path, format: &Format) -> Result<Reader> {
@@ -19,6 +20,13 @@ pub fn open(path: &Path, format: &Format) -> Result<Reader> {
     for name in names.into_iter().filter(|name| format.sheet.as_ref().is_none_or(|wanted| wanted == name)) {
         let range = workbook.worksheet_range(&name).map_err(unreadable)?;
         sheets.extend(range.used_cells().next().is_some().then_some((name, range)));
+    }
+    // A sheet of notes is no rival to a sheet of numbers.
+    let has_numbers = |range: &calamine::Range<Data>| {
+        range.used_cells().filter(|(.., cell)| is_number(&cell.to_string())).nth(9).is_some()
+    };
+    if sheets.iter().any(|(_, range)| has_numbers(range)) {
+        sheets.retain(|(_, range)| has_numbers(range));
     }
     if sheets.len() > 1 {
         let names: Vec<_> = sheets.iter().map(|(name, _)| format!("`{name}`")).collect();

@@ -18,7 +18,7 @@ impl Studio<'_> {
             sorted.sort_by_key(|comparison| &comparison.shared);
             panels.extend(sorted.chunk_by(|a, b| a.shared == b.shared).map(<[_]>::to_vec));
         }
-        self.add("gain", panels, MOST_PANELS, |studio, panel| {
+        self.add("gain", panels, 2 * MOST_PANELS, |studio, panel| {
             let mut widths: Vec<_> = panel.iter().map(|comparison| &comparison.bottleneck).collect();
             let mut models: Vec<_> = panel.iter().map(|comparison| &comparison.model).collect();
             widths.sort();
@@ -79,7 +79,7 @@ impl Studio<'_> {
         for (family, metric, floor) in
             [("cost", Metric::Training, "pca_floor"), ("test_cost", Metric::Test, "pca_test_cost")]
         {
-            self.add(family, subjects.iter().collect(), MOST_PANELS, |studio, (title, rows)| {
+            self.add(family, subjects.iter().collect(), 2 * MOST_PANELS, |studio, (title, rows)| {
                 let medians = |rows: &[usize], column: &str| {
                     let by_width = results.runs.groups(&["model_bottleneck"], rows).into_iter();
                     by_width

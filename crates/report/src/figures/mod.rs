@@ -131,7 +131,7 @@ impl Studio<'_> {
         let is_network = |key: &String| crate::labels::is_architecture(key) || key == "linear";
         let is_named = |key: &str| key == "model_name";
         let swept = telling(results, &keys, &firsts);
-        if swept.iter().any(|key| is_network(key) && !is_named(key)) {
+        if swept.iter().any(|key| is_network(key) && !is_named(key) && inner.contains(key)) {
             outer.extend(inner.iter().filter(|key| !is_network(key) && swept.contains(key)).cloned());
         }
         let groups = results.grouped(&outer, &firsts);

@@ -71,7 +71,7 @@ impl Studio<'_> {
             let corners = points(table, &[rows[0], rows[rows.len() - 1]], "x", "y");
             let series = vec![
                 Series::new("", "#ffffff", Style::Cloud, corners),
-                Series::new("accepted by eq. 5", PALETTE[4], Style::Dots, super::spaced(points(table, &accepted, "x", "y"), 1500)),
+                Series::new("accepted by eq. 5", PALETTE[5], Style::Dots, super::spaced(points(table, &accepted, "x", "y"), 1500)),
                 Series::new("training rows", BLACK, Style::Cloud, points(codes, coded, "x", "y")),
             ];
             let caption = "The points of a grid that the network accepts. A linear network's region runs off to infinity; a bounded one's cannot.";
@@ -112,7 +112,7 @@ fn plane(title: String, (decoder, vectors): (&Table, &[usize]), (codes, rows): (
         ));
     }
     series.push(Series::new("output bias", PALETTE[2], Style::LineWithDots, [(0.0, 0.0), seen(bias)]));
-    let caption = "The decoder's columns, drawn to one length, lie in the principal plane without being its axes. The bias leads from the origin to that plane.";
+    let caption = "The decoder's columns, drawn to one length, lie in the principal plane without being its axes. The bias, drawn from the origin, ends on the same plane, extended.";
     Some(Chart::new(title, caption, linear("PC 1 + ½ PC 2"), linear("PC 3 + ½ PC 2"), series))
 }
 
@@ -128,19 +128,19 @@ fn images(title: String, (table, rows): (&Table, &[usize])) -> Option<Chart> {
         originals.iter().copied().reduce(f64::min)?,
         originals.iter().copied().reduce(f64::max).filter(|_| count > 0)?,
     );
-    let mut values = vec![vec![high; count * (width + 1)]; 2 * (height + 1)];
+    let mut values = vec![vec![low; count * (width + 1)]; 2 * (height + 1)];
     for &row in rows.iter().filter(|&&row| whole("image", row) < count) {
         for (level, column) in ["reconstruction", "original"].into_iter().enumerate() {
-            let ink = table.number(column, row)?.clamp(low, high) - low;
+            let value = table.number(column, row)?.clamp(low, high);
             values[level * (height + 1) + height - 1 - whole("y", row)]
-                [whole("image", row) * (width + 1) + whole("x", row)] = high - ink;
+                [whole("image", row) * (width + 1) + whole("x", row)] = value;
         }
     }
     let places = |cells: usize, span: usize| {
         (0..cells).map(|cell| span as f64 * cell as f64 / (cells - 1) as f64 - 0.5).collect()
     };
     let field = Field {
-        label: "lightness".into(),
+        label: "pixel value".into(),
         xs: places(values[0].len(), count),
         ys: places(values.len(), 2),
         values,

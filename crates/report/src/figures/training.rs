@@ -39,7 +39,10 @@ const CURVES: [(&str, &str, &str, &str); 4] = [
 impl Studio<'_> {
     pub fn curves(&mut self) {
         let results = self.results;
-        let panels = self.panels(&["model_bottleneck"], |run| results.rows_of("curves", run).is_some());
+        let points_of = |run| results.rows_of("curves", run).map_or(0, |(_, rows)| rows.len());
+        // Runs of a step or two make no curve, and are drawn only if there is nothing else.
+        let least = results.answering().into_iter().map(points_of).max().unwrap_or(0).clamp(1, 4);
+        let panels = self.panels(&["model_bottleneck"], |run| points_of(run) >= least);
         for (family, column, axis, caption) in CURVES {
             self.add(family, panels.iter().collect(), MOST_PANELS, |_, Panel { title, members }| {
                 let mut series = vec![];
@@ -86,12 +89,18 @@ impl Studio<'_> {
 
     pub fn landscapes(&mut self) {
         let results = self.results;
-        self.add("landscape", self.panels(&["model_bottleneck"], |run| results.rows_of("landscape", run).is_some()), MOST_PANELS / 2, |_, panel| {
+        // Paths share a surface only if their objectives are the same.
+        let model = results.settings_of("model");
+        let is_start = |key: &&str| key.starts_with("model_init") || *key == "model_perturbation";
+        let objective: Vec<&str> = model.iter().map(String::as_str).filter(|key| !is_start(key)).collect();
+        let mut panels = self.panels(&objective, |run| results.rows_of("landscape", run).is_some());
+        panels.sort_by_key(|panel| results.runs.get("linear", panel.members[0].runs[0]));
+        self.add("landscape", panels, MOST_PANELS / 2, |_, panel| {
             let first = panel.members[0].runs[0];
             let (table, rows) = results.rows_of("landscape", first)?;
             let field = super::portraits::grid(table, rows, "objective", "log₁₀ objective", crate::chart::Look::Contours, |value| value.max(1e-300).log10())?;
             let mut series = vec![];
-            // Other runs' paths are comparable only where the coordinates are chosen weights, or the seed is the same.
+            
             for member in &panel.members {
                 let path = results.rows_of("curves", member.runs[0]).map_or(vec![], |(table, rows)| points(table, rows, "landscape_x", "landscape_y"));
                 series.push(Series::new(&member.name, member.colour, Style::Line, spaced(path, MOST_POINTS)));

@@ -56,7 +56,7 @@ pub(crate) struct Heading {
     pub claim: Option<String>,
     /// Who made that claim.
     pub source: Option<String>,
-    /// The figure that stands for the claim in the ledger.
+    /// The kind of figure that stands for the claim in the ledger: the start of a name in `figures/`.
     pub figure: Option<String>,
 }
 
