@@ -98,6 +98,8 @@ impl Program {
 /// The sweep that suits a dataset's size.
 struct Design {
     is_detection: bool,
+    /// Whether fewer seeds, decays and steps are needed for a prompt answer.
+    is_large: bool,
     /// The training rows of one network. Decay is in proportion to them, since the cost is a sum.
     rows: f64,
     /// The mean square of the scaled data, which the cost is in proportion to as well.
@@ -144,6 +146,7 @@ impl Design {
         bottlenecks.sort_unstable();
         bottlenecks.dedup();
         let cells = count * features;
+        let is_large = cells > 50_000;
         Ok(Self {
             is_detection: is_detection && has_both(&split.test),
             rows: split.train.rows() as f64,
@@ -151,13 +154,14 @@ impl Design {
             seeds: request.seeds.map_or(
                 if cells > 500_000 {
                     5
-                } else if cells > 100_000 {
+                } else if is_large {
                     8
                 } else {
                     10
                 },
                 usize::from,
             ),
+            is_large,
             features,
             bottlenecks,
         })
@@ -185,10 +189,10 @@ impl Design {
                 { "name": "shallow", "bottleneck": self.bottlenecks, "activation": "tanh", "weight_decay": decays(&[0.001, 0.03]) },
                 {
                     "name": "deep", "bottleneck": self.bottlenecks, "activation": "tanh", "bottleneck_activation": "identity",
-                    "hidden": [width], "weight_decay": decays(&[0.0001, 0.003, 0.03]),
+                    "hidden": [width], "weight_decay": decays(if self.is_large { &[0.0003, 0.01] } else { &[0.0001, 0.003, 0.03] }),
                 },
             ],
-            "optimizer": [{ "max_steps": 300, "patience": 60 }],
+            "optimizer": [{ "max_steps": if self.is_large { 200 } else { 300 }, "patience": 60 }],
             "analysis": [{ "kind": ["pca", "detection", "test_blocks", "portrait"], "false_alarm_rate": request.false_alarm_rate }],
             "select": { "metric": metric, "by": by, "refit": false },
         });

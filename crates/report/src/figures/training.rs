@@ -100,7 +100,7 @@ impl Studio<'_> {
             let (table, rows) = results.rows_of("landscape", first)?;
             let field = super::portraits::grid(table, rows, "objective", "log₁₀ objective", crate::chart::Look::Contours, |value| value.max(1e-300).log10())?;
             let mut series = vec![];
-            
+
             for member in &panel.members {
                 let path = results.rows_of("curves", member.runs[0]).map_or(vec![], |(table, rows)| points(table, rows, "landscape_x", "landscape_y"));
                 series.push(Series::new(&member.name, member.colour, Style::Line, spaced(path, MOST_POINTS)));
