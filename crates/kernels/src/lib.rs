@@ -7,6 +7,7 @@
 pub mod activations;
 mod blocks;
 mod loss;
+mod narrow;
 mod outer_sum;
 mod problem;
 mod product;

@@ -40,6 +40,13 @@ impl OuterSum {
         multiply(&mut self.sums, Onto::Output, wide, &self.transposed, self.stride);
     }
 
+    /// Adds to the sum for feature `i` on the left and `j` on the right.
+    #[inline(always)]
+    pub fn add_entry(&mut self, i: usize, j: usize, value: f64) {
+        let (narrow, wide) = if self.left <= self.right { (i, j) } else { (j, i) };
+        self.sums[wide * self.stride + narrow] += value;
+    }
+
     /// Adds entry (i, j) to `target[i · left_stride + j · right_stride]`, and starts again from zero.
     pub fn drain_into(&mut self, target: &mut [f64], (left_stride, right_stride): (usize, usize)) {
         let (narrow_stride, wide_stride) =

@@ -6,6 +6,7 @@ use autoassoc_api::{Dense, Evaluation, Layer, Loss};
 
 use crate::blocks::{Block, Blocks};
 use crate::loss::{Curvature, Outputs, is_quadratic, score};
+use crate::narrow::{self, NarrowLayer};
 use crate::outer_sum::OuterSum;
 use crate::product::{Onto, Strided, multiply};
 use crate::simd::{Buffer, vectorised};
@@ -124,9 +125,14 @@ impl Sweeper {
     }
 
     fn add_gradient(&mut self, params: &[f64], block: Block) -> Evaluation {
-        let value = self.score(params, block, None);
-        let last = self.lines.len() - 1;
-        for (index, layer) in self.dense.layers.iter().enumerate().rev() {
+        let (last, output) = (self.lines.len() - 1, self.dense.last());
+        let (value, layers_left) = if output.inputs <= narrow::MOST_UNITS && is_quadratic(self.loss, &output.activation)
+        {
+            (self.add_narrow_output(params, block), last)
+        } else {
+            (self.score(params, block, None), last + 1)
+        };
+        for (index, layer) in self.dense.layers[..layers_left].iter().enumerate().rev() {
             let (below, here) = self.lines.split_at_mut(index);
             let Lines { outputs, deltas, weight_sum, bias_sum, .. } = &mut here[0];
             let deltas: &[f64] = if index == last { outputs } else { deltas };
@@ -143,6 +149,26 @@ impl Sweeper {
             }
         }
         value
+    }
+
+    /// Forward through every layer and back through the output layer, leaving the deltas of the one below it.
+    fn add_narrow_output(&mut self, params: &[f64], block: Block) -> Evaluation {
+        let last = self.lines.len() - 1;
+        self.forward(params, block, last, false);
+        let (layer, (below, here)) = (self.dense.last(), self.lines.split_at_mut(last));
+        let (Lines { outputs, slopes, deltas, .. }, size) = (&mut below[last - 1], layer.inputs * block.width);
+        outputs[..size].chunks_exact_mut(block.width).for_each(|line| line[block.rows..].fill(0.0));
+        let narrow = NarrowLayer {
+            weights: weights(layer, params),
+            biases: layer.bias.map(|_| &params[layer.bias_range()]),
+            weight_sum: &mut here[0].weight_sum,
+            bias_sum: &mut here[0].bias_sum,
+        };
+        let cost = narrow::backpropagate(narrow, block, outputs, &mut deltas[..size]);
+        if !self.dense.layers[last - 1].activation.is_linear() {
+            multiply_by(&mut deltas[..size], slopes);
+        }
+        Evaluation { objective: cost, cost }
     }
 
     /// Differentiates the forward and backward passes along `direction`.

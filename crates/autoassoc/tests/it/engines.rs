@@ -115,6 +115,13 @@ proptest! {
     }
 
     #[test]
+    fn the_engines_agree_on_an_output_layer_over_one_or_two_units(mut case in cases(&ALL, &["squared"], &[1.0]), units in 1..3, is_deep: bool) {
+        (case.own["bottleneck"], case.own["output"]) = (json!(units), "identity".into());
+        case.own["hidden"] = if is_deep { json!([2, 5]) } else { json!([]) };
+        assert_engines_agree(&case);
+    }
+
+    #[test]
     fn the_engines_agree_where_units_are_saturated(mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 100.0])) {
         // With larger weights, or more such layers, the rounding of a weighted sum alone would exceed 1e-12.
         (case.own["hidden"], case.own["output"]) = (json!([]), "identity".into());
