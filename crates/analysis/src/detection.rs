@@ -125,7 +125,9 @@ impl Analysis for Detection {
         ];
 
         let (mut table, mut curves) = (Table::default(), Table::default());
-        for (method, scorer) in methods {
+        // With as many components as the rows have dimensions, PCA's errors are only rounding.
+        let compresses = run.description().bottleneck < centred.rank();
+        for (method, scorer) in methods.into_iter().filter(|(method, _)| compresses || *method != "pca") {
             let [validation, test] =
                 [&split.validation, &split.test].map(|rows| Cases::new(rows, &scorer(rows.inputs.as_ref())).scores());
             let [chosen_on, roc] = [&validation, &test].map(|[normal, anomalies]| Roc::new(normal, anomalies));

@@ -1,6 +1,6 @@
 //! Short names and steady colours for models and settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use autoassoc_api::Cell;
 
@@ -137,21 +137,24 @@ impl Namer {
 }
 
 /// One colour for each kind of network, the same in every figure. Linear networks come first.
-pub struct Colours(BTreeMap<String, &'static str>);
+pub struct Colours(BTreeMap<(bool, String), &'static str>);
 
 impl Colours {
     pub fn of(results: &Results) -> Self {
-        let kinds = results
-            .configurations
-            .iter()
-            .map(|rows| (!results.runs.get("linear", rows[0]).is_true(), model(results, rows[0])));
-        let kinds: std::collections::BTreeSet<_> = kinds.collect();
+        let kinds: BTreeSet<_> = results.configurations.iter().map(|rows| Self::kind(results, rows[0])).collect();
         // The first colour is kept for linear networks even where there are none.
         let skipped = usize::from(kinds.first().is_some_and(|(is_nonlinear, _)| *is_nonlinear));
-        Self(kinds.into_iter().map(|(_, name)| name).zip(PALETTE.into_iter().cycle().skip(skipped)).collect())
+        Self(kinds.into_iter().zip(PALETTE.into_iter().cycle().skip(skipped)).collect())
     }
 
     pub fn of_run(&self, results: &Results, row: usize) -> &'static str {
-        self.0[&model(results, row)]
+        self.0[&Self::kind(results, row)]
+    }
+
+    /// Whether the network is nonlinear, and its name, unless a selection among networks makes them one side.
+    fn kind(results: &Results, row: usize) -> (bool, String) {
+        let is_pooled =
+            results.manifest.select_by.as_ref().is_some_and(|by| !by.iter().any(|key| is_architecture(key)));
+        (!results.runs.get("linear", row).is_true(), if is_pooled { String::new() } else { model(results, row) })
     }
 }

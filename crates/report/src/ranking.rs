@@ -133,6 +133,7 @@ fn detectors<'a>(results: &'a Results, rows: &[usize]) -> Vec<Detector<'a>> {
         [("Mahalanobis", "mahalanobis"), ("plain norm", "norm")]
             .map(|(name, method)| detector(name.into(), None, method, &once(&on_data))),
     );
+    detectors.retain(|detector| detector.is_linear.is_some() || detector.by_seed.values().any(|rows| !rows.is_empty()));
     detectors
 }
 

@@ -66,6 +66,29 @@ fn one_run_no_analyses_and_no_survivors_each_make_a_page_that_rebuilds_from_the_
 }
 
 #[test]
+fn pca_is_no_baseline_where_it_reproduces_every_row() {
+    let lab = Lab::new();
+    lab.run(
+        "analysis = { kind = 'detection' }\ndataset = { kind = 'iris', normal = 'versicolor', test_fraction = 0.3 }\n\
+         model = { bottleneck = [3, 4], weight_decay = 1.0 }",
+    );
+    let ranking = lab.read("out/ranking.csv");
+    assert!(ranking.contains("PCA, bottleneck 3") && !ranking.contains("PCA, bottleneck 4"), "{ranking}");
+}
+
+#[test]
+fn long_names_that_differ_at_their_ends_are_told_apart_in_figures() {
+    let (lab, start) = (Lab::new(), "long ".repeat(20));
+    lab.run(&format!(
+        "show = ['cost']\nanalysis = []\ndataset = {{ kind = 'iris' }}\noptimizer = {{ max_steps = 5 }}\n\
+         model = [{{ name = '{start}one', bottleneck = 1 }}, {{ name = '{start}two', bottleneck = 1, activation = 'tanh' }}]"
+    ));
+    for figure in ["cost-1", "learning-1"] {
+        assert_has(&lab.read(&format!("out/figures/{figure}.svg")), &["…", "long one<", "long two<"]);
+    }
+}
+
+#[test]
 fn hostile_names_stay_text_everywhere_and_parquet_keeps_them() {
     const SCRIPT: &str = "<script>alert(1)</script>";
     const FORMULA: &str = "=SUM(A1)";

@@ -99,7 +99,7 @@ impl Ruler {
             }
             Scale::Probit => format!("{:.1}%", 100.0 * Normal::standard().cdf(place)),
             Scale::Names(names) => {
-                names.get(place.round() as usize).map_or(String::new(), |name| super::plain(name, 36))
+                names.get(place.round() as usize).map_or(String::new(), |name| super::plain(name, super::LONGEST_NAME))
             }
         }))
     }

@@ -62,7 +62,6 @@ pub struct Field {
 pub enum Look {
     /// Bands between contours.
     Contours,
-
     /// Grey pixels.
     Image,
 }
@@ -80,11 +79,17 @@ pub struct Chart {
     pub field: Option<Field>,
 }
 
+/// The most characters of a title, of an entry in the legend, or of a name along an axis.
+const LONGEST_NAME: usize = 72;
+
 /// Text that kuva draws as it is, on one line of at most `most` characters.
 fn plain(text: &str, most: usize) -> String {
-    let text = crate::markup::printable(text);
-    let cut = if text.chars().count() > most { format!("{text:.0$}…", most - 1) } else { text };
-    cut.replace('$', "\\$")
+    let mut characters: Vec<char> = crate::markup::printable(text).chars().collect();
+    if characters.len() > most {
+        // The middle goes, since similar names mostly differ at their ends.
+        characters.splice(most / 2..characters.len() + 1 - most.div_ceil(2), ['…']);
+    }
+    String::from_iter(characters).replace('$', "\\$")
 }
 
 impl Chart {
@@ -136,8 +141,8 @@ impl Chart {
         }
 
         let mut layout = Layout::auto_from_plots(&plots)
-            .with_width(640.0)
-            .with_title(plain(&self.title, 64))
+            .with_width(self.width())
+            .with_title(plain(&self.title, LONGEST_NAME))
             .with_title_size(15)
             .with_label_size(14)
             .with_tick_size(13)
@@ -169,6 +174,13 @@ impl Chart {
         kuva::render_to_svg(plots, layout)
     }
 
+    /// Wider where long names along the side would squeeze the plot.
+    fn width(&self) -> f64 {
+        let Scale::Names(names) = &self.y.scale else { return 640.0 };
+        let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+        640.0 + 6.5 * (longest.clamp(36, LONGEST_NAME) - 36) as f64
+    }
+
     fn legend(&self) -> Vec<LegendEntry> {
         let mut entries: Vec<LegendEntry> = vec![];
         for series in self.series.iter().filter(|series| !series.label.is_empty() && !series.points.is_empty()) {
@@ -178,7 +190,7 @@ impl Chart {
                 _ => LegendShape::Line,
             };
             let (label, dasharray) =
-                (plain(&series.label, 44), (series.style == Style::Dashed).then(|| "5 3".to_owned()));
+                (plain(&series.label, LONGEST_NAME), (series.style == Style::Dashed).then(|| "5 3".to_owned()));
             if !entries.iter().any(|entry| entry.label == label) {
                 entries.push(LegendEntry { label, color: series.colour.into(), shape, dasharray });
             }
@@ -211,7 +223,6 @@ impl Field {
             Look::Contours => Plot::Contour(
                 contour().with_n_levels(12).with_filled().with_colormap(ColorMap::Cividis).with_legend(&self.label),
             ),
-
             Look::Image => {
                 let (x, y) = ((self.xs[0], self.xs[self.xs.len() - 1]), (self.ys[0], self.ys[self.ys.len() - 1]));
                 let pixels = Heatmap::new()

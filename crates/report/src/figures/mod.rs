@@ -16,7 +16,7 @@ use crate::results::Results;
 const MOST_PANELS: usize = 6;
 const MOST_SERIES: usize = 10;
 /// The most rows of a figure that has one for each configuration.
-const MOST_ROWS: usize = 24;
+const MOST_ROWS: usize = 40;
 
 const BLACK: &str = "#222222";
 
@@ -73,6 +73,11 @@ fn spaced<T>(items: Vec<T>, most: usize) -> Vec<T> {
         .filter(|(index, _)| count <= most || index * most % count < most)
         .map(|(_, item)| item)
         .collect()
+}
+
+/// A title that says so if only some of the configurations are shown.
+fn counted(title: String, shown: usize, total: usize) -> String {
+    if shown < total { format!("{title} ({shown} of {total} configurations)") } else { title }
 }
 
 /// The pairs of numbers in two columns.
@@ -141,11 +146,7 @@ impl Studio<'_> {
         }
         let panel = |group: Vec<usize>| {
             let (title, total, shown) = (describe(results, &titles, group[0]), group.len(), spaced(group, MOST_SERIES));
-            let title = if total > shown.len() {
-                format!("{title} ({} of {total} configurations)", shown.len())
-            } else {
-                title
-            };
+            let title = counted(title, shown.len(), total);
             let namer = Namer::new(results, &inner, &shown);
             let member = |(index, first): (usize, usize)| {
                 let runs = by_first[&first].clone();

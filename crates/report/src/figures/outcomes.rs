@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{BLACK, MOST_PANELS, MOST_ROWS, Panel, Studio, points, spaced};
+use super::{BLACK, MOST_PANELS, MOST_ROWS, Panel, Studio, counted, points, spaced};
 use crate::chart::{Axis, Chart, Scale, Series, Style};
 use crate::labels::PALETTE;
 use crate::summary::outcome_of;
@@ -25,9 +25,9 @@ impl Studio<'_> {
     pub fn shown_columns(&mut self) {
         let results = self.results;
         for column in &results.manifest.show {
-            let configurations =
-                spaced(self.configurations(|run| results.runs.number(column, run).is_some()), MOST_ROWS);
-            self.add(column, vec![configurations], 1, |studio, configurations| {
+            let all = self.configurations(|run| results.runs.number(column, run).is_some());
+            self.add(column, vec![all], 1, |studio, all| {
+                let (total, configurations) = (all.len(), spaced(all, MOST_ROWS));
                 let names = studio.named(&configurations.iter().rev().map(|runs| runs[0]).collect::<Vec<_>>());
                 let row = |(place, runs): (usize, &Vec<usize>)| {
                     let values =
@@ -43,7 +43,7 @@ impl Studio<'_> {
                 };
                 let x = Axis::new(column, if is_signed { Scale::Linear } else { Scale::Log });
                 Some(Chart::new(
-                    column,
+                    counted(column.clone(), configurations.len(), total),
                     format!("A dot for each run's {column}.{enforced}"),
                     x,
                     Axis::new("configuration", Scale::Names(names)),
