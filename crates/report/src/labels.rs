@@ -31,7 +31,7 @@ pub fn model(results: &Results, row: usize) -> String {
         get("model_bottleneck_activation")
             .filter(|code| !is_linear && *code != activation)
             .map(|code| format!("{code} code")),
-        get("model_output").filter(|output| *output != "identity").map(|output| format!("{output} output")),
+        get("model_output").filter(|output| *output != "identity").map(|output| format!("with {output} output")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -20,7 +20,8 @@ struct Case {
 }
 
 impl Case {
-    fn problems(&self) -> (Box<dyn Problem>, Box<dyn Problem>, Vec<f64>, Vec<f64>) {
+    /// The fused and the autodiff problem, a point and a direction.
+    fn problems(&self) -> ([Box<dyn Problem>; 2], Vec<f64>, Vec<f64>) {
         let mut generator = random::stream(self.seed, "test");
         let mut draw =
             |columns| Matrix::from_fn(self.shape.0, columns, |_, _| 0.5 + 0.5 * random::normal(&mut generator).tanh());
@@ -28,7 +29,7 @@ impl Case {
         let model = dense(self.own.clone(), self.common.clone(), (self.shape.1, self.targets));
         let params = model.initial_params(&data, self.seed).unwrap();
         let direction = random::normals(&mut generator, params.len());
-        (model.problem(&data), model.reference_problem(&data), params, direction)
+        ([model.problem(&data), model.reference_problem(&data)], params, direction)
     }
 }
 
@@ -65,7 +66,7 @@ fn distance(first: &[f64], second: &[f64]) -> f64 {
 }
 
 fn assert_engines_agree(case: &Case) {
-    let (mut fused, mut burn, params, direction) = case.problems();
+    let ([mut fused, mut burn], params, direction) = case.problems();
     let results = |problem: &mut dyn Problem| {
         let at = Iterate::new(problem, params.clone());
         let [mut product, mut normal, mut batch] = [(); 3].map(|()| vec![0.0; params.len()]);
@@ -137,7 +138,7 @@ proptest! {
             2 => (case.common["cost"], case.own["hidden"], case.own["output"]) = ("nested".into(), json!([]), "identity".into()),
             _ => {}
         }
-        let (mut problem, _, params, direction) = case.problems();
+        let ([mut problem, _], params, direction) = case.problems();
         let step = 1e-5 / norm(&direction);
         let [at, ahead, behind] = [0.0, step, -step].map(|length| {
             let mut point = params.clone();

@@ -164,7 +164,9 @@ impl Chart {
             (_, Some(_)) => 500.0,
             _ => 390.0,
         };
-        layout = layout.with_height(height + 10.0 * legend.len() as f64);
+        // Long entries each take a line of the legend.
+        let per_entry = if legend.iter().any(|entry| entry.label.chars().count() > 32) { 18.0 } else { 10.0 };
+        layout = layout.with_height(height + per_entry * legend.len() as f64);
         if !legend.is_empty() {
             layout = layout
                 .with_legend_entries(legend)
