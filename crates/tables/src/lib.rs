@@ -7,7 +7,7 @@ mod owned;
 mod read;
 mod write;
 
-pub use atomic::{PARTIAL_PREFIX, write_bytes, write_with};
+pub use atomic::{PARTIAL_PREFIX, check_destination, write_bytes, write_with};
 pub use manifest::{DatasetRecord, Manifest, RESULTS_FORMAT};
 pub use owned::OwnedFiles;
 pub use read::{read_arrow, read_parquet};

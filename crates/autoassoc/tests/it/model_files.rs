@@ -226,3 +226,26 @@ fn inspect_reads_a_pytorch_stack() {
         assert!((found[column].as_f64().unwrap() / expected[column].as_f64().unwrap() - 1.0).abs() < 1e-11, "{column}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn an_output_never_replaces_a_link_and_keeps_a_private_file_private() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let lab = Lab::new();
+    let runs =
+        lab.run("analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 1, activation = 'identity' }");
+    let export = format!("export out --run {} -o", runs.get("run_id", 0));
+    lab.ok(&format!("{export} m"));
+    lab.write("rows.csv", csv(&dataset(json!("iris"))));
+    let private = lab.write("private.csv", "kept");
+    std::fs::set_permissions(&private, std::fs::Permissions::from_mode(0o600)).unwrap();
+    symlink(&private, lab.path("link")).unwrap();
+    for command in [export.as_str(), "apply m rows.csv -o"] {
+        assert_has(&lab.refused(&format!("{command} link")), &["not a plain file"]);
+        assert_has(&lab.refused(&format!("{command} absent/file")), &["folder does not exist"]);
+    }
+    assert!(lab.path("link").is_symlink() && lab.read("private.csv") == "kept");
+    lab.ok("apply m rows.csv -o private.csv");
+    assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
