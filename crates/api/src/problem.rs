@@ -23,9 +23,14 @@ pub trait Problem: Send {
     /// Overwrites `product` with the objective's Hessian times `direction`.
     fn hessian_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]);
 
+    /// The machine epsilon of its arithmetic.
+    fn rounding(&self) -> f64 {
+        f64::EPSILON
+    }
+
     /// The error of [`hessian_product`](Self::hessian_product), relative to the Hessian's norm.
     fn hessian_error(&self) -> f64 {
-        f64::EPSILON
+        self.rounding()
     }
 
     /// How many passes over rows have been made: gradients, mini-batches and products alike.

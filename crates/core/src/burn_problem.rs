@@ -122,10 +122,6 @@ impl BurnProblem {
     fn has_rates(&self) -> bool {
         self.model.description.dense.is_some()
     }
-
-    fn rounding(&self) -> f64 {
-        if self.place.dtype == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() }
-    }
 }
 
 impl Problem for BurnProblem {
@@ -155,6 +151,10 @@ impl Problem for BurnProblem {
         self.evaluate(&point, &mut behind);
         add_scaled(product, -1.0, &behind);
         scale(product, 0.5 / step);
+    }
+
+    fn rounding(&self) -> f64 {
+        if self.place.dtype == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() }
     }
 
     fn hessian_error(&self) -> f64 {

@@ -49,6 +49,12 @@ impl Place {
         Self { device: Device::flex(), dtype: DType::F64 }
     }
 
+    /// burn panics, without the cause, on the first use of a device that is not there.
+    pub fn check_device(&self) -> Result<()> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read(self.vector(&[0.0]), |_| ())))
+            .map_err(|_| Error::failure("no GPU answers for this `device`; check its driver, or use `cpu`"))
+    }
+
     pub fn with_autodiff(self) -> Self {
         Self { device: self.device.autodiff(), ..self }
     }

@@ -157,12 +157,13 @@ impl BurnModel {
     }
 
     /// The objective as it is trained, which on a GPU is not exact.
-    pub fn training_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {
+    pub fn training_problem(&self, data: &Arc<TrainingData>) -> Result<Box<dyn Problem>> {
         if self.is_exact() {
-            self.problem(data)
-        } else {
-            Box::new(BurnProblem::new(&self.definition, data, self.place.clone()))
+            return Ok(self.problem(data));
         }
+        // Not at planning, which may be on a cluster's login node.
+        self.place.check_device()?;
+        Ok(Box::new(BurnProblem::new(&self.definition, data, self.place.clone())))
     }
 
     /// The parameters that a run starts from.

@@ -11,6 +11,7 @@ const PATIENCE: usize = 50;
 pub struct Descent {
     pub units: Vec<f64>,
     energy: f64,
+    rounding: f64,
     least_objective: f64,
     least_gradient: f64,
     steps: usize,
@@ -20,7 +21,8 @@ pub struct Descent {
 impl Descent {
     pub fn new(problem: &dyn Problem) -> Self {
         let (units, energy) = (problem.description().units(problem.data()), problem.data().energy());
-        Self { units, energy, least_objective: f64::INFINITY, least_gradient: f64::INFINITY, steps: 0, idle_steps: 0 }
+        let (least_objective, least_gradient) = (f64::INFINITY, f64::INFINITY);
+        Self { units, energy, rounding: problem.rounding(), least_objective, least_gradient, steps: 0, idle_steps: 0 }
     }
 
     /// The gradient by the unit-free parameters.
@@ -65,11 +67,13 @@ impl Descent {
         } else if gradient < 0.9 * self.least_gradient {
             (self.least_gradient, self.idle_steps) = (gradient, 0);
         }
-        self.idle_steps > PATIENCE + self.steps / 4
+        // In f32 the default tolerance is out of reach, and every search among rounded slopes would run to its end.
+        let is_lost_in_rounding = self.rounding > f64::EPSILON && gradient < 0.5 * self.rounding * self.energy;
+        is_lost_in_rounding || self.idle_steps > PATIENCE + self.steps / 4
     }
 
     fn noise(&self, at: &Iterate) -> f64 {
         let objective = at.value.objective.abs();
-        1e-13 * (objective + objective.sqrt() * self.energy.sqrt())
+        1e-13 * (self.rounding / f64::EPSILON) * (objective + objective.sqrt() * self.energy.sqrt())
     }
 }

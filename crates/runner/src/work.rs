@@ -166,7 +166,7 @@ impl Watcher<'_> {
         let (model, data) = (&configuration.model, &split.train);
         let start = model.initial_params(data, seed)?;
         let mut training =
-            train(&mut *model.training_problem(data), start, &configuration.optimizer.schedule, seed, self)?;
+            train(&mut *model.training_problem(data)?, start, &configuration.optimizer.schedule, seed, self)?;
         let mut record = RunRecord {
             steps: training.steps,
             evaluations: training.evaluations,
