@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use autoassoc_api::{MatrixRef, TrainingData};
 
-use crate::simd::{Buffer, LANES};
+use crate::simd::{Buffer, LANES, prefetch};
 
 /// Some rows, with a line of `width` numbers for each feature. Lanes past the last row hold zeros.
 #[derive(Clone, Copy)]
@@ -15,6 +15,20 @@ pub struct Block<'a> {
     pub ones: &'a [f64],
     pub inputs: &'a [f64],
     pub targets: &'a [f64],
+    /// The next block's inputs, where the rows are too many to stay in cache.
+    ahead: &'a [f64],
+}
+
+impl Block<'_> {
+    /// Asks for another eighth of the next block. Asking for all at once would stall until most had come.
+    #[inline(always)]
+    pub fn fetch_ahead(&self, fetched: &mut usize) {
+        if *fetched < self.ahead.len() {
+            let share = &self.ahead[*fetched..][..self.ahead.len() / 8];
+            prefetch(share);
+            *fetched += share.len();
+        }
+    }
 }
 
 /// Rows in blocks of a size that suits the cache.
@@ -76,10 +90,15 @@ impl Blocks {
     }
 
     pub fn block(&self, index: usize) -> Block<'_> {
+        const MOST_CACHED: usize = 1 << 21;
         let (first, rows, width) = self.extent(index);
         let (ones, rest) = self.storage[first * self.lines()..][..width * self.lines()].split_at(width);
         let (inputs, targets) = rest.split_at(self.inputs * width);
-        Block { width, rows, ones, inputs, targets: if self.targets.is_some() { targets } else { inputs } }
+        let next = (first + width) * self.lines();
+        let ahead =
+            self.storage.get(next..next + (1 + self.inputs) * width).filter(|_| self.storage.len() > MOST_CACHED);
+        let targets = if self.targets.is_some() { targets } else { inputs };
+        Block { width, rows, ones, inputs, targets, ahead: ahead.unwrap_or_default() }
     }
 
     fn lines(&self) -> usize {

@@ -46,6 +46,19 @@ pub fn mul_add<S: Simd>(a: f64, b: f64, c: f64) -> f64 {
     if S::F64_LANES > 1 { a.mul_add(b, c) } else { a * b + c }
 }
 
+/// Asks for numbers that will soon be read out of order, which the hardware cannot foresee.
+#[allow(unsafe_code, reason = "the standard library has no stable, safe prefetch")]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+#[inline(always)]
+pub fn prefetch(numbers: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in numbers.chunks(LANES) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+}
+
 /// Defines a function whose body is compiled once for each instruction set, as `S`.
 macro_rules! vectorised {
     ($(#[$doc:meta])* $vis:vis fn $name:ident<$s:ident>($simd:pat $(, $arg:ident: $type:ty)* $(,)?) $(-> $output:ty)? $body:block) => {

@@ -47,6 +47,8 @@ pub struct Sweeper {
     lines: Vec<Lines>,
     tangents: Vec<Tangents>,
     gram: Option<(OuterSum, OuterSum)>,
+    /// How many numbers of the next block have been asked for.
+    fetched: usize,
 }
 
 impl Sweeper {
@@ -58,7 +60,15 @@ impl Sweeper {
             weight_sum: OuterSum::new(layer.outputs, layer.inputs, block_rows),
             bias_sum: OuterSum::new(layer.outputs, 1, block_rows),
         });
-        Self { dense: dense.clone(), loss, block_rows, lines: lines.collect(), tangents: vec![], gram: None }
+        Self {
+            dense: dense.clone(),
+            loss,
+            block_rows,
+            lines: lines.collect(),
+            tangents: vec![],
+            gram: None,
+            fetched: 0,
+        }
     }
 
     /// Adds the task's sum over the blocks in `chunk` to `total`.
@@ -72,6 +82,7 @@ impl Sweeper {
     ) -> Evaluation {
         let mut value = Evaluation::default();
         for block in chunk.map(|index| blocks.block(index)) {
+            self.fetched = 0;
             match task {
                 Task::Gradient => {
                     let part = self.add_gradient(params, block);
@@ -106,9 +117,11 @@ impl Sweeper {
             let inputs = below.last().map_or(block.inputs, |below| &below.outputs);
             let outputs = &mut here[0].outputs[..layer.outputs * block.width];
             multiply(outputs, biases(layer, params, block), weights(layer, params), inputs, block.width);
+            block.fetch_ahead(&mut self.fetched);
             if index < last && !layer.activation.is_linear() {
                 let bends = with_bends.then(|| &mut self.tangents[index].bends[..]);
                 layer.activation.kernel.expect("planning checks for kernels")(outputs, &mut here[0].slopes, bends);
+                block.fetch_ahead(&mut self.fetched);
             }
         }
     }
@@ -136,12 +149,15 @@ impl Sweeper {
             let (below, here) = self.lines.split_at_mut(index);
             let Lines { outputs, deltas, weight_sum, bias_sum, .. } = &mut here[0];
             let deltas: &[f64] = if index == last { outputs } else { deltas };
+            block.fetch_ahead(&mut self.fetched);
             weight_sum.add(deltas, below.last().map_or(block.inputs, |below| &below.outputs), block.width);
+            block.fetch_ahead(&mut self.fetched);
             if layer.bias.is_some() {
                 bias_sum.add(deltas, block.ones, block.width);
             }
             if let Some(below) = below.last_mut() {
                 let passed = &mut below.deltas[..layer.inputs * block.width];
+                block.fetch_ahead(&mut self.fetched);
                 multiply(passed, Onto::Zero, weights(layer, params).transposed(), deltas, block.width);
                 if !self.dense.layers[index - 1].activation.is_linear() {
                     multiply_by(passed, &below.slopes);
