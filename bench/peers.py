@@ -53,7 +53,7 @@ def compare_steps(workload: Workload, peak: float, scratch: Path) -> None:
         theirs = json.loads(peer([name, workload.name, str(weights)], workload.cores))
         differences = np.abs(np.array(theirs["costs"]) / ours.runs["cost"].to_numpy() - 1)
         print(
-            f"  {name} {theirs['seconds']:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.1f}x;",
+            f"  {name} {theirs['seconds']:.3f} s ({theirs['method']}): {theirs['seconds'] / ours.running:.2f}x;",
             end=" ",
         )
         print(f"final costs differ by {np.median(differences):.0e} in the median, {differences.max():.0e} at most")
