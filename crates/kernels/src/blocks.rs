@@ -20,6 +20,14 @@ pub struct Block<'a> {
 }
 
 impl Block<'_> {
+    /// Zeroes the lanes past the last row in each of `lines`.
+    #[inline(always)]
+    pub fn clear_padding(&self, lines: &mut [f64]) {
+        if self.rows < self.width {
+            lines.chunks_exact_mut(self.width).for_each(|line| line[self.rows..].fill(0.0));
+        }
+    }
+
     /// Asks for another eighth of the next block. Asking for all at once would stall until most had come.
     #[inline(always)]
     pub fn fetch_ahead(&self, fetched: &mut usize) {

@@ -36,9 +36,7 @@ pub fn score(
 ) -> Evaluation {
     let Outputs { values, slopes, mut bends } = outputs;
     if is_quadratic(loss, activation) {
-        if block.rows < block.width {
-            values.chunks_exact_mut(block.width).for_each(|line| line[block.rows..].fill(0.0));
-        }
+        block.clear_padding(values);
         let cost = 0.5 * subtract_and_square(values, block.targets);
         return Evaluation { objective: cost, cost };
     }
@@ -75,8 +73,8 @@ pub fn score(
                 };
             }
         }
-        values[real_rows(line).end..(line + 1) * block.width].fill(0.0);
     }
+    block.clear_padding(values);
     total
 }
 

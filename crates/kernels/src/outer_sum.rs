@@ -78,7 +78,7 @@ fn dots<S: Simd, const COUNT: usize>(simd: S, sums: &mut [f64], wide: &[f64], na
     let (sums, mut line) = (sums.as_chunks_mut::<COUNT>().0, 0);
     macro_rules! groups {
         ($($lines:literal)*) => {$(
-            while $lines * COUNT <= 12 && sums[line..].first_chunk::<$lines>().is_some() {
+            while $lines * COUNT <= 12 && sums.len() - line >= $lines {
                 dot_group::<S, $lines, COUNT>(simd, &mut sums[line..], &wide[line * width..], narrow, width);
                 line += $lines;
             }

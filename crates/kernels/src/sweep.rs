@@ -173,7 +173,7 @@ impl Sweeper {
         self.forward(params, block, last, false);
         let (layer, (below, here)) = (self.dense.last(), self.lines.split_at_mut(last));
         let (Lines { outputs, slopes, deltas, .. }, size) = (&mut below[last - 1], layer.inputs * block.width);
-        outputs[..size].chunks_exact_mut(block.width).for_each(|line| line[block.rows..].fill(0.0));
+        block.clear_padding(&mut outputs[..size]);
         let narrow = NarrowLayer {
             weights: weights(layer, params),
             biases: layer.bias.map(|_| &params[layer.bias_range()]),
@@ -242,7 +242,7 @@ impl Sweeper {
                 if !is_quadratic(self.loss, &layer.activation) {
                     multiply_by(rates, bends);
                 }
-                rates.chunks_exact_mut(width).for_each(|line| line[block.rows..].fill(0.0));
+                block.clear_padding(rates);
             } else if !layer.activation.is_linear() {
                 multiply_by(bends, rates);
                 multiply_by(rates, &self.lines[index].slopes);
@@ -257,7 +257,7 @@ impl Sweeper {
         let hidden = &mut below[last - 1].outputs;
         for (line, shift) in hidden.chunks_exact_mut(width).zip(shift) {
             line.iter_mut().zip(block.ones).for_each(|(output, one)| *output -= shift * one);
-            line[block.rows..].fill(0.0);
+            block.clear_padding(line);
         }
         let (gram, hidden_sum) = self.gram.get_or_insert_with(|| {
             (OuterSum::new(units, units, self.block_rows), OuterSum::new(units, 1, self.block_rows))

@@ -112,13 +112,11 @@ pub fn keys(results: &Results) -> (Vec<String>, Vec<String>) {
 
 /// A name for the network on one side of a comparison.
 pub fn side_name(results: &Results, rows: &[usize]) -> String {
-    let name = labels::model(results, rows[0]);
     let is_linear = |row: &usize| results.runs.get("linear", *row).is_true();
-    match &results.manifest.select_by {
-        Some(by) if !by.iter().any(|name| is_architecture(name)) && !rows.iter().all(is_linear) => {
-            if rows.iter().any(is_linear) { "selected" } else { "nonlinear" }.into()
-        }
-        _ => name,
+    if labels::pools_networks(results) && !rows.iter().all(is_linear) {
+        if rows.iter().any(is_linear) { "selected" } else { "nonlinear" }.into()
+    } else {
+        labels::model(results, rows[0])
     }
 }
 

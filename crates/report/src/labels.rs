@@ -17,6 +17,11 @@ pub fn is_architecture(setting: &str) -> bool {
     EXACT.contains(&setting) || WITH_OWN_SETTINGS.iter().any(|prefix| setting.starts_with(prefix))
 }
 
+/// Whether the experiment selects among kinds of network, so that they stand together on one side of a comparison.
+pub fn pools_networks(results: &Results) -> bool {
+    results.manifest.select_by.as_ref().is_some_and(|by| !by.iter().any(|setting| is_architecture(setting)))
+}
+
 /// A name for a run's kind of network, as in `linear` or `tanh [16]`.
 pub fn model(results: &Results, row: usize) -> String {
     let get = |name: &str| results.runs.get(name, row).text();
@@ -153,8 +158,7 @@ impl Colours {
 
     /// Whether the network is nonlinear, and its name, unless a selection among networks makes them one side.
     fn kind(results: &Results, row: usize) -> (bool, String) {
-        let is_pooled =
-            results.manifest.select_by.as_ref().is_some_and(|by| !by.iter().any(|key| is_architecture(key)));
-        (!results.runs.get("linear", row).is_true(), if is_pooled { String::new() } else { model(results, row) })
+        let name = if pools_networks(results) { String::new() } else { model(results, row) };
+        (!results.runs.get("linear", row).is_true(), name)
     }
 }

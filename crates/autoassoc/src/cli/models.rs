@@ -36,6 +36,7 @@ impl Program {
         threshold: Option<f64>,
         layout: &Layout,
     ) -> Result<()> {
+        // Writing checks this too, but by then a refusal would be put down to the data file.
         autoassoc_tables::check_destination(output)?;
         if output.canonicalize().is_ok_and(|output| {
             [model, data].iter().any(|input| input.canonicalize().is_ok_and(|input| input == output))
