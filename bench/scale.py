@@ -1,12 +1,15 @@
-"""How autoassoc grows with runs and with rows, and its largest workloads."""
+"""How autoassoc grows with runs, rows, columns and classes, and its largest workloads."""
 
 import dataclasses
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import product
 from workloads import WORKLOADS
 
@@ -43,6 +46,56 @@ def rows(scratch: Path) -> None:
             print(f"{activation}, {count} rows: {product.fastest(experiment, 2, scratch).running:.2f} s")
 
 
+def command_seconds(arguments: list[str], scratch: Path) -> float:
+    """The least of three whole commands, each of which finds no results."""
+
+    def once() -> float:
+        shutil.rmtree(scratch / "fresh", ignore_errors=True)
+        started = time.perf_counter()
+        subprocess.run([product.PROGRAM, *arguments], check=True, capture_output=True, cwd=scratch)
+        return time.perf_counter() - started
+
+    return min(once() for _ in range(3))
+
+
+def plan_run_apply(table: pd.DataFrame, dataset: str, scratch: Path) -> list[float]:
+    """The seconds that each of the three takes, for a linear detector on the table."""
+    table.to_csv(scratch / "data.csv", index=False)
+    (scratch / "e.toml").write_text(f"""
+        dataset = {{ kind = "file", path = "data.csv", validation_fraction = 0.2, test_fraction = 0.2, {dataset} }}
+        model = {{ bottleneck = 2, activation = "identity", weight_decay = 0.1 }}
+        optimizer = {{ max_steps = 20 }}
+        analysis = {{ kind = ["pca", "end_of_learning", "hessian", "detection"], products = 40 }}
+    """)
+    seconds = [command_seconds([command, "e.toml", "--out", "fresh"], scratch) for command in ("plan", "run")]
+    run = pd.read_csv(scratch / "fresh" / "runs.csv")["run_id"][0]
+    export = [str(product.PROGRAM), "export", "fresh", "--run", run, "-o", "model"]
+    subprocess.run(export, check=True, capture_output=True, cwd=scratch)
+    return [*seconds, command_seconds(["apply", "model", "data.csv", "-o", "scores.csv"], scratch)]
+
+
+def print_growth(what: str, small: list[float], large: list[float]) -> None:
+    for command, before, after in zip(("plan", "run", "apply"), small, large, strict=True):
+        print(f"{what}, {command}: {before:.3f} s and {after:.3f} s, {after / before:.1f}x")
+
+
+def normal_table(height: int, width: int) -> pd.DataFrame:
+    return pd.DataFrame(np.random.default_rng(0).standard_normal((height, width))).add_prefix("c")
+
+
+def columns(scratch: Path) -> None:
+    small, large = (plan_run_apply(normal_table(100, width), "", scratch) for width in (2_000, 20_000))
+    print_growth("100 rows of 2,000 and 20,000 columns", small, large)
+
+
+def classes(scratch: Path) -> None:
+    def table(count: int) -> pd.DataFrame:
+        return normal_table(50 * count, 8).assign(machine=[f"m{row % count}" for row in range(50 * count)])
+
+    small, large = (plan_run_apply(table(count), 'model_per = "machine"', scratch) for count in (100, 1_000))
+    print_growth("100 and 1,000 classes of 50 rows", small, large)
+
+
 def single(scratch: Path) -> None:
     experiment = dataclasses.replace(WORKLOADS["mnist_5k"], seeds=1).adam(steps=200)
     one, two = (product.fastest(experiment, cores, scratch) for cores in (1, 2))
@@ -71,7 +124,7 @@ def fashion(scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (runs, rows, single, fashion)}
+    parts = {part.__name__: part for part in (runs, rows, columns, classes, single, fashion)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -20,3 +20,9 @@ lab=$CARGO_TARGET_DIR/release/my-lab
 ("$lab" plan sweep.toml --set optimizer.shrink=2 2>&1 || true) | grep 'shrink` must be at most 1'
 "$lab" export "$scratch/out" --run "$(tail -n 1 "$scratch/out/runs.csv" | cut -d, -f1)" -o "$scratch/model"
 "$lab" apply "$scratch/model" "$root/crates/data/bundled/iris.csv" -o "$scratch/scored.csv"
+
+# Any other build of an outside plugin trains again, and says why.
+"$lab" run sweep.toml --out "$scratch/out" | grep ' 0 trained now'
+cp "$lab" "$scratch/edited"
+echo >> "$scratch/edited"
+"$scratch/edited" plan sweep.toml --out "$scratch/out" | grep 'is an outside plugin, and the program or its version changed'

@@ -29,10 +29,10 @@ ProctrackType=proctrack/pgid
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MaxArraySize=5
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,max_array_tasks=5
+MaxArraySize=50
 NodeName=$node NodeAddr=127.0.0.1 CPUs=2
-PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES State=UP Hidden=YES
 CONF
 
 wait_until() {
@@ -44,8 +44,8 @@ wait_until() {
   echo "gave up waiting for: $*" >&2
   exit 1
 }
-is_up() { [ "$(sinfo --noheader --format=%t 2> /dev/null)" = idle ]; }
-is_empty() { [ -z "$(squeue --noheader)" ]; }
+is_up() { [ "$(sinfo --all --noheader --format=%t 2> /dev/null)" = idle ]; }
+is_empty() { [ -z "$(squeue --all --noheader)" ]; }
 expect() { grep -F -- "$1" || { echo "expected: $1" >&2; exit 1; }; }
 
 mungekey --create --keyfile munge.key
@@ -66,18 +66,30 @@ study = { kind = "census" }
 TOML
 out="it's 100% \$odd"
 "$autoassoc" run sweep.toml --out whole --quiet > /dev/null
-("$autoassoc" submit sweep.toml --out "$out" --shards 6 2>&1 || true) | expect "MaxArraySize allows 5"
+
+# Root sees hidden partitions, so another user submits, with settings that hide jobs and make every job an array.
+cp "$autoassoc" autoassoc
+mkdir "$out"
+chown nobody "$out"
+submit() {
+  setpriv --reuid nobody --regid nogroup --clear-groups env SQUEUE_PARTITION=other SQUEUE_NAMES=other \
+    SBATCH_ARRAY_INX=0-1 ./autoassoc submit sweep.toml --out "$out" "$@" 2>&1
+}
+(submit --shards 6 || true) | expect "max_array_tasks allows 5"
+(submit -- --array=0-3%2 || true) | expect "--throttle"
 
 # With the partition down, the tasks wait in the queue.
 scontrol update PartitionName=main State=DOWN
-array=$("$autoassoc" submit sweep.toml --out "$out" --shards 4 | expect "shards 0-3" | tr -d : | cut -d' ' -f3)
-"$autoassoc" submit sweep.toml --out "$out" | expect "no shard needs submitting"
+array=$(submit --shards 4 --throttle 1 | expect "shards 0-3" | tr -d : | cut -d' ' -f3)
+scontrol show job "$array" | expect "ArrayTaskThrottle=1"
+submit | expect "no shard needs submitting"
+squeue --all --array --noheader | wc -l | expect 5
 scancel "${array}_2"
 scontrol update PartitionName=main State=UP
 wait_until is_empty
 cat "$out"/slurm/merge-*.log | expect "missing or unfinished: 2/4."
 
-"$autoassoc" submit sweep.toml --out "$out" | expect ": shards 2"
+submit | expect ": shards 2"
 wait_until is_empty
 "$root/checks/same_tables.py" whole "$out"
 

@@ -1,5 +1,7 @@
 //! Notes the commit for the manifest, and rebuilds when an embedded experiment changes.
 
+#![allow(clippy::print_stdout, reason = "that is how a build script speaks to cargo")]
+
 use std::process::Command;
 
 fn git(arguments: &[&str]) -> Option<String> {

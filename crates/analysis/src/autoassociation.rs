@@ -28,6 +28,10 @@ impl Default for Autoassociation {
 }
 
 impl Analysis for Autoassociation {
+    fn tables(&self) -> &'static [&'static str] {
+        &["patterns"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         outputs![
             Float "accepted_share": "The share of the patterns that are ε-autoassociated",

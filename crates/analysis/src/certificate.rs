@@ -1,13 +1,10 @@
 //! The radius beyond which a model rejects every row, where one can be proved.
 
 use autoassoc_api::linalg::{Svd, max_abs, norm};
-use autoassoc_api::linear::through_weights;
-use autoassoc_api::{Description, Matrix, Model, Result};
+use autoassoc_api::{Dense, Description, Matrix, Model, Result};
 
 use crate::detection::Score;
 
-/// I − BA is formed in full, so wider linear models go without.
-const MOST_FEATURES: usize = 4096;
 /// How far away an accepted row is sought, in scaled units.
 const FAR: f64 = 1e6;
 
@@ -47,19 +44,11 @@ pub fn certify(model: &dyn Model, params: &[f64], score: Score, threshold: f64) 
         return Ok(Certificate::Unknown("the last hidden layer is not bounded"));
     };
     let features = dense.layers[0].inputs;
-    if features > MOST_FEATURES {
-        return Ok(Certificate::Unknown("the linear model is too wide to decompose"));
-    }
     // With y = Hx + c, ‖y − x‖ ≥ σ‖x‖ − ‖c‖ for the least singular value σ of I − H.
-    let identity = Matrix::identity(features, features);
-    let map = through_weights(dense, params, identity.as_ref());
-    let svd = Svd::of((&identity - &map).as_ref())?;
+    let (least, direction) = least_singular_pair(dense, params)?;
     let offset: Vec<f64> =
         model.forward(params, Matrix::zeros(1, features).as_ref()).output.row(0).iter().copied().collect();
-    let least = svd.values[features - 1];
-
-    let resting = Matrix::from_fn(1, features, |_, j| offset[j]);
-    let far = Matrix::from_fn(1, features, |_, j| resting[(0, j)] + FAR * svd.left[(j, features - 1)]);
+    let far = Matrix::from_fn(1, features, |_, j| offset[j] + FAR * direction[j]);
     if score.of_model(model, params, far.as_ref())[0] <= threshold {
         return Ok(Certificate::Accepts(far.row(0).iter().copied().collect()));
     }
@@ -76,4 +65,55 @@ pub fn certify(model: &dyn Model, params: &[f64], score: Score, threshold: f64) 
             }
         }
     })
+}
+
+/// The least singular value of I − BA for a linear network, and the input direction that has it.
+///
+/// I − BA is the identity outside the span of A's rows and B's columns, so it is decomposed within that span.
+fn least_singular_pair(dense: &Dense, params: &[f64]) -> Result<(f64, Vec<f64>)> {
+    let (encoder_layers, decoder_layers) = dense.layers.split_at(dense.code_layer + 1);
+    let units = decoder_layers[0].inputs;
+    let codes = || Matrix::identity(units, units);
+    let encoder = encoder_layers.iter().rev().fold(codes(), |product, layer| product * layer.weights(params));
+    let decoder = decoder_layers.iter().fold(codes(), |product, layer| layer.weights(params) * product);
+    // One more column gives the basis a direction from outside the span, if there is any.
+    let spanning = Matrix::from_fn(decoder.nrows(), 2 * units + 1, |i, j| match j {
+        _ if j < units => decoder[(i, j)],
+        _ if j < 2 * units => encoder[(j - units, i)],
+        _ => 0.0,
+    });
+    let basis = spanning.qr().compute_thin_Q();
+    let size = basis.ncols();
+    let within = Matrix::identity(size, size) - (basis.transpose() * decoder) * (encoder * &basis);
+    let svd = Svd::of(within.as_ref())?;
+    Ok((svd.values[size - 1], (&basis * svd.right.col(size - 1)).iter().copied().collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use autoassoc_api::linear::through_weights;
+    use autoassoc_api::{ActivationInfo, Layer, Symmetry, random};
+
+    use super::*;
+
+    #[test]
+    fn the_least_singular_value_within_the_span_is_that_of_the_whole_matrix() {
+        let bounds = (f64::NEG_INFINITY, f64::INFINITY);
+        let activation = ActivationInfo { bounds, max_slope: 1.0, symmetry: Symmetry::Linear, kernel: None };
+        for (widths, code_layer) in [(&[12, 2, 12][..], 0), (&[3, 2, 3], 0), (&[9, 5, 3, 4, 9], 1)] {
+            let (mut layers, mut size) = (vec![], 0);
+            for pair in widths.windows(2) {
+                let (inputs, outputs) = (pair[0], pair[1]);
+                layers.push(Layer { inputs, outputs, weight: size, mirrored: false, bias: None, activation });
+                size += inputs * outputs;
+            }
+            let (dense, params) = (Dense { layers, code_layer }, random::normals(&mut random::stream(0, "test"), size));
+            let identity = Matrix::identity(widths[0], widths[0]);
+            let whole = (&identity - through_weights(&dense, &params, identity.as_ref())).transpose().to_owned();
+            let (least, direction) = least_singular_pair(&dense, &params).unwrap();
+            assert!((least - Svd::of(whole.as_ref()).unwrap().values[widths[0] - 1]).abs() < 1e-12);
+            let image = whole * Matrix::from_fn(widths[0], 1, |i, _| direction[i]);
+            assert!((image.norm_l2() - least).abs() < 1e-12 && (norm(&direction) - 1.0).abs() < 1e-12);
+        }
+    }
 }

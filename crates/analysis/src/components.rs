@@ -11,6 +11,10 @@ use crate::subspace::{LOST_RANK, largest_angle, line_angle, principal_angles};
 pub struct Components {}
 
 impl Analysis for Components {
+    fn tables(&self) -> &'static [&'static str] {
+        &["components", "axes"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         outputs![
             Float "axis_angle": "The largest angle between a left singular vector of B and its eigenvector",

@@ -15,6 +15,8 @@ use crate::subspace::projection_residuals;
 
 /// The most points kept of a ROC curve.
 const CURVE_POINTS: usize = 100;
+/// A member of a bundle is judged against at most this many others, or the work would grow with their square.
+const MOST_RIVALS: usize = 99;
 
 /// How unlike its reconstruction a row is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +89,10 @@ impl Cases {
 }
 
 impl Analysis for Detection {
+    fn tables(&self) -> &'static [&'static str] {
+        &["detection", "roc", "calibration", "accepted_far"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         outputs![
             Float "roc_auc": "The area under the ROC curve, on the test rows",
@@ -125,11 +131,12 @@ impl Analysis for Detection {
         ];
 
         let (mut table, mut curves) = (Table::default(), Table::default());
+        let held_out = [&split.validation, &split.test].map(|rows| rows.with_rivals(MOST_RIVALS));
         // With as many components as the rows have dimensions, PCA's errors are only rounding.
         let compresses = run.description().bottleneck < centred.rank();
         for (method, scorer) in methods.into_iter().filter(|(method, _)| compresses || *method != "pca") {
             let [validation, test] =
-                [&split.validation, &split.test].map(|rows| Cases::new(rows, &scorer(rows.inputs.as_ref())).scores());
+                held_out.each_ref().map(|rows| Cases::new(rows, &scorer(rows.inputs.as_ref())).scores());
             let [chosen_on, roc] = [&validation, &test].map(|[normal, anomalies]| Roc::new(normal, anomalies));
             let threshold = threshold(&validation[0], self.false_alarm_rate);
             let flagged = |scores: &[f64]| {
@@ -159,6 +166,9 @@ impl Analysis for Detection {
         match table.number("threshold", 0) {
             Some(threshold) => self.report_threshold(run, threshold, &mut findings)?,
             None => findings.note("no threshold: it needs validation rows, from validation_fraction or folds"),
+        }
+        if split.test.rival_count() > MOST_RIVALS {
+            findings.note(format!("the anomalies are the rows of {MOST_RIVALS} of the other members"));
         }
         findings.tables.extend([("detection", table), ("roc", curves)]);
         Ok(findings)

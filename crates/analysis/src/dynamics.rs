@@ -8,6 +8,10 @@ use serde::Deserialize;
 pub struct Dynamics {}
 
 impl Study for Dynamics {
+    fn tables(&self) -> &'static [&'static str] {
+        &["dynamics"]
+    }
+
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
         let missing = |_| Error::input("the study `dynamics` needs the analysis `components` with in_curves = true");
         let (runs, samples) = (sweep.runs(), sweep.table("components_curves").map_err(missing)?);

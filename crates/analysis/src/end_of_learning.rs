@@ -11,6 +11,10 @@ use crate::backpropagation::{Block, LayerGradients, blocks};
 pub struct EndOfLearning {}
 
 impl Analysis for EndOfLearning {
+    fn tables(&self) -> &'static [&'static str] {
+        &["phi"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         outputs![
             Float "eol_residual": "Eq. 9: ‖Y′(Y − X)‖ / ‖X′X‖, for linear outputs",

@@ -50,6 +50,10 @@ impl Landscape {
 }
 
 impl Analysis for Landscape {
+    fn tables(&self) -> &'static [&'static str] {
+        &["landscape"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         outputs![Float "landscape_x": "The weights' first coordinate in the plane", Float "landscape_y": "Their second"]
     }

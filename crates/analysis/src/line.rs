@@ -18,6 +18,10 @@ impl Default for Line {
 }
 
 impl Study for Line {
+    fn tables(&self) -> &'static [&'static str] {
+        &["line"]
+    }
+
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
         let runs = sweep.runs();
         let keys = [sweep.setting_columns(), &["data_id".to_owned()]].concat();

@@ -4,6 +4,9 @@ use serde::Deserialize;
 
 use crate::subspace::{largest_angle, projection_residuals};
 
+/// A gap is given while rounding is below this share of the floor.
+const MOST_ROUNDING: f64 = 1e-2;
+
 /// Holds a run against principal component analysis at the same bottleneck.
 #[derive(Deserialize, JsonSchema)]
 pub struct Pca {}
@@ -29,7 +32,11 @@ impl Analysis for Pca {
         let mut findings = Findings::default();
         findings.set("pca_floor", floor);
         findings.set("pca_is_bound", model.floor_is_bound());
-        if floor > 0.0 {
+        // With nothing above rounding the floor is 0, and that is so unless a whole column is below rounding.
+        let rounding = data.cost_rounding(floor);
+        if rounding > MOST_ROUNDING * if floor > 0.0 { floor } else { data.fine_energy() } {
+            findings.note(format!("no gap: on data of this range, f64 gives the floor only to within {rounding:.1e}"));
+        } else if floor > 0.0 {
             findings.set("pca_gap", (run.model.cost(&run.params, data.inputs(), data.targets()) - floor) / floor);
         } else {
             findings.note("no gap: the floor is 0");

@@ -31,6 +31,10 @@ impl Default for Portrait {
 }
 
 impl Analysis for Portrait {
+    fn tables(&self) -> &'static [&'static str] {
+        &["codes", "decoder", "images", "region"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         &[]
     }

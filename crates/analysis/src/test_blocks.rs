@@ -10,6 +10,10 @@ const BLOCKS: usize = 10;
 pub struct TestBlocks {}
 
 impl Analysis for TestBlocks {
+    fn tables(&self) -> &'static [&'static str] {
+        &["test_blocks"]
+    }
+
     fn outputs(&self) -> &'static [Output] {
         &[]
     }

@@ -99,6 +99,16 @@ pub trait Analysis: Send + Sync {
         self.analyse(run)
     }
 
+    /// The names of the long tables that it may make, so that their files can be checked before any training.
+    fn tables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Roughly how many numbers it holds at once for such a model, if that is far more than the parameters.
+    fn memory(&self, _model: &Description) -> f64 {
+        0.0
+    }
+
     /// Whether it makes data for a picture, of which one seed's is enough.
     fn is_illustration(&self) -> bool {
         false

@@ -78,7 +78,7 @@ impl Dataset {
     /// A hash of all that can bear on a result.
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
-        let roles = (&self.label, &self.group, &self.given_split, &self.chronology);
+        let roles = (&self.label, &self.group, &self.given_split, &self.chronology, self.image_width);
         let text = serde_json::json!([self.feature_names, self.columns, roles]);
         hasher.update(text.to_string().as_bytes());
         for column in self.features.col_iter() {

@@ -1,4 +1,5 @@
 use std::fmt::Display;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 /// The result of anything that can be refused or fail.
@@ -8,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
-    /// The cause, and the fix where there is one.
+    /// The cause, and the fix where there is one. Several mistakes have a line each.
     pub message: String,
     /// Whether the user's input is at fault, and not the machine or a computation.
     pub bad_input: bool,
@@ -42,23 +43,64 @@ impl Error {
         Self::failure(format!("cannot write {}: {cause}", path.display()))
     }
 
+    /// A file that the system refused to write.
+    pub fn disk(path: &Path, cause: &io::Error) -> Self {
+        match cause.kind() {
+            ErrorKind::StorageFull => Self::writing(path, "the disk is full"),
+            ErrorKind::QuotaExceeded => Self::writing(path, "the disk is full, as far as your quota goes"),
+            _ => Self::writing(path, cause),
+        }
+    }
+
     /// The same error, saying first where it arose.
     pub fn within(self, place: impl Display) -> Self {
-        Self { message: format!("{place}: {}", self.message), ..self }
+        let lines: Vec<String> = self.message.lines().map(|line| format!("{place}: {line}")).collect();
+        Self { message: lines.join("\n"), ..self }
     }
 }
 
-/// Words for a name that is not among the `known` ones, with the nearest of those.
+/// Words for a name that is not among the `known` ones, with the nearest of those if it is near.
 pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const MOST_LISTED: usize = 40;
     let known: Vec<&str> = known.into_iter().collect();
-    let likeness = |other: &str| {
-        let (name, other) = (name.to_lowercase(), other.to_lowercase());
-        strsim::normalized_damerau_levenshtein(&name, &other) + strsim::jaro_winkler(&name, &other)
-    };
-    let Some(nearest) = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) else {
+    if known.is_empty() {
         return format!("unknown {what} `{name}`; there are none");
+    }
+    let hint = nearest(name, &known).map_or(".".to_owned(), |near| format!("; did you mean `{near}`?"));
+    let rest =
+        if known.len() > MOST_LISTED { format!(" and {} more", known.len() - MOST_LISTED) } else { String::new() };
+    format!("unknown {what} `{name}`{hint} Valid: {}{rest}", known[..known.len().min(MOST_LISTED)].join(", "))
+}
+
+/// The name that `name` could be a slip for, or the start of.
+fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    // One letter in three is too many: `sgd` is not a slip for `svd`.
+    const LEAST_LIKENESS: f64 = 0.7;
+    const SHORTEST_START: usize = 3;
+    // Comparing takes the product of the lengths, and no slip needs more than this to show.
+    let comparable = |text: &str| format!("{text:.100}").to_lowercase();
+    let name = comparable(name);
+    let likeness = |other: &str| {
+        let other = comparable(other);
+        let is_start = name.len() >= SHORTEST_START && other.starts_with(&name);
+        strsim::normalized_damerau_levenshtein(&name, &other).max(if is_start { LEAST_LIKENESS } else { 0.0 })
     };
-    let hint = format!("unknown {what} `{name}`; did you mean `{nearest}`?");
-    if known.len() > MOST_LISTED { hint } else { format!("{hint} Valid: {}", known.join(", ")) }
+    let near = known.iter().map(|&other| (likeness(other), other)).filter(|(likeness, _)| *likeness >= LEAST_LIKENESS);
+    near.rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_suggested_only_when_it_is_near() {
+        let known = ["end_of_learning", "gd", "lbfgs", "pca", "sigmoid", "svd", "tanh"];
+        for (slip, meant) in [("tan", "tanh"), ("sigmiod", "sigmoid"), ("L-BFGS", "lbfgs"), ("end", "end_of_learning")]
+        {
+            assert_eq!(nearest(slip, &known), Some(meant));
+        }
+        assert_eq!(["sgd", "kernel_pca", ""].map(|other| nearest(other, &known)), [None; 3]);
+        assert_eq!(unknown("optimizer", "sgd", ["gd", "svd"]), "unknown optimizer `sgd`. Valid: gd, svd");
+    }
 }

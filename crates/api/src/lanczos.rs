@@ -5,6 +5,8 @@ use crate::{Matrix, Result};
 pub struct Lanczos {
     /// One vector more than the operator has been applied to, until the space is exhausted.
     basis: Vec<Vec<f64>>,
+    /// How many of the newest vectors are kept. The others are emptied.
+    kept: usize,
     diagonal: Vec<f64>,
     /// The last of these couples the basis to the rest of the space.
     off_diagonal: Vec<f64>,
@@ -15,7 +17,13 @@ impl Lanczos {
     pub fn new(mut start: Vec<f64>) -> Self {
         let length = norm(&start);
         scale(&mut start, 1.0 / length);
-        Self { basis: vec![start], diagonal: vec![], off_diagonal: vec![] }
+        Self { basis: vec![start], kept: usize::MAX, diagonal: vec![], off_diagonal: vec![] }
+    }
+
+    /// Keeps two vectors and not the basis. The extreme Ritz values stay right (Paige, 1980), though they may come
+    /// more than once, and there is no [`vector`](Self::vector).
+    pub fn without_basis(start: Vec<f64>) -> Self {
+        Self { kept: 2, ..Self::new(start) }
     }
 
     /// How many products have been used.
@@ -37,7 +45,8 @@ impl Lanczos {
             self.diagonal.push(dot(newest, &next));
             let length = norm(&next);
             // Twice, because once leaves rounding errors that grow into copies of the extreme eigenvalues.
-            for vector in self.basis.iter().rev().chain(self.basis.iter().rev()) {
+            let newest_first = || self.basis.iter().rev().take(self.kept);
+            for vector in newest_first().chain(newest_first()) {
                 let overlap = dot(vector, &next);
                 add_scaled(&mut next, -overlap, vector);
             }
@@ -45,6 +54,9 @@ impl Lanczos {
             self.off_diagonal.push(rest);
             if rest > 1e-13 * length && self.basis.len() < next.len() {
                 scale(&mut next, 1.0 / rest);
+                if let Some(oldest) = self.basis.len().checked_sub(self.kept) {
+                    self.basis[oldest] = vec![];
+                }
                 self.basis.push(next);
             }
         }
@@ -62,7 +74,9 @@ impl Lanczos {
 
     /// How far the operator takes such a vector out of the basis. An eigenvalue lies this near a Ritz value.
     pub fn residual(&self, coordinates: &[f64]) -> f64 {
-        (self.off_diagonal[self.products() - 1] * coordinates[self.products() - 1]).abs()
+        // Paige's factor, for a basis that has lost its orthogonality.
+        let factor = if self.kept < self.products() { 2.5 } else { 1.0 };
+        factor * (self.off_diagonal[self.products() - 1] * coordinates[self.products() - 1]).abs()
     }
 
     /// The vector with those coordinates.
@@ -72,5 +86,23 @@ impl Lanczos {
             add_scaled(&mut sum, coordinate, vector);
         }
         sum
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_its_basis_it_finds_the_ends_of_a_diagonal_within_the_residuals() {
+        let diagonal: Vec<f64> = (0..2000).map(|index| f64::from(index).powi(2) / 1e4).chain([-50.0, 900.0]).collect();
+        let mut lanczos = Lanczos::without_basis(vec![1.0; diagonal.len()]);
+        lanczos.extend(150, |vector, product| product.copy_from_slice(&crate::linalg::times(vector, &diagonal)));
+        let (values, vectors) = lanczos.ritz_pairs().unwrap();
+        for (index, exact) in [(0, -50.0), (149, 900.0)] {
+            let error = (values[index] - exact).abs();
+            assert!(error < 1e-9 && error <= lanczos.residual(vectors.col_as_slice(index)) + 1e-10);
+        }
+        assert_eq!(lanczos.basis.iter().filter(|vector| !vector.is_empty()).count(), 2);
     }
 }

@@ -46,6 +46,11 @@ pub trait Optimizer: Send + Sync {
     /// The state for one run from `at`. Any randomness comes from `seed`.
     fn start(&self, problem: &mut dyn Problem, at: &Iterate, seed: u64) -> Result<Box<dyn Stepper>>;
 
+    /// Roughly how many numbers it holds at once for such a model, if that is far more than the parameters.
+    fn memory(&self, _model: &Description) -> f64 {
+        0.0
+    }
+
     /// Whether each step solves for the output layer, which meets the end-of-learning condition by construction.
     fn solves_last_layer(&self) -> bool {
         false

@@ -12,9 +12,12 @@ pub fn stream(seed: u64, purpose: &str) -> Generator {
     Generator::from_seed(*digest.as_bytes())
 }
 
-/// One standard normal number.
+/// One standard normal number, the same on every machine.
 pub fn normal(generator: &mut Generator) -> f64 {
-    StandardNormal.sample(generator)
+    // Beyond 3.65 the sampler takes the system's logarithm, whose last bit depends on the processor and the C library.
+    const TAIL: f64 = 3.6;
+    let value: f64 = StandardNormal.sample(generator);
+    if value.abs() > TAIL { f64::from(value as f32) } else { value }
 }
 
 /// `count` standard normal numbers.

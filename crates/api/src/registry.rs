@@ -50,7 +50,19 @@ pub fn schema_of<S: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<S>().to_value()
 }
 
+/// What stands for a plugin's code in the keys of stored runs and findings.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Revision {
+    /// autoassoc's own numerics version.
+    BuiltIn,
+    /// A version that its author changes whenever the same settings would give other numbers.
+    Declared(String),
+    /// The hash of the whole program, so that any change to it makes new runs.
+    Build,
+}
+
 struct Entry<T: ?Sized> {
+    revision: Revision,
     schema: Value,
     build: fn(Value) -> serde_json::Result<Arc<T>>,
 }
@@ -69,14 +81,47 @@ impl<T: ?Sized> Default for Registry<T> {
 impl<T: ?Sized + Family> Registry<T> {
     /// Registers the plugin whose settings are the fields of `P`.
     ///
+    /// Its results are stored under the program's build, so they are redone after any change to the program.
+    ///
     /// # Panics
     /// If the name is taken: stored runs would be served for a different plugin.
     pub fn add<P: DeserializeOwned + JsonSchema>(&mut self, name: &str)
     where
         T: Holds<P>,
     {
+        self.insert::<P>(name, Revision::Build);
+    }
+
+    /// As [`add`](Self::add), but stored results serve every build with the same `version`.
+    ///
+    /// Change the version whenever the same settings would give other numbers, as with a changed default.
+    pub fn add_versioned<P: DeserializeOwned + JsonSchema>(&mut self, name: &str, version: &str)
+    where
+        T: Holds<P>,
+    {
+        self.insert::<P>(name, Revision::Declared(version.to_owned()));
+    }
+
+    /// Registers one of autoassoc's own plugins.
+    #[doc(hidden)]
+    pub fn add_built_in<P: DeserializeOwned + JsonSchema>(&mut self, name: &str)
+    where
+        T: Holds<P>,
+    {
+        self.insert::<P>(name, Revision::BuiltIn);
+    }
+
+    /// Every plugin's name and revision.
+    pub fn revisions(&self) -> impl Iterator<Item = (&str, &Revision)> {
+        self.entries.iter().map(|(name, entry)| (name.as_str(), &entry.revision))
+    }
+
+    fn insert<P: DeserializeOwned + JsonSchema>(&mut self, name: &str, revision: Revision)
+    where
+        T: Holds<P>,
+    {
         let build = |settings| serde_json::from_value(settings).map(T::hold);
-        let earlier = self.entries.insert(name.to_owned(), Entry { schema: schema_of::<P>(), build });
+        let earlier = self.entries.insert(name.to_owned(), Entry { revision, schema: schema_of::<P>(), build });
         assert!(earlier.is_none(), "two {} plugins are named `{name}`", T::NAME);
     }
 

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,7 @@ impl Scaler {
 }
 
 /// Scaled rows that are not trained on.
+#[derive(Clone)]
 pub struct HeldOut {
     /// The inputs; the `normal_rows` come first.
     pub inputs: Matrix,
@@ -35,15 +37,57 @@ pub struct HeldOut {
     pub normal_rows: usize,
     /// For each row, a number that it shares with the rows that it is scored together with.
     pub cases: Vec<usize>,
+    /// With `model_per` and no `normal`, the other members' rows are the anomalies, and are kept here.
+    pub rivals: Option<Rivals>,
+}
+
+/// The held-out rows of a whole bundle, which its members share.
+#[derive(Clone)]
+pub struct Rivals {
+    /// Each member's own rows.
+    pub members: Arc<Vec<HeldOut>>,
+    /// Which of them is no rival.
+    pub own: usize,
 }
 
 impl HeldOut {
+    /// The number of other members in the bundle.
+    pub fn rival_count(&self) -> usize {
+        self.rivals.as_ref().map_or(0, |rivals| rivals.members.len() - 1)
+    }
+
+    /// These rows, and as anomalies those of at most `most` other members, evenly spaced through the bundle.
+    pub fn with_rivals(&self, most: usize) -> Cow<'_, Self> {
+        let Some(Rivals { members, own }) = &self.rivals else { return Cow::Borrowed(self) };
+        let count = self.rival_count().min(most);
+        let rival = |index: usize| &members[(own + 1 + index * self.rival_count() / count) % members.len()];
+        let parts: Vec<&Self> = std::iter::once(self).chain((0..count).map(rival)).collect();
+        let targets: Option<Vec<&Matrix>> = parts.iter().map(|part| part.targets.as_ref()).collect();
+        Cow::Owned(Self {
+            inputs: stacked(&parts.iter().map(|part| &part.inputs).collect::<Vec<_>>()),
+            targets: targets.as_deref().map(stacked),
+            normal_rows: self.normal_rows,
+            cases: parts.iter().flat_map(|part| part.cases.iter().copied()).collect(),
+            rivals: None,
+        })
+    }
     /// Inputs and targets of the normal rows, if there are any.
     pub fn normal(&self) -> Option<(MatrixRef<'_>, MatrixRef<'_>)> {
         let targets = self.targets.as_ref().unwrap_or(&self.inputs);
         let rows = self.normal_rows;
         (rows > 0).then(|| (self.inputs.subrows(0, rows), targets.subrows(0, rows)))
     }
+}
+
+/// The rows of each matrix in turn.
+fn stacked(parts: &[&Matrix]) -> Matrix {
+    let mut whole = Matrix::zeros(parts.iter().map(|part| part.nrows()).sum(), parts[0].ncols());
+    let mut start = 0;
+    for part in parts {
+        whole.subrows_mut(start, part.nrows()).copy_from(part);
+        start += part.nrows();
+    }
+    whole
 }
 
 /// A dataset, divided and scaled for one seed.

@@ -28,6 +28,11 @@ pub struct Outcome {
 pub trait Study: Send + Sync {
     /// Studies the sweep.
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome>;
+
+    /// The names of the tables that it makes, so that their files can be checked before any training.
+    fn tables(&self) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 crate::family!(Study, "study");

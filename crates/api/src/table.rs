@@ -203,6 +203,15 @@ pub struct Table {
 }
 
 impl Table {
+    /// A table of columns that are equally long and differently named, each with its type if that is fixed.
+    pub fn from_columns(columns: impl IntoIterator<Item = (String, Option<CellType>, Vec<Cell>)>) -> Self {
+        let columns: Vec<Column> =
+            columns.into_iter().map(|(name, declared, cells)| Column { name, declared, cells }).collect();
+        let height = columns.first().map_or(0, |column| column.cells.len());
+        assert!(columns.iter().all(|column| column.cells.len() == height), "the columns differ in length");
+        Self { columns, height }
+    }
+
     /// The number of rows.
     pub fn height(&self) -> usize {
         self.height

@@ -2,10 +2,13 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::linalg::{Svd, column_means};
+use crate::linalg::{Svd, column_means, dot, median};
 use crate::{Matrix, MatrixRef, Result};
 
 type Shared = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
+
+/// A gradient is measured against at most this many times the objective, however large ‖X‖² is.
+const MOST_SCALE_OVER_OBJECTIVE: f64 = 1e4;
 
 /// The scaled training rows, and whatever is derived from them once for all the runs that share them.
 pub struct TrainingData {
@@ -13,6 +16,7 @@ pub struct TrainingData {
     targets: Option<Matrix>,
     input_energy: f64,
     target_energy: f64,
+    fine_energy: OnceLock<f64>,
     factor: OnceLock<Matrix>,
     spectra: [OnceLock<Result<Spectrum>>; 2],
     shared: Mutex<HashMap<TypeId, Shared>>,
@@ -21,10 +25,17 @@ pub struct TrainingData {
 impl TrainingData {
     /// Without `targets`, the inputs are the targets.
     pub fn new(inputs: Matrix, targets: Option<Matrix>) -> Self {
-        let input_energy = inputs.squared_norm_l2();
-        let target_energy = targets.as_ref().map_or(input_energy, Matrix::squared_norm_l2);
-        let (factor, spectra, shared) = Default::default();
-        Self { inputs, targets, input_energy, target_energy, factor, spectra, shared }
+        let input_energy = sum_of_squares(&inputs);
+        Self {
+            target_energy: targets.as_ref().map_or(input_energy, sum_of_squares),
+            inputs,
+            targets,
+            input_energy,
+            fine_energy: OnceLock::new(),
+            factor: OnceLock::new(),
+            spectra: Default::default(),
+            shared: Mutex::default(),
+        }
     }
 
     /// X.
@@ -50,6 +61,44 @@ impl TrainingData {
     /// The targets' sum of squares, the scale of every cost; 1 for data that is all zeros.
     pub fn energy(&self) -> f64 {
         or_one(self.target_energy)
+    }
+
+    /// The energy that the targets would have if every column varied as little as the one that varies least.
+    ///
+    /// A cost is small only beside this: one column's offset, units or outlier can make [`energy`](Self::energy)
+    /// as large as they like.
+    pub fn fine_energy(&self) -> f64 {
+        *self.fine_energy.get_or_init(|| {
+            let targets = self.targets();
+            let least = targets.col_iter().filter_map(typical_deviation).fold(f64::INFINITY, f64::min);
+            self.energy().min(least * least * (targets.nrows() * targets.ncols()) as f64)
+        })
+    }
+
+    /// What a gradient at this `objective` is measured against: ‖X‖², unless that dwarfs what is left to learn.
+    pub fn gradient_scale(&self, objective: f64) -> f64 {
+        let scale = MOST_SCALE_OVER_OBJECTIVE * objective;
+        if scale >= self.energy() {
+            return self.energy();
+        }
+        scale.max(MOST_SCALE_OVER_OBJECTIVE * self.fine_energy()).min(self.energy())
+    }
+
+    /// The gradient norm, on data of unit RMS, that rounding alone gives. A smaller one is luck.
+    pub fn gradient_rounding(&self) -> f64 {
+        f64::EPSILON * self.energy()
+    }
+
+    /// How far rounding may have moved a cost of this size, or a closed form for it.
+    pub fn cost_rounding(&self, cost: f64) -> f64 {
+        let noise = self.singular_value_noise(self.target_energy);
+        let directions = self.rows().min(self.targets().ncols()) as f64;
+        noise * (2.0 * cost).sqrt() + 0.5 * directions * noise * noise
+    }
+
+    /// The singular values of a matrix with this energy cannot be told from 0 below this.
+    fn singular_value_noise(&self, energy: f64) -> f64 {
+        8.0 * f64::EPSILON * (self.rows().max(self.inputs.ncols()) as f64 * energy).sqrt()
     }
 
     /// The inputs' root mean square.
@@ -102,6 +151,20 @@ impl TrainingData {
     }
 }
 
+/// In a fixed order, so that every machine has the same.
+fn sum_of_squares(matrix: &Matrix) -> f64 {
+    (0..matrix.ncols()).map(|column| matrix.col_as_slice(column)).map(|column| dot(column, column)).sum()
+}
+
+/// The median distance from the median, among the values that are not at it; `None` for a constant column.
+fn typical_deviation(column: faer::ColRef<f64>) -> Option<f64> {
+    const MOST_ROWS: usize = 512;
+    let values: Vec<f64> = column.iter().step_by(column.nrows().div_ceil(MOST_ROWS)).copied().collect();
+    let centre = median(&values)?;
+    let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).filter(|&gap| gap > 0.0).collect();
+    median(&distances)
+}
+
 fn or_one(scale: f64) -> f64 {
     if scale > 0.0 { scale } else { 1.0 }
 }
@@ -119,10 +182,10 @@ pub struct Spectrum {
 impl Spectrum {
     /// From the factor's singular values: forming X′X would lose the small eigenvalues.
     fn of(data: &TrainingData, centred: bool) -> Result<Self> {
-        let (rows, features) = data.inputs.shape();
+        let features = data.inputs.ncols();
         // The factor's first row carries the means, and the rest is the centred data's factor.
         let svd = Svd::of(data.factor().get(usize::from(centred).., 1..features + 1))?;
-        let noise = 8.0 * f64::EPSILON * (rows.max(features) as f64 * data.input_energy).sqrt();
+        let noise = data.singular_value_noise(data.input_energy);
         let eigenvalues: Vec<f64> = svd.values.iter().filter(|&&s| s > noise).map(|s| s * s).collect();
         let mut vectors = svd.right.subcols(0, eigenvalues.len()).to_owned();
         for mut vector in vectors.col_iter_mut() {

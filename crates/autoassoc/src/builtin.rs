@@ -14,73 +14,73 @@ pub fn plugins() -> Plugins {
     };
     let Plugins { datasets, parts, optimizers, analyses, studies, .. } = &mut plugins;
 
-    datasets.add::<bundled::Iris>("iris");
-    datasets.add::<bundled::Wine>("wine");
-    datasets.add::<bundled::BreastCancer>("breast_cancer");
-    datasets.add::<bundled::Digits>("digits");
-    datasets.add::<bundled::JapaneseVowels>("japanese_vowels");
-    datasets.add::<generators::Gaussian>("gaussian");
-    datasets.add::<generators::Clusters>("clusters");
-    datasets.add::<generators::Circle>("circle");
-    datasets.add::<generators::Helix>("helix");
-    datasets.add::<generators::OneHot>("one_hot");
-    datasets.add::<generators::Inline>("inline");
-    datasets.add::<autoassoc_data::File>("file");
+    datasets.add_built_in::<bundled::Iris>("iris");
+    datasets.add_built_in::<bundled::Wine>("wine");
+    datasets.add_built_in::<bundled::BreastCancer>("breast_cancer");
+    datasets.add_built_in::<bundled::Digits>("digits");
+    datasets.add_built_in::<bundled::JapaneseVowels>("japanese_vowels");
+    datasets.add_built_in::<generators::Gaussian>("gaussian");
+    datasets.add_built_in::<generators::Clusters>("clusters");
+    datasets.add_built_in::<generators::Circle>("circle");
+    datasets.add_built_in::<generators::Helix>("helix");
+    datasets.add_built_in::<generators::OneHot>("one_hot");
+    datasets.add_built_in::<generators::Inline>("inline");
+    datasets.add_built_in::<autoassoc_data::File>("file");
 
-    parts.models.add::<dense::DenseSettings>("dense");
+    parts.models.add_built_in::<dense::DenseSettings>("dense");
 
-    parts.activations.add::<activation::Identity>("identity");
-    parts.activations.add::<activation::Sigmoid>("sigmoid");
-    parts.activations.add::<activation::Tanh>("tanh");
-    parts.activations.add::<activation::Relu>("relu");
-    parts.activations.add::<activation::Softplus>("softplus");
+    parts.activations.add_built_in::<activation::Identity>("identity");
+    parts.activations.add_built_in::<activation::Sigmoid>("sigmoid");
+    parts.activations.add_built_in::<activation::Tanh>("tanh");
+    parts.activations.add_built_in::<activation::Relu>("relu");
+    parts.activations.add_built_in::<activation::Softplus>("softplus");
 
-    parts.costs.add::<cost::Squared>("squared");
-    parts.costs.add::<cost::Absolute>("absolute");
-    parts.costs.add::<cost::Huber>("huber");
-    parts.costs.add::<cost::CrossEntropy>("cross_entropy");
-    parts.costs.add::<cost::Nested>("nested");
+    parts.costs.add_built_in::<cost::Squared>("squared");
+    parts.costs.add_built_in::<cost::Absolute>("absolute");
+    parts.costs.add_built_in::<cost::Huber>("huber");
+    parts.costs.add_built_in::<cost::CrossEntropy>("cross_entropy");
+    parts.costs.add_built_in::<cost::Nested>("nested");
 
-    parts.penalties.add::<penalty::UnitDecay>("unit_decay");
-    parts.penalties.add::<penalty::Sparsity>("sparsity");
-    parts.penalties.add::<penalty::Contraction>("contraction");
+    parts.penalties.add_built_in::<penalty::UnitDecay>("unit_decay");
+    parts.penalties.add_built_in::<penalty::Sparsity>("sparsity");
+    parts.penalties.add_built_in::<penalty::Contraction>("contraction");
 
-    parts.initialisers.add::<initialiser::Glorot>("glorot");
-    parts.initialisers.add::<initialiser::Normal>("normal");
-    parts.initialisers.add::<initialiser::Small>("small");
-    parts.initialisers.add::<initialiser::Balanced>("balanced");
-    parts.initialisers.add::<initialiser::Explicit>("explicit");
-    parts.initialisers.add::<initialiser::CriticalPoint>("critical_point");
-    parts.initialisers.add::<initialiser::Saved>("saved");
+    parts.initialisers.add_built_in::<initialiser::Glorot>("glorot");
+    parts.initialisers.add_built_in::<initialiser::Normal>("normal");
+    parts.initialisers.add_built_in::<initialiser::Small>("small");
+    parts.initialisers.add_built_in::<initialiser::Balanced>("balanced");
+    parts.initialisers.add_built_in::<initialiser::Explicit>("explicit");
+    parts.initialisers.add_built_in::<initialiser::CriticalPoint>("critical_point");
+    parts.initialisers.add_built_in::<initialiser::Saved>("saved");
 
-    optimizers.add::<optim::GradientDescent>("gd");
-    optimizers.add::<optim::Adam>("adam");
-    optimizers.add::<optim::Rprop>("rprop");
-    optimizers.add::<optim::Lbfgs>("lbfgs");
-    optimizers.add::<optim::ScaledConjugateGradient>("scg");
-    optimizers.add::<optim::LevenbergMarquardt>("levenberg_marquardt");
-    optimizers.add::<optim::TrustRegion>("trust_region");
-    optimizers.add::<optim::VariableProjection>("varpro");
-    optimizers.add::<optim::AlternatingLeastSquares>("als");
-    optimizers.add::<optim::ClosedForm>("svd");
-    optimizers.add::<optim::Oja>("oja");
-    optimizers.add::<optim::Sanger>("sanger");
+    optimizers.add_built_in::<optim::GradientDescent>("gd");
+    optimizers.add_built_in::<optim::Adam>("adam");
+    optimizers.add_built_in::<optim::Rprop>("rprop");
+    optimizers.add_built_in::<optim::Lbfgs>("lbfgs");
+    optimizers.add_built_in::<optim::ScaledConjugateGradient>("scg");
+    optimizers.add_built_in::<optim::LevenbergMarquardt>("levenberg_marquardt");
+    optimizers.add_built_in::<optim::TrustRegion>("trust_region");
+    optimizers.add_built_in::<optim::VariableProjection>("varpro");
+    optimizers.add_built_in::<optim::AlternatingLeastSquares>("als");
+    optimizers.add_built_in::<optim::ClosedForm>("svd");
+    optimizers.add_built_in::<optim::Oja>("oja");
+    optimizers.add_built_in::<optim::Sanger>("sanger");
 
-    analyses.add::<analysis::Pca>("pca");
-    analyses.add::<analysis::EndOfLearning>("end_of_learning");
-    analyses.add::<analysis::Hessian>("hessian");
-    analyses.add::<analysis::GradientForm>("gradient_form");
-    analyses.add::<analysis::Autoassociation>("autoassociation");
-    analyses.add::<analysis::Components>("components");
-    analyses.add::<analysis::Landscape>("landscape");
-    analyses.add::<analysis::Portrait>("portrait");
-    analyses.add::<analysis::Detection>("detection");
-    analyses.add::<analysis::TestBlocks>("test_blocks");
+    analyses.add_built_in::<analysis::Pca>("pca");
+    analyses.add_built_in::<analysis::EndOfLearning>("end_of_learning");
+    analyses.add_built_in::<analysis::Hessian>("hessian");
+    analyses.add_built_in::<analysis::GradientForm>("gradient_form");
+    analyses.add_built_in::<analysis::Autoassociation>("autoassociation");
+    analyses.add_built_in::<analysis::Components>("components");
+    analyses.add_built_in::<analysis::Landscape>("landscape");
+    analyses.add_built_in::<analysis::Portrait>("portrait");
+    analyses.add_built_in::<analysis::Detection>("detection");
+    analyses.add_built_in::<analysis::TestBlocks>("test_blocks");
 
-    studies.add::<analysis::Census>("census");
-    studies.add::<analysis::Line>("line");
-    studies.add::<analysis::Dynamics>("dynamics");
-    studies.add::<analysis::Identification>("identification");
+    studies.add_built_in::<analysis::Census>("census");
+    studies.add_built_in::<analysis::Line>("line");
+    studies.add_built_in::<analysis::Dynamics>("dynamics");
+    studies.add_built_in::<analysis::Identification>("identification");
 
     plugins
 }

@@ -1,21 +1,26 @@
 use std::collections::BTreeMap;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use autoassoc_api::{Description, Error, Result};
 use burn::tensor::{DType, TensorData};
-use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
+use serde_json::json;
 
 /// The version of the model file that this build writes, and the newest that it reads.
 pub const MODEL_FORMAT: u32 = 1;
 
 const FORMAT_KEY: &str = "autoassoc_format";
+const CHECKSUM_KEY: &str = "autoassoc_checksum";
+
+/// Each tensor's shape, and its entries row by row.
+type Tensors = BTreeMap<String, (Vec<usize>, Vec<f64>)>;
 
 /// The contents of a safetensors file, in f64.
 #[derive(Default)]
 pub struct TensorFile {
     /// Each tensor's shape, and its entries row by row.
-    pub tensors: BTreeMap<String, (Vec<usize>, Vec<f64>)>,
+    pub tensors: Tensors,
     /// The text beside the tensors.
     pub metadata: BTreeMap<String, String>,
 }
@@ -24,8 +29,12 @@ impl TensorFile {
     /// Reads a file of ours, or any other whose tensors are real numbers.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(|cause| Error::reading(path, cause))?;
-        let malformed = |cause| Error::reading(path, format!("it is not a whole safetensors file ({cause})"));
-        let (_, header) = SafeTensors::read_metadata(&bytes).map_err(malformed)?;
+        Self::from_bytes(&bytes).map_err(|cause| Error::reading(path, cause))
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let malformed = |cause| Error::input(format!("it is not a whole safetensors file ({cause})"));
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(malformed)?;
         let mut file = Self {
             metadata: header.metadata().iter().flatten().map(|(k, v)| (k.clone(), v.clone())).collect(),
             ..Self::default()
@@ -34,24 +43,39 @@ impl TensorFile {
             file.metadata.get(FORMAT_KEY).filter(|text| !text.parse().is_ok_and(|v: u32| v <= MODEL_FORMAT))
         {
             let fix = format!("its format is {format}, and this build reads up to {MODEL_FORMAT}; upgrade autoassoc");
-            return Err(Error::reading(path, fix));
+            return Err(Error::input(fix));
         }
-        for (name, view) in SafeTensors::deserialize(&bytes).map_err(malformed)?.iter() {
+        for (name, view) in SafeTensors::deserialize(bytes).map_err(malformed)?.iter() {
             let dtype = match view.dtype() {
                 Dtype::F64 => DType::F64,
                 Dtype::F32 => DType::F32,
                 Dtype::F16 => DType::F16,
                 Dtype::BF16 => DType::BF16,
-                other => return Err(Error::reading(path, format!("`{name}` holds {other:?}, not real numbers"))),
+                other => return Err(Error::input(format!("`{name}` holds {other:?}, not real numbers"))),
             };
             let count: usize = view.shape().iter().product();
             let values: Vec<f64> = TensorData::from_bytes_vec(view.data().to_vec(), [count], dtype).iter().collect();
             if !values.iter().all(|value| value.is_finite()) {
-                return Err(Error::reading(path, format!("`{name}` holds numbers that are not finite")));
+                return Err(Error::input(format!("`{name}` holds numbers that are not finite")));
             }
             file.tensors.insert(name.to_owned(), (view.shape().to_vec(), values));
         }
+        if file.metadata.remove(CHECKSUM_KEY).is_some_and(|stated| stated != checksum(&file.metadata, &file.tensors)) {
+            let fix = format!("export it again; or, if you edited it, remove `{CHECKSUM_KEY}` from its metadata");
+            return Err(Error::input(format!("it is damaged: its contents do not match its checksum; {fix}")));
+        }
         Ok(file)
+    }
+
+    /// Whether the file at `path` starts like a model file of ours, whole or not.
+    pub fn is_ours_at(path: &Path) -> bool {
+        const LONGEST_HEADER: u64 = 100_000_000;
+        let header = || -> Option<serde_json::Value> {
+            let (mut file, mut length) = (BufReader::new(std::fs::File::open(path).ok()?), [0; 8]);
+            file.read_exact(&mut length).ok()?;
+            serde_json::from_reader(file.take(u64::from_le_bytes(length).min(LONGEST_HEADER))).ok()
+        };
+        header().is_some_and(|header| header["__metadata__"][FORMAT_KEY].is_string())
     }
 
     /// Whether autoassoc wrote the file.
@@ -59,16 +83,21 @@ impl TensorFile {
         self.metadata.contains_key(FORMAT_KEY)
     }
 
-    /// The file's bytes, marked with the format's version.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let bytes = |values: &[f64]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
-        let encoded: Vec<_> = self.tensors.iter().map(|(name, (shape, values))| (name, shape, bytes(values))).collect();
-        let views =
-            encoded.iter().map(|(name, shape, bytes)| Ok((*name, TensorView::new(Dtype::F64, shape.to_vec(), bytes)?)));
-        let views: Vec<_> =
-            views.collect::<std::result::Result<_, safetensors::SafeTensorError>>().map_err(Error::failure)?;
-        let metadata = self.metadata.clone().into_iter().chain([(FORMAT_KEY.to_owned(), MODEL_FORMAT.to_string())]);
-        safetensors::serialize(views, Some(metadata.collect())).map_err(Error::failure)
+    /// The file's bytes, with the format's version and a checksum. The same contents give the same bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut metadata = self.metadata.clone();
+        metadata.insert(FORMAT_KEY.into(), MODEL_FORMAT.to_string());
+        metadata.insert(CHECKSUM_KEY.into(), checksum(&metadata, &self.tensors));
+        // The library's writer puts the metadata in a random order.
+        let (mut header, mut data) = (json!({ "__metadata__": metadata }), vec![]);
+        for (name, (shape, values)) in &self.tensors {
+            let start = data.len();
+            data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+            header[name] = json!({ "dtype": "F64", "shape": shape, "data_offsets": [start, data.len()] });
+        }
+        let mut header = header.to_string().into_bytes();
+        header.resize(header.len().next_multiple_of(size_of::<f64>()), b' ');
+        [&(header.len() as u64).to_le_bytes()[..], &header, &data].concat()
     }
 
     /// The entries of a tensor that must have the given shape.
@@ -99,6 +128,39 @@ impl TensorFile {
         for (index, layer) in layers.filter(|(_, layer)| layer.mirrored) {
             let entries = layer.weights(params).row_iter().flat_map(|row| row.iter().copied()).collect();
             self.tensors.insert(format!("{prefix}layers.{index}.weight"), (vec![layer.outputs, layer.inputs], entries));
+        }
+    }
+}
+
+/// Of the contents and not of the bytes, so that another program may load the file and save it again.
+fn checksum(metadata: &BTreeMap<String, String>, tensors: &Tensors) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(json!(metadata).to_string().as_bytes());
+    for (name, (shape, values)) in tensors {
+        hasher.update(json!([name, shape]).to_string().as_bytes());
+        hasher.update(&values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
+    }
+    hasher.finalize().to_hex()[..32].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flipped_bit_changes_what_is_read() {
+        let mut file = TensorFile::default();
+        file.tensors.insert("layers.0.weight".into(), (vec![1, 2], vec![0.5, -3.0]));
+        file.tensors.insert("layers.0.bias".into(), (vec![1], vec![0.0]));
+        file.metadata.insert("threshold".into(), "1.25".into());
+        let bytes = file.to_bytes();
+        assert_eq!(TensorFile::from_bytes(&bytes).unwrap().to_bytes(), bytes);
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            if let Ok(read) = TensorFile::from_bytes(&damaged) {
+                assert!(read.tensors == file.tensors && read.metadata["threshold"] == "1.25", "bit {bit}");
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use autoassoc_api::{Dataset, Error, Matrix, Request, Result, Source};
+use autoassoc_api::{Dataset, Error, Gather, Matrix, Mistakes, Request, Result, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -55,8 +55,8 @@ pub struct File {
 struct Roles {
     /// By the name that the settings use.
     named: BTreeMap<String, usize>,
-    excluded: Vec<usize>,
-    chosen: Option<Vec<usize>>,
+    excluded: HashSet<usize>,
+    chosen: Option<HashSet<usize>>,
     time: Option<usize>,
 }
 
@@ -100,8 +100,9 @@ impl File {
     }
 
     fn roles(&self, reader: &Reader, request: &Request) -> Result<Roles> {
-        let all =
-            |key, names: &[String]| names.iter().map(|name| reader.position(key, name)).collect::<Result<Vec<_>>>();
+        let all = |key, names: &[String]| {
+            names.iter().map(|name| reader.position(key, name)).gather().map(HashSet::from_iter)
+        };
         let mut named = BTreeMap::new();
         if let Some(label) = &self.label {
             named.insert(label.clone(), reader.position("label", label)?);
@@ -184,7 +185,7 @@ impl File {
 
 /// The features' positions. Every other column gets a note, and the first column of dates becomes the time.
 fn choose_features(sheet: &Sheet, roles: &mut Roles, notes: &mut Vec<String>) -> Result<Vec<usize>> {
-    let mut features = vec![];
+    let (mut features, mut mistakes) = (vec![], Mistakes::default());
     let mut left_out: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for (index, column) in sheet.columns.iter().enumerate() {
         let is_chosen = roles.chosen.as_ref().map(|chosen| chosen.contains(&index));
@@ -202,7 +203,7 @@ fn choose_features(sheet: &Sheet, roles: &mut Roles, notes: &mut Vec<String>) ->
                 }
                 (_, Some(false)) => "not among `columns`",
                 (Content::Numbers, _) | (_, Some(true)) => {
-                    column.check_numeric(&sheet.lines)?;
+                    mistakes.check(column.check_numeric(&sheet.lines));
                     notes.extend(doubt(column, index, sheet.columns.len()).filter(|_| is_chosen.is_none()));
                     features.push(index);
                     continue;
@@ -216,6 +217,7 @@ fn choose_features(sheet: &Sheet, roles: &mut Roles, notes: &mut Vec<String>) ->
         };
         left_out.entry(reason).or_default().push(format!("`{}`", column.name));
     }
+    mistakes.finish()?;
     let reasons: Vec<String> =
         left_out.into_iter().map(|(reason, names)| format!("{} ({reason})", abridged(&names))).collect();
     if features.is_empty() {

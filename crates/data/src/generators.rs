@@ -1,7 +1,11 @@
 //! Data whose structure is known. A generator's rows depend on its own `data_seed`, not on a run's seed.
+//!
+//! Run ids hash the rows, so they must be the same on every machine. That rules out faer, whose sums depend on the
+//! instruction set, and the system's sine.
 
 use std::f64::consts::TAU;
 
+use autoassoc_api::linalg::{add_scaled, dot, norm};
 use autoassoc_api::random::{self, Generator};
 use autoassoc_api::{Dataset, Error, Matrix, Request, Result, Source};
 use schemars::JsonSchema;
@@ -17,8 +21,34 @@ fn scattered(
     centre: impl Fn(usize, usize) -> f64,
 ) -> Result<Matrix> {
     admit(shape.0, shape.1)?;
-    let noise = random::normals(generator, shape.0 * shape.1);
-    Ok(Matrix::from_fn(shape.0, shape.1, |i, j| centre(i, j) + deviation * noise[i * shape.1 + j]))
+    let mut rows = Matrix::zeros(shape.0, shape.1);
+    for row in 0..shape.0 {
+        for column in 0..shape.1 {
+            rows[(row, column)] = centre(row, column) + deviation * random::normal(generator);
+        }
+    }
+    Ok(rows)
+}
+
+/// The Q of a tall matrix's QR decomposition, by Householder's reflections.
+fn orthonormal_basis(mut matrix: Matrix) -> Matrix {
+    let (rows, columns) = matrix.shape();
+    let reflect = |target: &mut Matrix, first: usize, normal: &[f64]| {
+        for column in first..columns {
+            let entries = &mut target.col_as_slice_mut(column)[first..];
+            add_scaled(entries, -2.0 * dot(normal, entries) / dot(normal, normal), normal);
+        }
+    };
+    let mut normals = vec![];
+    for first in 0..columns.min(rows - 1) {
+        let mut normal = matrix.col_as_slice(first)[first..].to_vec();
+        normal[0] += norm(&normal).copysign(normal[0]);
+        reflect(&mut matrix, first, &normal);
+        normals.push(normal);
+    }
+    let mut basis = Matrix::identity(rows, columns);
+    normals.iter().enumerate().rev().for_each(|(first, normal)| reflect(&mut basis, first, normal));
+    basis
 }
 
 /// The common length of a list of rows.
@@ -38,6 +68,7 @@ fn cycled_labels(labels: Option<&[String]>, count: usize, rows: usize) -> Result
     if names.len() != count {
         return Err(Error::setting("labels", format!("`labels` has {} entries, and needs {count}", names.len())));
     }
+    admit(rows, 1)?;
     Ok(names.into_iter().cycle().take(rows).collect())
 }
 
@@ -52,7 +83,7 @@ pub struct Gaussian {
     #[schemars(inner(range(min = 0)))]
     spectrum: Vec<f64>,
     /// The number of features, where it exceeds the number of axes.
-    #[schemars(range(max = 10_000))]
+    #[schemars(range(max = 200_000))]
     features: Option<usize>,
     /// The deviation of noise that is added to every feature.
     #[schemars(range(min = 0))]
@@ -81,11 +112,16 @@ impl Source for Gaussian {
         let draw = |purpose, shape, deviation, mean| {
             scattered(shape, deviation, &mut random::stream(self.data_seed, purpose), |_, _| mean)
         };
-        let background = draw("noise", (self.rows, features), self.noise, self.mean)?;
-        let axes = draw("axes", (features, rank), 1.0, 0.0)?.qr().compute_thin_Q();
-        let loadings =
-            Matrix::from_fn(rank, features, |axis, feature| self.spectrum[axis].sqrt() * axes[(feature, axis)]);
-        Ok(Dataset::new(draw("scores", (self.rows, rank), 1.0, 0.0)? * loadings + background))
+        let mut rows = draw("noise", (self.rows, features), self.noise, self.mean)?;
+        let axes = orthonormal_basis(draw("axes", (features, rank), 1.0, 0.0)?);
+        let scores = draw("scores", (self.rows, rank), 1.0, 0.0)?;
+        for feature in 0..features {
+            for (axis, variance) in self.spectrum.iter().enumerate() {
+                let loading = variance.sqrt() * axes[(feature, axis)];
+                add_scaled(rows.col_as_slice_mut(feature), loading, scores.col_as_slice(axis));
+            }
+        }
+        Ok(Dataset::new(rows))
     }
 }
 
@@ -149,7 +185,7 @@ impl Source for Circle {
     fn load(&self, _: &Request) -> Result<Dataset> {
         let point = |row: usize, column: usize| {
             let angle = TAU * row as f64 / self.rows as f64;
-            self.radius * [angle.cos(), angle.sin()][column]
+            self.radius * [libm::cos(angle), libm::sin(angle)][column]
         };
         scattered((self.rows, 2), self.noise, &mut random::stream(self.data_seed, "circle"), point).map(Dataset::new)
     }
@@ -181,7 +217,8 @@ impl Source for Helix {
     fn load(&self, _: &Request) -> Result<Dataset> {
         let point = |row: usize, column: usize| {
             let along = (row as f64 + 0.5) / self.rows as f64;
-            [(TAU * self.turns * along).cos(), (TAU * self.turns * along).sin(), 2.0 * along - 1.0][column]
+            let angle = TAU * self.turns * along;
+            [libm::cos(angle), libm::sin(angle), 2.0 * along - 1.0][column]
         };
         scattered((self.rows, 3), self.noise, &mut random::stream(self.data_seed, "helix"), point).map(Dataset::new)
     }
@@ -226,5 +263,35 @@ impl Source for Inline {
             Some(labels) => dataset.with_labels(cycled_labels(Some(labels), rows, rows)?),
             None => dataset,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_basis_is_that_of_the_qr_decomposition() {
+        for shape in [(1, 1), (4, 4), (30, 5)] {
+            let matrix = scattered(shape, 1.0, &mut random::stream(0, "test"), |_, _| 0.0).unwrap();
+            assert!((matrix.qr().compute_thin_Q() - orthonormal_basis(matrix.clone())).norm_max() < 1e-14);
+        }
+    }
+
+    /// These hold on AVX2 and on AVX-512, and the run ids of every sweep on generated data rest on them.
+    #[test]
+    fn generated_rows_have_the_same_bits_on_every_machine() {
+        let gaussian = Gaussian { rows: 2000, features: Some(20), noise: 0.1, ..Gaussian::default() };
+        let sources: [&dyn Source; 4] = [&gaussian, &Clusters::default(), &Circle::default(), &Helix::default()];
+        let digests = sources.map(|source| source.load(&Request::default()).unwrap().digest());
+        assert_eq!(
+            digests,
+            [
+                "e3c866e5dd118ca0615e541f87eccdcb",
+                "6729ec426abc1b789152bc22d6d01769",
+                "2acea2c816550b85658bd38fe24349fd",
+                "53e41253f5017cd19d841b5eea43a66f"
+            ]
+        );
     }
 }

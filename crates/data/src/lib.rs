@@ -1,6 +1,7 @@
 //! Datasets for autoassoc: bundled sets, generators and users' files, and their scaling and splits.
 
 pub mod bundled;
+mod division;
 mod file;
 pub mod generators;
 mod partition;
@@ -8,6 +9,7 @@ pub mod read;
 mod scale;
 mod split;
 
+pub use division::Division;
 pub use file::{File, Missing};
 pub use scale::Scale;
 pub use split::{DataSettings, Part};

@@ -9,6 +9,69 @@ use rand::seq::SliceRandom;
 /// Rows that stay together.
 pub type Unit = Vec<usize>;
 
+/// The rows of each role, in the dataset's order.
+pub struct Rows {
+    pub train: Vec<usize>,
+    pub validation: Vec<usize>,
+    pub test: Vec<usize>,
+}
+
+impl Rows {
+    pub fn of_units(train: Vec<Unit>, validation: Vec<Unit>, test: Vec<Unit>) -> Self {
+        let sorted = |units: Vec<Unit>| {
+            let mut rows: Vec<usize> = units.into_iter().flatten().collect();
+            rows.sort_unstable();
+            rows
+        };
+        Self { train: sorted(train), validation: sorted(validation), test: sorted(test) }
+    }
+
+    /// Refuses a group that has rows in two roles.
+    pub fn check_groups(&self, groups: &[String]) -> Result<()> {
+        let mut roles = HashMap::new();
+        for (role, rows) in self.by_role() {
+            if let Some(group) =
+                rows.iter().map(|&row| &groups[row]).find(|&group| *roles.entry(group).or_insert(role) != role)
+            {
+                let (first, fix) = (roles[group], "mark all of a group's rows alike, or remove `group` and `score_by`");
+                return Err(Error::setting(
+                    "split_column",
+                    format!("the group `{group}` has both {first} and {role} rows; {fix}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses groups that overlap in time across a cut. `order` has the rows from the earliest to the latest.
+    pub fn check_chronology(&self, order: &[usize], groups: &[String]) -> Result<()> {
+        let mut stages = vec![None; order.len()];
+        for (stage, (_, rows)) in self.by_role().into_iter().enumerate() {
+            rows.iter().for_each(|&row| stages[row] = Some(stage));
+        }
+        let used: Vec<(usize, usize)> = order.iter().filter_map(|&row| Some((row, stages[row]?))).collect();
+        let Some(&[(held, held_stage), (later, later_stage)]) = used.windows(2).find(|pair| pair[0].1 > pair[1].1)
+        else {
+            return Ok(());
+        };
+        let role = |stage: usize| self.by_role()[stage].0;
+        let cause = format!(
+            "the groups overlap in time: the {} group `{}` has rows later than some of the {} group `{}`",
+            role(later_stage),
+            groups[later],
+            role(held_stage),
+            groups[held]
+        );
+        let fix =
+            "set split = \"grouped\" to hold out whole groups, or remove `group` and `score_by` to hold out later rows";
+        Err(Error::setting("split", format!("{cause}; {fix}")))
+    }
+
+    fn by_role(&self) -> [(&'static str, &[usize]); 3] {
+        [("training", &self.train), ("validation", &self.validation), ("test", &self.test)]
+    }
+}
+
 /// How units are dealt out.
 #[derive(Clone, Copy)]
 pub enum Dealing<'a> {

@@ -1,14 +1,13 @@
 //! From a dataset to the scaled rows of one run.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use autoassoc_api::{Cell, Dataset, Error, HeldOut, Matrix, Request, Result, Split, TrainingData, random, unknown};
+use autoassoc_api::{Dataset, Error, Gather, Request, Result, Split, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::partition::{Dealing, Unit, units};
-use crate::read::admit;
+use crate::division::{Corruption, Division, Roles};
+use crate::partition::{Dealing, Rows, units};
 use crate::scale::{Fitted, Scale};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -101,13 +100,6 @@ pub struct Part {
     pub refit: bool,
 }
 
-/// The rows of each role, in the dataset's order.
-struct Rows {
-    train: Vec<usize>,
-    validation: Vec<usize>,
-    test: Vec<usize>,
-}
-
 /// Labels match as text, or as numbers: a file's `1.0` is a user's `1`.
 fn is_same_label(first: &str, second: &str) -> bool {
     first == second || first.parse::<f64>().is_ok_and(|first| second.parse() == Ok(first))
@@ -164,12 +156,32 @@ impl DataSettings {
         self.scale == Scale::Minmax
     }
 
-    /// Divides and scales the dataset.
+    /// The number of networks in a bundle; `None` without `model_per`.
+    pub fn member_count(&self, dataset: &Dataset) -> Result<Option<usize>> {
+        let members = role(dataset, "model_per", self.model_per.as_ref())?;
+        Ok(members.map(|members| members.iter().collect::<HashSet<_>>().len()))
+    }
+
+    /// How many rows are trained on for each row that is read, at most.
+    pub fn copies(&self) -> usize {
+        if self.corruption > 0.0 { self.corrupted_copies } else { 1 }
+    }
+
+    /// Divides and scales the dataset. For several members of one bundle, [`divide`](Self::divide) it once.
     pub fn split(&self, dataset: &Dataset, part: &Part) -> Result<Split> {
-        let (is_normal, members) = (self.normal_rows(dataset)?, role(dataset, "model_per", self.model_per.as_ref())?);
-        let is_member = |row: usize| members.is_none_or(|members| Some(&members[row]) == part.member.as_ref());
+        self.divide(dataset, part)?.split(dataset, part.member.as_deref())
+    }
+
+    /// Deals out the rows and fits the scalers, for every member of the `part`'s bundle.
+    pub fn divide(&self, dataset: &Dataset, part: &Part) -> Result<Division> {
+        let is_normal = self.normal_rows(dataset)?;
         let mut rows = self.rows(dataset, part)?;
-        rows.train.retain(|&row| is_normal[row] || self.contaminated);
+        if let Some(is_normal) = is_normal.as_ref().filter(|_| !self.contaminated) {
+            rows.train.retain(|&row| is_normal[row]);
+        }
+        if rows.train.is_empty() {
+            return Err(Error::input("no rows are left to train on; hold out fewer"));
+        }
         // Members share one scaler, so that their scores can be compared.
         let (inputs, targets) = self.feature_columns(dataset)?;
         let fit = |columns| {
@@ -177,69 +189,17 @@ impl DataSettings {
                 Error::input(format!("no training row has a value for `{}`", dataset.feature_names[column]))
             })
         };
-        let train: Vec<usize> = rows.train.iter().copied().filter(|&row| is_member(row)).collect();
-        if train.is_empty() {
-            let whose = part.member.as_ref().map_or(String::new(), |member| format!(" for `{member}`"));
-            return Err(Error::input(format!("no rows are left to train on{whose}; hold out fewer")));
-        }
-        let (fitted, fitted_targets) = (fit(&inputs)?, Some(fit(&targets)?).filter(|_| !targets.is_empty()));
-
-        let cases = self.cases(dataset)?;
-        let held_out = |rows: &[usize]| {
-            let rows = rows.iter().copied().filter(|&row| self.normal.is_none() || is_member(row));
-            let (normal, anomalies): (Vec<usize>, Vec<usize>) = rows.partition(|&row| is_normal[row] && is_member(row));
-            let rows = [&normal[..], &anomalies].concat();
-            HeldOut {
-                inputs: fitted.take(&rows),
-                targets: fitted_targets.as_ref().map(|fitted| fitted.take(&rows)),
-                normal_rows: normal.len(),
-                cases: rows.iter().map(|&row| cases[row]).collect(),
-            }
+        let corruption = Corruption { deviation: self.corruption, copies: self.corrupted_copies, seed: part.seed };
+        let roles = Roles {
+            inputs: fit(inputs)?,
+            targets: (!targets.is_empty()).then(|| fit(targets)).transpose()?,
+            members: role(dataset, "model_per", self.model_per.as_ref())?,
+            cases: self.cases(dataset)?,
+            corruption: (self.corruption > 0.0).then_some(corruption),
+            is_normal,
+            rows,
         };
-        let train = if self.corruption > 0.0 {
-            admit(train.len().saturating_mul(self.corrupted_copies), inputs.len())?;
-            train.repeat(self.corrupted_copies)
-        } else {
-            train
-        };
-        let names = |columns: &[usize]| columns.iter().map(|&column| dataset.feature_names[column].clone()).collect();
-        Ok(Split {
-            train: Arc::new(self.training_data(
-                fitted.take(&train),
-                fitted_targets.as_ref().map(|fitted| fitted.take(&train)),
-                part.seed,
-            )?),
-            train_labels: dataset
-                .labels()
-                .map_or(vec![], |labels| train.iter().map(|&row| Cell::from(labels[row].as_str())).collect()),
-            validation: held_out(&rows.validation),
-            test: held_out(&rows.test),
-            feature_names: names(&inputs),
-            target_columns: fitted_targets.map(|fitted| (names(&targets), fitted.scaler)),
-            scaler: fitted.scaler,
-            image_width: dataset.image_width.filter(|_| targets.is_empty()),
-        })
-    }
-
-    fn training_data(&self, mut inputs: Matrix, mut targets: Option<Matrix>, seed: u64) -> Result<TrainingData> {
-        if self.corruption > 0.0 {
-            targets.get_or_insert_with(|| inputs.clone());
-            let mut generator = random::stream(seed, "corruption");
-            for value in inputs.col_iter_mut().flat_map(|column| column.iter_mut()) {
-                *value += self.corruption * random::normal(&mut generator);
-            }
-        }
-        // The end-of-learning residual and the Hessian's norm are fourth powers of the data.
-        let is_workable = |rows: &Matrix| {
-            rows.is_all_finite() && (rows.norm_max() == 0.0 || (1e-60..1e60).contains(&rows.norm_max()))
-        };
-        if !is_workable(&inputs) || !targets.iter().all(is_workable) {
-            return Err(Error::setting(
-                "scale",
-                "the scaled data is beyond 1e±60 in size, too much for f64; change its units or `scale`",
-            ));
-        }
-        Ok(TrainingData::new(inputs, targets))
+        Ok(Division::new(dataset, roles))
     }
 
     fn method(&self, dataset: &Dataset) -> Method {
@@ -305,7 +265,7 @@ impl DataSettings {
             (pool, validation, test) = (marked(Marked::Train), marked(Marked::Validation), marked(Marked::Test));
             total = pool.len();
         } else {
-            let all = units(order.into_iter(), groups);
+            let all = units(order.iter().copied(), groups);
             (total, validation) = (all.len(), vec![]);
             (pool, test) = dealing.hold_out(all, share(self.test_fraction, total), "test_fraction")?;
         }
@@ -318,16 +278,25 @@ impl DataSettings {
         if part.refit {
             train.append(&mut validation);
         }
-        let sorted = |units: Vec<Unit>| units.into_iter().flatten().collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Rows { train: sorted(train), validation: sorted(validation), test: sorted(test) })
+        let rows = Rows::of_units(train, validation, test);
+        match (groups, method) {
+            (Some(groups), Method::Given) => rows.check_groups(groups)?,
+            (Some(groups), Method::Chronological) => rows.check_chronology(&order, groups)?,
+            _ => {}
+        }
+        Ok(rows)
     }
 
-    fn normal_rows(&self, dataset: &Dataset) -> Result<Vec<bool>> {
-        let Some(normal) = &self.normal else { return Ok(vec![true; dataset.features.nrows()]) };
+    fn normal_rows(&self, dataset: &Dataset) -> Result<Option<Vec<bool>>> {
+        let Some(normal) = &self.normal else { return Ok(None) };
         let labels = dataset.labels().ok_or_else(|| Error::setting("normal", "`normal` needs a `label` column"))?;
         let flags: Vec<bool> = labels.iter().map(|label| is_same_label(label, normal)).collect();
         let known = || labels.iter().map(String::as_str).collect::<BTreeSet<_>>();
-        if flags.contains(&true) { Ok(flags) } else { Err(Error::setting("normal", unknown("label", normal, known()))) }
+        if flags.contains(&true) {
+            Ok(Some(flags))
+        } else {
+            Err(Error::setting("normal", unknown("label", normal, known())))
+        }
     }
 
     /// For each row, the first row that it is scored together with.
@@ -342,12 +311,14 @@ impl DataSettings {
     /// The columns of the inputs and of the targets.
     fn feature_columns(&self, dataset: &Dataset) -> Result<(Vec<usize>, Vec<usize>)> {
         let names = &dataset.feature_names;
+        let places: HashMap<&String, usize> = names.iter().zip(0..).collect();
         let find = |target: &String| {
             let missing = || Error::setting("targets", unknown("feature", target, names.iter().map(String::as_str)));
-            names.iter().position(|name| name == target).ok_or_else(missing)
+            places.get(target).copied().ok_or_else(missing)
         };
-        let targets = self.targets.iter().map(find).collect::<Result<Vec<_>>>()?;
-        let inputs: Vec<usize> = (0..names.len()).filter(|column| !targets.contains(column)).collect();
+        let targets = self.targets.iter().map(find).gather()?;
+        let taken: HashSet<&usize> = targets.iter().collect();
+        let inputs: Vec<usize> = (0..names.len()).filter(|column| !taken.contains(column)).collect();
         if inputs.is_empty() {
             Err(Error::setting("targets", "`targets` leaves no feature as an input"))
         } else {

@@ -19,6 +19,10 @@ impl Optimizer for AlternatingLeastSquares {
         Ok(Box::new(State(Descent::new(problem))))
     }
 
+    fn memory(&self, model: &Description) -> f64 {
+        8.0 * (model.bottleneck as f64).powi(2)
+    }
+
     fn solves_last_layer(&self) -> bool {
         true
     }

@@ -7,13 +7,18 @@ use autoassoc_api::{Iterate, Optimizer, Problem, Progress, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// An objective this many times both its start and ‖X‖² has diverged.
+const BLOWN_UP: f64 = 1e10;
+/// Or this many times, where `patience` ends the run before it can grow further.
+const RUNNING_AWAY: f64 = 10.0;
+
 /// When one optimizer stops.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Stopping {
     /// The most steps to take. With `batch_size`, a step is one batch.
     pub max_steps: u64,
-    /// Converged at this gradient norm over ‖X‖², on data of unit RMS; 0 runs every step.
+    /// Converged at this gradient norm over ‖X‖², on well-scaled data of unit RMS; 0 runs every step.
     #[schemars(range(min = 0))]
     pub tolerance: f64,
 }
@@ -70,7 +75,7 @@ pub enum Stop {
     Diverged,
     /// `time_limit` was reached.
     Timeout,
-    /// The validation cost was least at an earlier step, whose weights are kept.
+    /// The validation cost did not fall for `patience` steps.
     Early,
     /// An error ended it.
     Failed,
@@ -109,11 +114,11 @@ impl Observer for () {}
 
 /// How a run ended.
 pub struct Training {
-    /// The final point.
+    /// The final point, or with `patience` the one with the least validation cost.
     pub at: Iterate,
-    /// Why it is final.
+    /// Why training ended.
     pub stop: Stop,
-    /// The step that reached it.
+    /// The step that reached the point.
     pub steps: u64,
     /// Gradients and Hessian products that the optimizers asked for.
     pub evaluations: u64,
@@ -146,8 +151,8 @@ pub fn train(
     };
     let mut run = Run {
         watching: schedule.watching,
-        weights: model.units(data).iter().map(|unit| unit / data.energy()).collect(),
-        blown_up: 1e10 * data.energy().max(at.value.objective),
+        units: model.units(data),
+        first_size: data.energy().max(at.value.objective),
         target_cost,
         started,
         observing: Duration::ZERO,
@@ -182,8 +187,9 @@ struct Run<'a> {
     observer: &'a mut dyn Observer,
     watching: Watching,
     /// Turn the gradient into one that does not depend on the data's units.
-    weights: Vec<f64>,
-    blown_up: f64,
+    units: Vec<f64>,
+    /// What divergence is measured against.
+    first_size: f64,
     target_cost: Option<f64>,
     started: Instant,
     observing: Duration,
@@ -191,14 +197,20 @@ struct Run<'a> {
     extra_evaluations: u64,
     recorded: Option<u64>,
     next_record: u64,
-    /// The least validation cost, with its step and point.
-    best: Option<(f64, u64, Iterate)>,
+    best: Option<Best>,
     result: Training,
+}
+
+/// The weights with the least validation cost so far.
+struct Best {
+    cost: f64,
+    step: u64,
+    params: Vec<f64>,
 }
 
 impl Run<'_> {
     fn stage(&mut self, optimizer: &dyn Optimizer, stopping: Stopping, seed: u64) -> Result<Stop> {
-        if self.has_diverged() {
+        if self.has_grown(BLOWN_UP) {
             return Ok(Stop::Diverged);
         }
         let mut stepper = optimizer.start(self.problem, &self.result.at, seed)?;
@@ -206,20 +218,20 @@ impl Run<'_> {
         let last_step = self.result.steps.saturating_add(stopping.max_steps);
         let mut is_evaluated = true;
         loop {
-            let spent = self.spent(last_step);
+            let spent = self.is_out_of_patience().then_some(Stop::Early).or(self.spent(last_step));
             if !is_evaluated && spent.is_some() {
                 self.result.at.evaluate(self.problem);
                 is_evaluated = true;
             }
-            if is_evaluated && self.has_diverged() {
+            if is_evaluated && self.has_grown(if spent == Some(Stop::Early) { RUNNING_AWAY } else { BLOWN_UP }) {
                 return Ok(Stop::Diverged);
             }
             if self.result.steps >= self.next_record {
                 self.record(is_evaluated)?;
             }
             if is_evaluated {
-                if let Some(stop) = self.judge(spent.is_some()) {
-                    return Ok(stop);
+                if self.meets_target() {
+                    return Ok(Stop::Target);
                 }
                 if self.is_within(stopping.tolerance) && !stepper.can_escape(self.problem, &self.result.at)? {
                     return Ok(Stop::Converged);
@@ -246,37 +258,42 @@ impl Run<'_> {
         time_limit.is_some_and(|limit| self.seconds() >= limit).then_some(Stop::Timeout)
     }
 
-    /// Whether the costs at an evaluated point end the run.
-    fn judge(&mut self, is_last: bool) -> Option<Stop> {
-        let (step, cost) = (self.result.steps, self.result.at.value.cost);
+    /// Holds an evaluated point against `passing_cost` and `target_gap`.
+    fn meets_target(&mut self) -> bool {
+        let cost = self.result.at.value.cost;
         if self.watching.passing_cost.is_some_and(|passing| cost < passing) {
-            self.result.passed_step.get_or_insert(step);
+            self.result.passed_step.get_or_insert(self.result.steps);
         }
-        if self.target_cost.is_some_and(|target| cost < target) {
-            return Some(Stop::Target);
-        }
-        let patience = self.watching.patience?;
-        let is_due = is_last || step < 10 || step.is_multiple_of(patience.div_ceil(10));
-        (is_due && step - self.validate()? >= patience).then_some(Stop::Early)
+        self.target_cost.is_some_and(|target| cost < target)
     }
 
-    /// Keeps the point if its validation cost is the least so far, and returns the step of the least.
+    /// Validates ten times within each span of `patience` steps, whether or not a pass over the rows has ended.
+    fn is_out_of_patience(&mut self) -> bool {
+        let (Some(patience), step) = (self.watching.patience, self.result.steps) else { return false };
+        let is_due = step < 10 || step.is_multiple_of(patience.div_ceil(10));
+        is_due && self.validate().is_some_and(|best_step| step - best_step >= patience)
+    }
+
+    /// Keeps the weights if their validation cost is the least so far, and returns the step of the least.
     fn validate(&mut self) -> Option<u64> {
-        let cost = self.observer.validation_cost(&self.result.at.params)?;
-        if self.best.as_ref().is_none_or(|(least, ..)| cost <= *least) {
-            self.best = Some((cost, self.result.steps, self.result.at.clone()));
+        let params = &self.result.at.params;
+        let cost = self.observer.validation_cost(params)?;
+        if self.best.as_ref().is_none_or(|best| cost <= best.cost) {
+            self.best = Some(Best { cost, step: self.result.steps, params: params.clone() });
         }
-        self.best.as_ref().map(|(_, step, _)| *step)
+        self.best.as_ref().map(|best| best.step)
     }
 
-    fn has_diverged(&self) -> bool {
+    fn has_grown(&self, factor: f64) -> bool {
         let objective = self.result.at.value.objective;
-        !objective.is_finite() || objective > self.blown_up
+        !objective.is_finite() || objective > factor * self.first_size
     }
 
     fn is_within(&self, tolerance: f64) -> bool {
-        let squares = || self.result.at.gradient.iter().zip(&self.weights).map(|(g, weight)| (g * weight).powi(2));
-        tolerance > 0.0 && squares().sum::<f64>().sqrt() <= tolerance
+        let (at, data) = (&self.result.at, self.problem.data());
+        let squares = || at.gradient.iter().zip(&self.units).map(|(slope, unit)| (slope * unit).powi(2));
+        let allowed = tolerance * data.gradient_scale(at.value.objective);
+        data.gradient_rounding() <= allowed && squares().sum::<f64>().sqrt() <= allowed
     }
 
     fn record(&mut self, is_evaluated: bool) -> Result<()> {
@@ -311,9 +328,10 @@ impl Run<'_> {
             }
         }
         (self.result.evaluations, self.result.seconds) = (self.evaluations(), self.seconds());
-        if let Some((_, step, at)) = self.best.filter(|(_, step, _)| *step < self.result.steps) {
-            (self.result.stop, self.result.steps, self.result.at) = (Stop::Early, step, at);
-            self.result.last_layer_solved &= step > 0;
+        let is_earlier = |best: &Best| self.result.stop != Stop::Diverged && best.step < self.result.steps;
+        if let Some(best) = self.best.take().filter(is_earlier) {
+            (self.result.steps, self.result.at) = (best.step, Iterate::new(self.problem, best.params));
+            self.result.last_layer_solved &= best.step > 0;
         }
         Ok(self.result)
     }

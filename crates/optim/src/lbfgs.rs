@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
 use autoassoc_api::linalg::{add_scaled, dot, scale};
-use autoassoc_api::{Iterate, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_api::{Description, Iterate, Optimizer, Problem, Progress, Result, Stepper};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,6 +24,9 @@ impl Default for Lbfgs {
 }
 
 impl Optimizer for Lbfgs {
+    fn memory(&self, model: &Description) -> f64 {
+        QuasiNewton::numbers(self.memory, model)
+    }
     fn start(&self, problem: &mut dyn Problem, at: &Iterate, _: u64) -> Result<Box<dyn Stepper>> {
         Ok(Box::new(QuasiNewton::new(problem, self.memory, at.params.len())))
     }
@@ -57,6 +60,11 @@ pub struct QuasiNewton {
 impl QuasiNewton {
     pub fn new(problem: &dyn Problem, memory: usize, size: usize) -> Self {
         Self { descent: Descent::new(problem), history: VecDeque::new(), memory, size }
+    }
+
+    /// The numbers in a full history.
+    pub fn numbers(memory: usize, model: &Description) -> f64 {
+        2.0 * memory as f64 * model.size() as f64
     }
 
     /// One step. `precondition` multiplies by a first guess at the inverse Hessian in the unit-free parameters.

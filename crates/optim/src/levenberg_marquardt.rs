@@ -25,6 +25,10 @@ impl Optimizer for LevenbergMarquardt {
         }
     }
 
+    fn memory(&self, model: &Description) -> f64 {
+        5.0 * (model.size() as f64).powi(2)
+    }
+
     fn start(&self, problem: &mut dyn Problem, _: &Iterate, _: u64) -> Result<Box<dyn Stepper>> {
         Ok(Box::new(State { descent: Descent::new(problem), damping: 1e-2 }))
     }

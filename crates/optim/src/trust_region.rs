@@ -1,6 +1,6 @@
 use autoassoc_api::linalg::{dot, max_abs, norm};
 use autoassoc_api::random::{self, Generator};
-use autoassoc_api::{Iterate, Lanczos, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_api::{Description, Iterate, Lanczos, Optimizer, Problem, Progress, Result, Stepper};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -14,6 +14,9 @@ const MOST_PRODUCTS: usize = 150;
 pub struct TrustRegion {}
 
 impl Optimizer for TrustRegion {
+    fn memory(&self, model: &Description) -> f64 {
+        Region::numbers(model)
+    }
     fn start(&self, problem: &mut dyn Problem, _: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {
         Ok(Box::new(Region::new(problem, seed)))
     }
@@ -63,6 +66,11 @@ impl Quadratic {
 impl Region {
     pub fn new(problem: &dyn Problem, seed: u64) -> Self {
         Self { descent: Descent::new(problem), radius: 1.0, generator: random::stream(seed, "escape"), escape: None }
+    }
+
+    /// The numbers in a full Lanczos basis.
+    pub fn numbers(model: &Description) -> f64 {
+        MOST_PRODUCTS as f64 * model.size() as f64
     }
 
     fn extend(&self, lanczos: &mut Lanczos, products: usize, problem: &mut dyn Problem, at: &Iterate) {

@@ -10,6 +10,8 @@ use crate::trust_region::Region;
 
 /// The most Newton steps that follow a stall: enough to converge where there is a minimum to converge to.
 const FINISHING_STEPS: usize = 10;
+/// The solve takes the square of this width in memory, and its cube in time.
+const MOST_UNITS: usize = 2048;
 
 /// Variable projection (Golub and Pereyra, 1973): solves for the output layer at every point, and runs L-BFGS
 /// on the other layers, with Newton steps where that stalls. Its first step is the solve alone.
@@ -29,7 +31,15 @@ impl Default for VariableProjection {
 
 impl Optimizer for VariableProjection {
     fn supports(&self, model: &Description) -> std::result::Result<(), String> {
-        model.separable().map(drop)
+        if model.separable()?.last().inputs > MOST_UNITS {
+            return Err(format!("its solve is too costly for a last hidden layer of more than {MOST_UNITS} units"));
+        }
+        Ok(())
+    }
+
+    fn memory(&self, model: &Description) -> f64 {
+        let units = model.dense.as_ref().map_or(0, |dense| dense.last().inputs) as f64;
+        8.0 * units * units + QuasiNewton::numbers(self.memory, model) + Region::numbers(model)
     }
 
     fn start(&self, problem: &mut dyn Problem, _: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use autoassoc_api::{Result, Table};
-use autoassoc_tables::{OwnedFiles, write_bytes, write_table};
+use autoassoc_tables::{Overwrite, OwnedFiles, bytes};
 
 use crate::Report;
 use crate::html::{document, escape, figure, paragraph, table};
@@ -37,12 +37,12 @@ const OWNER: &str = "ledger";
 const FILES: [&str; 2] = ["claims.csv", crate::PAGE];
 
 /// Refuses, before any training, a folder in which the ledger's files are somebody else's.
-pub fn check_ledger_room(folder: &Path) -> Result<()> {
-    OwnedFiles::open(folder, OWNER)?.check(FILES)
+pub fn check_ledger_room(folder: &Path, overwrite: &Overwrite) -> Result<()> {
+    OwnedFiles::open(folder, OWNER, overwrite)?.check(FILES)
 }
 
 /// Writes `claims.csv`, and the index page as `report.html`.
-pub fn write_ledger(folder: &Path, entries: &[Entry]) -> Result<()> {
+pub fn write_ledger(folder: &Path, entries: &[Entry], overwrite: &Overwrite) -> Result<()> {
     let (mut all, mut contents, mut sections) = (Table::default(), String::new(), String::new());
     for (index, Entry { name, claims, report }) in entries.iter().enumerate() {
         all.append(&[], claims);
@@ -80,10 +80,9 @@ pub fn write_ledger(folder: &Path, entries: &[Entry]) -> Result<()> {
     }
     let passed = all.numbers("passed", &all.rows()).iter().sum::<f64>();
     let headline = paragraph("answer", &format!("{passed} of {} checks pass.", all.height()));
-    OwnedFiles::open(folder, OWNER)?.claim(&FILES.map(str::to_owned))?;
-    write_table(&folder.join(FILES[0]), &all)?;
-    write_bytes(
-        &folder.join(crate::PAGE),
-        document("The ledger of claims", &format!("{headline}<ul>\n{contents}</ul>\n{sections}")),
-    )
+    let page = document("The ledger of claims", &format!("{headline}<ul>\n{contents}</ul>\n{sections}"));
+    let mut owned = OwnedFiles::open(folder, OWNER, overwrite)?;
+    owned.stage(FILES[0], autoassoc_tables::table(FILES[0].as_ref(), &all))?;
+    owned.stage(crate::PAGE, bytes(page))?;
+    owned.commit()
 }

@@ -16,7 +16,7 @@ mod summary;
 use std::path::Path;
 
 use autoassoc_api::{Result, Table};
-use autoassoc_tables::{OwnedFiles, write_bytes, write_table};
+use autoassoc_tables::{Overwrite, OwnedFiles, bytes, table};
 
 pub use ledger::{Entry, check_ledger_room, write_ledger};
 
@@ -24,6 +24,8 @@ use results::Results;
 
 const OWNER: &str = "report";
 const PAGE: &str = "report.html";
+const FIGURES: &str = "figures";
+const SUMMARIES: [&str; 3] = ["summary", "comparison", "ranking"];
 
 /// What a report found, for the terminal.
 pub struct Report {
@@ -39,13 +41,20 @@ pub struct Report {
     pub figures: Vec<(String, String)>,
 }
 
-/// Refuses, before any training, a folder in which the report's usual files are somebody else's.
-pub fn check_room(folder: &Path) -> Result<()> {
-    OwnedFiles::open(folder, OWNER)?.check([PAGE, "summary.csv", "summary.md", "summary.tex"])
+/// Refuses, before any training, a folder with a file that the report may come to need, and may not replace.
+pub fn check_room(folder: &Path, overwrite: &Overwrite) -> Result<()> {
+    let summaries = SUMMARIES.iter().flat_map(|name| ["csv", "md", "tex"].map(|format| format!("{name}.{format}")));
+    let is_like_a_figure = |name: &String| {
+        let stem = name.strip_suffix(".svg").or(name.strip_suffix(".csv"));
+        stem.and_then(|stem| stem.rsplit_once('-')).is_some_and(|(_, number)| number.parse::<u8>().is_ok())
+    };
+    let entries = std::fs::read_dir(folder.join(FIGURES)).into_iter().flatten().flatten();
+    let figures = entries.map(|entry| format!("{FIGURES}/{}", entry.file_name().display())).filter(is_like_a_figure);
+    OwnedFiles::open(folder, OWNER, overwrite)?.check(summaries.chain(figures).chain([PAGE.to_owned()]))
 }
 
 /// Writes `report.html`, the summary tables and the figures of a results folder.
-pub fn build(folder: &Path) -> Result<Report> {
+pub fn build(folder: &Path, overwrite: &Overwrite) -> Result<Report> {
     let results = Results::read(folder)?;
     let (summary, comparisons, ranking) =
         (summary::Summary::of(&results), comparison::compare(&results), ranking::Ranking::of(&results));
@@ -65,27 +74,24 @@ pub fn build(folder: &Path) -> Result<Report> {
         figures: standing.map(|(chart, svg)| (chart.caption.clone(), svg.clone())).collect(),
     };
 
-    let mut texts = vec![(PAGE.to_owned(), page::page(&results, &report, &figures, &drawn))];
-    let mut tables = vec![];
+    let mut owned = OwnedFiles::open(folder, OWNER, overwrite)?;
     let summaries = [
-        ("summary", summary.full, &report.summary),
-        ("comparison", comparison::table(&comparisons), &report.comparison),
-        ("ranking", report.ranking.clone(), &report.ranking),
+        (&summary.full, &report.summary),
+        (&comparison::table(&comparisons), &report.comparison),
+        (&report.ranking, &report.ranking),
     ];
-    for (name, full, brief) in summaries.into_iter().filter(|(_, full, _)| full.height() > 0) {
-        texts.extend([(format!("{name}.md"), markup::markdown(brief)), (format!("{name}.tex"), markup::latex(brief))]);
-        tables.push((format!("{name}.csv"), full));
+    for (name, (full, brief)) in SUMMARIES.into_iter().zip(summaries).filter(|(_, (full, _))| full.height() > 0) {
+        let file = format!("{name}.csv");
+        owned.stage(&file, table(file.as_ref(), full))?;
+        owned.stage(&format!("{name}.md"), bytes(markup::markdown(brief)))?;
+        owned.stage(&format!("{name}.tex"), bytes(markup::latex(brief)))?;
     }
-    for (chart, svg) in figures.charts.iter().zip(drawn) {
-        texts.push((format!("figures/{}.svg", chart.name), svg));
-        tables.push((format!("figures/{}.csv", chart.name), chart.data()));
+    for (chart, svg) in figures.charts.iter().zip(&drawn) {
+        let file = format!("{FIGURES}/{}.csv", chart.name);
+        owned.stage(&file, table(file.as_ref(), &chart.data()))?;
+        owned.stage(&format!("{FIGURES}/{}.svg", chart.name), bytes(svg))?;
     }
-    let mut owned = OwnedFiles::open(folder, OWNER)?;
-    owned.claim(
-        &texts.iter().map(|(name, _)| name).chain(tables.iter().map(|(name, _)| name)).cloned().collect::<Vec<_>>(),
-    )?;
-    tables.iter().try_for_each(|(name, table)| write_table(&folder.join(name), table))?;
-    texts.iter().try_for_each(|(name, text)| write_bytes(&folder.join(name), text))?;
-    owned.remove_stale()?;
+    owned.stage(PAGE, bytes(page::page(&results, &report, &figures, &drawn)))?;
+    owned.commit()?;
     Ok(report)
 }

@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use autoassoc_api::{Cell, Error, Result, Table};
-use autoassoc_tables::{Manifest, read_parquet};
+use autoassoc_api::{Cell, Result, Table};
+use autoassoc_tables::Manifest;
 
 /// The other tables that the report draws on.
 const WANTED: [&str; 16] = [
@@ -45,10 +45,7 @@ struct Long {
 impl Results {
     pub fn read(folder: &Path) -> Result<Self> {
         let manifest = Manifest::read(folder)?;
-        let read = |name: &str| {
-            let path = folder.join(format!("{name}.parquet"));
-            read_parquet(&path, |_, _| Ok(())).map_err(|cause| Error::reading(&path, cause))
-        };
+        let read = |name: &str| manifest.read_table(folder, name);
         let runs = read("runs")?;
         let row_of_run: HashMap<String, usize> = runs.require("run_id")?.iter().map(Cell::to_string).zip(0..).collect();
         let mut tables = BTreeMap::new();

@@ -32,7 +32,7 @@ pub fn execute(
     let has_too_many = || max_failures.is_some_and(|most| failures.load(Ordering::Relaxed) > most);
     let (sender, receiver) = sync_channel(256);
     let outcome = std::thread::scope(|scope| {
-        for sender in vec![sender; plan.jobs.min(jobs.len())] {
+        for sender in vec![sender; plan.workers().min(jobs.len())] {
             let (jobs, next, failures) = (&jobs, &next, &failures);
             let work = move || {
                 let mut context = None;

@@ -4,11 +4,10 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use autoassoc_api::{Error, Result};
-use autoassoc_tables::{PARTIAL_PREFIX, RESULTS_FORMAT, write_bytes};
+use autoassoc_tables::{PARTIAL_PREFIX, RESULTS_FORMAT, STORE_MARKER, STORE_SIGNATURE, write_bytes};
 
 use crate::store::{self, Store};
 
-const MARKER: &str = "format";
 /// The experiment that the folder is for, as one file.
 pub const EXPERIMENT: &str = "experiment.toml";
 /// The keys of that experiment's analyses.
@@ -40,8 +39,8 @@ pub fn check_marker(results: &Path) -> Result<bool> {
     };
     // Looked at before the marker, which a shard that starts at the same moment writes before all else.
     let is_used = folder.is_file() || std::fs::read_dir(&folder).is_ok_and(|mut entries| entries.any(is_settled));
-    let marker = std::fs::read_to_string(folder.join(MARKER)).ok();
-    match marker.and_then(|text| text.trim().strip_prefix("autoassoc ")?.parse().ok()) {
+    let marker = std::fs::read_to_string(folder.join(STORE_MARKER)).ok();
+    match marker.and_then(|text| text.trim().strip_prefix(STORE_SIGNATURE)?.parse().ok()) {
         Some(format) => store::check_format(&folder, format).map(|()| true),
         None if is_used && store::files(results)?.is_empty() => Err(Error::input(format!(
             "{} was not written by autoassoc; move it, or choose another --out",
@@ -56,11 +55,11 @@ impl Folder {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
         let store = path.join(store::FOLDER);
         if !check_marker(path)? {
-            std::fs::create_dir_all(&store).map_err(|cause| Error::input(Error::writing(path, cause)))?;
-            write_bytes(&store.join(MARKER), format!("autoassoc {RESULTS_FORMAT}\n"))?;
+            std::fs::create_dir_all(&store).map_err(|cause| Error::disk(path, &cause))?;
+            write_bytes(&store.join(STORE_MARKER), format!("{STORE_SIGNATURE}{RESULTS_FORMAT}\n"))?;
         }
         let lock = File::options().read(true).write(true).create(true).truncate(false).open(store.join("lock"));
-        let lock = lock.map_err(|cause| Error::writing(&store, cause))?;
+        let lock = lock.map_err(|cause| Error::disk(&store, &cause))?;
         match if access == Access::Alone { lock.try_lock() } else { lock.try_lock_shared() } {
             Err(TryLockError::WouldBlock) => {
                 return Err(Error::input(format!(
@@ -70,7 +69,7 @@ impl Folder {
             }
             // Some cluster file systems have no locks. Every writer has its own files, so the worst is work done twice.
             Err(TryLockError::Error(cause)) => tracing::warn!("cannot lock {}: {cause}", path.display()),
-            Ok(()) if access == Access::Alone => remove_partial_files(&[path, &store]),
+            Ok(()) if access == Access::Alone => remove_partial_files(&[path, &store, &path.join("figures")]),
             Ok(()) => {}
         }
         Ok(Self { path: path.to_owned(), access, _lock: lock })

@@ -17,6 +17,6 @@ pub use checks::Ruling;
 pub use experiment::{Experiment, Field, describe};
 pub use plan::{NUMERICS_VERSION, Plan, build_model};
 pub use plugins::{Catalogue, FamilySchema, Plugins};
-pub use session::{Finished, Options, Shard, experiment_of, merge, prune, run, run_shard, status};
+pub use session::{Finished, Options, Shard, check_room, experiment_of, merge, prune, run, run_shard, status};
 pub use store::{Context, RunId, Store};
 pub use work::guarded;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use autoassoc_api::{Analysis, Choice, Family, Optimizer, Registry, Source, Study, schema_of};
+use autoassoc_api::{Analysis, Choice, Family, Optimizer, Registry, Revision, Source, Study, schema_of};
 use autoassoc_core::{ModelParts, ModelSettings};
 use autoassoc_data::DataSettings;
 use autoassoc_optim::executor::{Stopping, Watching};
@@ -60,6 +60,8 @@ pub struct FamilySchema {
     pub common: Vec<Field>,
     /// Each kind's description, and what it alone takes.
     pub kinds: BTreeMap<String, (String, Vec<Field>)>,
+    /// What stands for each kind's code in the keys of stored results.
+    pub revisions: BTreeMap<String, Revision>,
     /// The kind of a block that names none.
     pub default_kind: Option<String>,
 }
@@ -76,7 +78,8 @@ impl Plugins {
         ) -> (&'static str, FamilySchema) {
             let kinds = registry.schemas().map(|(name, schema)| (name.to_owned(), Field::of_struct(schema)));
             let common = common.iter().flat_map(|schema| Field::of_struct(schema).1).collect();
-            (T::NAME, FamilySchema { common, kinds: kinds.collect(), default_kind: None })
+            let revisions = registry.revisions().map(|(name, revision)| (name.to_owned(), revision.clone())).collect();
+            (T::NAME, FamilySchema { common, kinds: kinds.collect(), revisions, default_kind: None })
         }
         let (name, mut models) = family(&self.parts.models, &[schema_of::<ModelSettings>()]);
         models.default_kind = Some(self.default_model.clone());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use autoassoc_api::CellType::{Bool, Float, Int, Text};
-use autoassoc_api::{Cell, CellType, Error, Model, Result, Sweep, Table, Trained, row, unknown};
+use autoassoc_api::{Cell, CellType, Error, Gather, Model, Result, Sweep, Table, Trained, row, unknown};
 
 use crate::plan::{Configuration, Plan, Run};
 use crate::store::{Point, Store, StoredRun, digest};
@@ -24,7 +24,7 @@ const IDENTITY: [(&str, CellType); 11] = [
 ];
 
 /// The columns of `runs` that come after the settings.
-const OUTCOME: [(&str, CellType); 13] = [
+const OUTCOME: [(&str, CellType); 14] = [
     ("architecture", Text),
     ("linear", Bool),
     ("parameters", Int),
@@ -34,6 +34,7 @@ const OUTCOME: [(&str, CellType); 13] = [
     ("stop", Text),
     ("error", Text),
     ("steps", Int),
+    ("stopped_step", Int),
     ("evaluations", Int),
     ("seconds", Float),
     ("learning_rate", Float),
@@ -73,15 +74,12 @@ pub fn check_names(plan: &Plan) -> Result<()> {
     }
     // A study's columns are not known until it has run.
     if plan.studies.is_empty() {
-        for name in &experiment.heading.show {
-            runs.require(name).map_err(|error| error.within(experiment.origin("show")))?;
-        }
-        for (origin, check) in &experiment.checks {
-            check
-                .columns_of_runs()
-                .try_for_each(|name| runs.require(name).map(drop))
-                .map_err(|error| error.within(origin))?;
-        }
+        let shown = experiment.heading.show.iter().map(|name| (experiment.origin("show"), name.as_str()));
+        let checked = experiment
+            .checks
+            .iter()
+            .flat_map(|(origin, check)| check.columns_of_runs().map(move |name| (origin, name)));
+        shown.chain(checked).map(|(origin, name)| runs.require(name).map_err(|error| error.within(origin))).gather()?;
     }
     Ok(())
 }
@@ -177,6 +175,7 @@ impl<'a> Results<'a> {
             shared.cell(record.stop.name()),
             error.into(),
             if_trained(record.steps.into()),
+            if_trained(record.curve.last().map_or(0, |point| point.step).max(record.steps).into()),
             if_trained(record.evaluations.into()),
             if_trained(record.seconds.into()),
             record.rate.into(),

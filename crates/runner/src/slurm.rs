@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use autoassoc_api::{Error, Result};
-use autoassoc_tables::{OwnedFiles, write_bytes};
+use autoassoc_tables::{Overwrite, OwnedFiles, bytes, write_bytes};
 use serde::{Deserialize, Serialize};
 
 use crate::Plan;
@@ -18,7 +18,10 @@ const DEFAULT_MAX_ARRAY_SIZE: usize = 1001;
 /// The runs that a shard gets, unless the user says how many shards.
 const RUNS_PER_SHARD: usize = 100;
 
-const RECORD: &str = "slurm/submitted.json";
+/// Within the store, since it changes with every job that is submitted.
+const RECORD: &str = "submitted.json";
+/// Where numerics version 1 kept it.
+const EARLIER_RECORD: &str = "slurm/submitted.json";
 const FROZEN: &str = "slurm/experiment.toml";
 const SHARD_SCRIPT: &str = "slurm/shard.sh";
 const MERGE_SCRIPT: &str = "slurm/merge.sh";
@@ -29,8 +32,12 @@ pub struct Request {
     pub program: PathBuf,
     /// How many shards; by default, from the number of runs.
     pub shards: Option<usize>,
+    /// The most shards that run at once.
+    pub throttle: Option<usize>,
     /// Further arguments for `sbatch`, such as `--time=2:00:00`.
     pub sbatch_arguments: Vec<String>,
+    /// Which files it and its jobs may replace.
+    pub overwrite: Overwrite,
 }
 
 /// What `submit` did.
@@ -63,10 +70,15 @@ struct Record {
 /// Freezes the plan in `out`, and submits the shards that are neither finished nor in the queue.
 pub fn submit(plan: &Plan, out: &Path, request: &Request) -> Result<Submission> {
     let out = std::path::absolute(out).map_err(|cause| Error::writing(out, cause))?;
-    let most_shards = max_array_size()?;
+    if let Some(argument) = request.sbatch_arguments.iter().find(|argument| is_array_option(argument)) {
+        let fix = "use --shards for the number of tasks, and --throttle for how many run at once";
+        return Err(Error::input(format!("`{argument}` would make the merge job an array too; {fix}")));
+    }
+    let (limit, most_shards) = array_limit(&slurm("scontrol", ["show".to_owned(), "config".to_owned()])?)?;
     let folder = Folder::open(&out, Access::Shard)?;
-    let mut record: Record =
-        std::fs::read(out.join(RECORD)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    let record_path = folder.in_store(RECORD);
+    let recorded = std::fs::read(&record_path).or_else(|_| std::fs::read(out.join(EARLIER_RECORD)));
+    let mut record: Record = recorded.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
     // The queue is read before the store, so that a task which ends in between is seen in one of them.
     let mut waiting = BTreeSet::new();
     let mut live = vec![];
@@ -79,7 +91,7 @@ pub fn submit(plan: &Plan, out: &Path, request: &Request) -> Result<Submission> 
     let shards = request.shards.or(is_same_plan.then_some(record.shards));
     let shards = shards.unwrap_or(plan.run_count().div_ceil(RUNS_PER_SHARD).min(most_shards)).min(plan.run_count());
     if shards > most_shards {
-        return Err(Error::input(format!("this cluster's MaxArraySize allows {most_shards} shards; ask for no more")));
+        return Err(Error::input(format!("this cluster's {limit} allows {most_shards} shards; ask for no more")));
     }
     if let Some(array) = live.first().filter(|_| !is_same_plan || shards != record.shards) {
         return Err(Error::input(format!(
@@ -90,19 +102,18 @@ pub fn submit(plan: &Plan, out: &Path, request: &Request) -> Result<Submission> 
     let store = folder.read_store()?;
     let missing = &missing_shards(plan, shards, |run| Job::missing(plan, &store, run).is_some()) - &waiting;
 
-    OwnedFiles::open(&out, "slurm")?.claim(&[RECORD, FROZEN, SHARD_SCRIPT, MERGE_SCRIPT].map(str::to_owned))?;
+    write_scripts(plan, &out, request, shards)?;
     folder.adopt(plan)?;
     write_bytes(&folder.in_store(SHARDS), shards.to_string())?;
-    write_scripts(plan, &out, request, shards)?;
     drop(folder);
     let earlier_merge = record.merge.take().filter(|merge| queued_tasks(merge).is_ok_and(|tasks| !tasks.is_empty()));
     record = Record { plan: plan.digest(), shards, arrays: live, merge: earlier_merge };
-    let save =
-        |record: &Record| write_bytes(&out.join(RECORD), serde_json::to_vec_pretty(record).map_err(Error::failure)?);
+    let save = |record: &Record| write_bytes(&record_path, serde_json::to_vec_pretty(record).map_err(Error::failure)?);
 
     let mut array = None;
     if !missing.is_empty() {
-        let job = sbatch(plan, &out, request, SHARD_SCRIPT, [format!("--array={}", ranges(&missing))])?;
+        let throttle = request.throttle.map_or(String::new(), |most| format!("%{most}"));
+        let job = sbatch(plan, &out, request, SHARD_SCRIPT, [format!("--array={}{throttle}", ranges(&missing))])?;
         array = Some((job.id.clone(), missing));
         record.arrays.push(job);
         save(&record)?;
@@ -127,12 +138,24 @@ fn write_scripts(plan: &Plan, out: &Path, request: &Request, shards: usize) -> R
     let word = |path: &Path| quoted(&path.to_string_lossy());
     let (program, folder, frozen, digest) = (word(&request.program), word(out), word(&out.join(FROZEN)), plan.digest());
     let threads = r#"--jobs "${SLURM_CPUS_PER_TASK:-${SLURM_CPUS_ON_NODE:-1}}""#;
-    write_bytes(&out.join(FROZEN), plan.experiment.to_toml()?)?;
+    let force = if request.overwrite.is_forced() { " --force" } else { "" };
+    let mut owned = OwnedFiles::open(out, "slurm", &request.overwrite)?;
+    owned.stage(FROZEN, bytes(plan.experiment.to_toml()?))?;
     // The count is written out: a resubmitted array has fewer tasks than the plan has shards.
     let shard =
         format!(r#"run {frozen} --out {folder} --shard "$SLURM_ARRAY_TASK_ID/{shards}" --expect-plan {digest}"#);
-    write_bytes(&out.join(SHARD_SCRIPT), format!("#!/bin/sh\nexec {program} {shard} {threads}\n"))?;
-    write_bytes(&out.join(MERGE_SCRIPT), format!("#!/bin/sh\nexec {program} merge {folder} {threads}\n"))
+    owned.stage(SHARD_SCRIPT, bytes(format!("#!/bin/sh\nexec {program} {shard} {threads}{force}\n")))?;
+    owned.stage(MERGE_SCRIPT, bytes(format!("#!/bin/sh\nexec {program} merge {folder} {threads}{force}\n")))?;
+    owned.commit()
+}
+
+/// Whether sbatch would read the argument as `--array`: abbreviated, or as `-a` alone or after other flags.
+fn is_array_option(argument: &str) -> bool {
+    const FLAGS: [char; 6] = ['H', 'O', 'Q', 's', 'v', 'W'];
+    match argument.strip_prefix("--") {
+        Some(long) => long.split('=').next().is_some_and(|name| name.len() >= 2 && "array".starts_with(name)),
+        None => argument.strip_prefix('-').is_some_and(|short| short.trim_start_matches(FLAGS).starts_with('a')),
+    }
 }
 
 fn sbatch(
@@ -175,8 +198,9 @@ impl JobId {
 /// The array index of each of the job's tasks that is pending or running.
 fn queued_tasks(job: &JobId) -> Result<Vec<String>> {
     // All of the user's jobs are listed, since asking for one that Slurm has forgotten is an error.
-    let arguments =
-        ["--me", "--noheader", "--array", "--states=PENDING,RUNNING,SUSPENDED,CONFIGURING,REQUEUED", "--format=%F %K"];
+    // Without `--all`, the jobs of a hidden partition are left out.
+    let states = "--states=PENDING,RUNNING,SUSPENDED,CONFIGURING,REQUEUED";
+    let arguments = ["--all", "--me", "--noheader", "--array", states, "--format=%F %K"];
     let listing = slurm("squeue", job.arguments().chain(arguments.map(str::to_owned)))?;
     Ok(listing
         .lines()
@@ -186,18 +210,31 @@ fn queued_tasks(job: &JobId) -> Result<Vec<String>> {
         .collect())
 }
 
-fn max_array_size() -> Result<usize> {
-    let configuration = slurm("scontrol", ["show".to_owned(), "config".to_owned()])?;
-    let setting =
-        configuration.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "MaxArraySize");
-    match setting.and_then(|(_, size)| size.trim().parse().ok()).unwrap_or(DEFAULT_MAX_ARRAY_SIZE) {
-        0 => Err(Error::failure("this cluster has job arrays turned off")),
-        size => Ok(size),
+/// The setting that bounds an array's tasks, and that bound, from what `scontrol show config` prints.
+fn array_limit(configuration: &str) -> Result<(&'static str, usize)> {
+    let setting = |name: &str| {
+        let mut settings = configuration.lines().filter_map(|line| line.split_once('='));
+        settings.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
+    };
+    let size = setting("MaxArraySize").and_then(|size| size.parse().ok()).unwrap_or(DEFAULT_MAX_ARRAY_SIZE);
+    let parameters = setting("SchedulerParameters").unwrap_or_default().to_lowercase();
+    let tasks = parameters.split(',').find_map(|parameter| parameter.strip_prefix("max_array_tasks=")?.parse().ok());
+    match tasks.filter(|&tasks| tasks < size).map_or(("MaxArraySize", size), |tasks| ("max_array_tasks", tasks)) {
+        (_, 0) => Err(Error::failure("this cluster has job arrays turned off")),
+        limit => Ok(limit),
     }
 }
 
 fn slurm(program: &str, arguments: impl IntoIterator<Item = String>) -> Result<String> {
-    let output = Command::new(program).args(arguments).output();
+    // These would hide our own jobs from us, or make the merge job an array.
+    const MISLEADING: [&str; 3] = ["SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX"];
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        if MISLEADING.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
+            command.env_remove(name);
+        }
+    }
+    let output = command.args(arguments).output();
     let output = output
         .map_err(|cause| Error::failure(format!("cannot run {program}: {cause}. `submit` needs Slurm's commands")))?;
     if !output.status.success() {
@@ -227,6 +264,24 @@ mod tests {
         );
         assert!(JobId::parse("7\n").unwrap().cluster.is_none());
         assert!(JobId::parse("Submitted batch job 7").is_none());
+    }
+
+    #[test]
+    fn the_lower_of_the_two_limits_on_arrays_holds() {
+        let printed =
+            |parameters: &str| format!("MaxArraySize            = 1001\nSchedulerParameters     = {parameters}\n");
+        assert_eq!(array_limit(&printed("(null)")).unwrap(), ("MaxArraySize", 1001));
+        assert_eq!(
+            array_limit(&printed("sched_interval=1,max_array_tasks=40,defer")).unwrap(),
+            ("max_array_tasks", 40)
+        );
+        assert_eq!(array_limit(&printed("max_array_tasks=5000")).unwrap(), ("MaxArraySize", 1001));
+    }
+
+    #[test]
+    fn every_spelling_of_an_array_is_known() {
+        assert!(["--array=0-3%2", "--array", "--arr=1", "-a", "-a0-3", "-Ha1"].into_iter().all(is_array_option));
+        assert!(!["--account=a", "-Aarray", "-pa", "array", "--time=5"].into_iter().any(is_array_option));
     }
 
     #[test]

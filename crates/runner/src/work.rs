@@ -48,7 +48,7 @@ impl<'a> Job<'a> {
 
     /// Does the job. `context` is the one that the last job on this thread used, if any.
     pub fn perform(&self, plan: &Plan, store: &Store, context: &mut Option<Arc<Context>>) -> Product {
-        let split = plan.split(self.run);
+        let split = plan.admit(self.run);
         let mut watcher = Watcher {
             job: self,
             plan,

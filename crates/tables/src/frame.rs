@@ -39,7 +39,7 @@ pub fn to_frame(table: &Table, escape: Escape) -> PolarsResult<DataFrame> {
 
 /// Dates and categories become text. Columns that have no plain form, such as lists, become null.
 pub fn from_frame(frame: &DataFrame) -> PolarsResult<Table> {
-    let mut table = Table::default();
+    let mut columns = vec![];
     for column in frame.columns() {
         let dtype = column.dtype();
         let cells = if dtype.is_bool() {
@@ -57,7 +57,7 @@ pub fn from_frame(frame: &DataFrame) -> PolarsResult<Table> {
         } else {
             vec![Cell::Null; frame.height()]
         };
-        table.set_column(column.name(), cells);
+        columns.push((column.name().to_string(), None, cells));
     }
-    Ok(table)
+    Ok(Table::from_columns(columns))
 }

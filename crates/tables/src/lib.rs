@@ -3,12 +3,14 @@
 mod atomic;
 mod frame;
 mod manifest;
+mod overwrite;
 mod owned;
 mod read;
 mod write;
 
-pub use atomic::{PARTIAL_PREFIX, check_destination, write_bytes, write_with};
+pub use atomic::{Fill, PARTIAL_PREFIX, bytes, checksum, write_bytes, write_with};
 pub use manifest::{DatasetRecord, Manifest, RESULTS_FORMAT};
+pub use overwrite::{Overwrite, STORE_FOLDER, STORE_MARKER, STORE_SIGNATURE};
 pub use owned::OwnedFiles;
-pub use read::{read_arrow, read_parquet};
-pub use write::{write_chunks, write_table};
+pub use read::{column_names, read_arrow, read_parquet};
+pub use write::{chunks, table};

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use autoassoc_api::{Error, Result};
+use autoassoc_api::{Error, Result, Table};
 use serde::{Deserialize, Serialize};
 
 /// The version of the results folder that this build writes, and the newest that it reads.
@@ -32,6 +32,9 @@ pub struct Manifest {
     pub skipped: Vec<String>,
     /// The tables in the folder, each as `NAME.parquet`.
     pub tables: Vec<String>,
+    /// The checksum of each of those files, by the table's name. Folders of numerics version 1 have none.
+    #[serde(default)]
+    pub checksums: BTreeMap<String, String>,
     /// A shell command that runs the experiment again.
     pub command: String,
     /// autoassoc's version.
@@ -72,5 +75,18 @@ impl Manifest {
             return Err(Error::reading(&path, fix));
         }
         serde_json::from_value(value).map_err(|cause| failed(&cause))
+    }
+
+    /// Reads one of the folder's tables, and refuses one that was not written together with this manifest.
+    pub fn read_table(&self, folder: &Path, name: &str) -> Result<Table> {
+        let path = folder.join(format!("{name}.parquet"));
+        let table = crate::read_parquet(&path, |_, _| Ok(()));
+        // Checked afterwards, so that a file which is replaced meanwhile is noticed too.
+        let is_same = |expected: &String| crate::atomic::checksum(&path).is_ok_and(|found| found == *expected);
+        if !self.checksums.get(name).is_none_or(is_same) {
+            let cause = "the folder is unfinished, or was changed: this table is not the one in its manifest";
+            return Err(Error::reading(&path, format!("{cause}; run the experiment again")));
+        }
+        table.map_err(|cause| Error::reading(&path, cause))
     }
 }

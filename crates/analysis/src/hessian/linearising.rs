@@ -17,7 +17,7 @@ pub fn is_linearising(run: &Trained, objective: f64) -> Result<bool> {
     let is_candidate = model.objective.is_plain() && model.floor_is_bound() && !model.is_linear();
     let Some(dense) = model.dense.as_ref().filter(|dense| is_candidate && dense.is_shallow()) else { return Ok(false) };
     let floor = run.spectrum()?.floor(model.bottleneck);
-    if objective - floor > NEAR_FLOOR * floor.max(1e-3 * data.energy()) {
+    if objective - floor > NEAR_FLOOR * floor.max(1e-3 * data.fine_energy()) {
         return Ok(false);
     }
     let (outputs, slopes) = hidden_layer(run, &run.params);

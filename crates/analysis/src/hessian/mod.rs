@@ -8,7 +8,9 @@ mod verdict;
 
 use autoassoc_api::linalg::{dot, norm, times};
 use autoassoc_api::linear::mode_strengths;
-use autoassoc_api::{Analysis, Findings, Iterate, Output, Problem, Result, Table, Trained, outputs, random, row};
+use autoassoc_api::{
+    Analysis, Description, Findings, Iterate, Output, Problem, Result, Table, Trained, memory, outputs, random, row,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,6 +18,8 @@ use spectrum::Curvature;
 use verdict::{Evidence, Verdict};
 
 const TRACE_PROBES: usize = 8;
+/// The matrices of its size that the dense method holds at once.
+const DENSE_COPIES: f64 = 6.0;
 
 /// The eigenvalues of the objective's Hessian, and the verdict on what the run converged to.
 #[derive(Deserialize, JsonSchema)]
@@ -35,7 +39,27 @@ impl Default for Hessian {
     }
 }
 
+impl Hessian {
+    /// Whether the whole spectrum is both wanted and within the machine's memory.
+    fn is_dense(&self, model: &Description) -> bool {
+        let bytes = memory::of_numbers(dense_numbers(model));
+        model.size() <= self.dense_limit && bytes <= 0.5 * memory::available()
+    }
+}
+
+fn dense_numbers(model: &Description) -> f64 {
+    DENSE_COPIES * (model.size() as f64).powi(2)
+}
+
 impl Analysis for Hessian {
+    fn tables(&self) -> &'static [&'static str] {
+        &["hessian"]
+    }
+
+    fn memory(&self, model: &Description) -> f64 {
+        let basis = (self.products as f64 * model.size() as f64).min(spectrum::MOST_BASIS_NUMBERS as f64);
+        if self.is_dense(model) { dense_numbers(model) } else { basis }
+    }
     fn outputs(&self) -> &'static [Output] {
         outputs![
             Float "hessian_min": "The least eigenvalue",
@@ -62,7 +86,7 @@ impl Analysis for Hessian {
         // Rescaling keeps the eigenvalues' signs, so it is needed only where it would change what rounding hides.
         let rescaled = units.iter().any(|unit| !(0.5..=2.0).contains(unit));
         let mut findings = Findings::default();
-        let (raw, unit_free) = if model.size() <= self.dense_limit {
+        let (raw, unit_free) = if self.is_dense(model) {
             let raw = Curvature::dense(&mut *problem, &at.params)?;
             let unit_free = rescaled.then(|| raw.rescaled(&units)).transpose()?;
             (raw, unit_free)
@@ -96,6 +120,7 @@ impl Analysis for Hessian {
         report_spectrum(&raw, &mut findings);
         if let Some(dense) = model.dense.as_ref().filter(|dense| dense.is_linear() && model.autoassociative)
             && verdict != Verdict::NotStationary
+            && (verdict == Verdict::GlobalMinimum || !evidence.is_lost_in_rounding())
         {
             let spectrum = run.spectrum()?;
             let strengths = mode_strengths(dense, &run.params, spectrum.vectors.as_ref());
@@ -103,6 +128,14 @@ impl Analysis for Hessian {
             let numbers: Vec<String> = held.iter().map(|mode| (mode + 1).to_string()).collect();
             findings.set("held_eigenvectors", format!("[{}]", numbers.join(",")));
             findings.set("held_floor", lost.iter().fold(0.0, |sum, &mode| sum + 0.5 * spectrum.eigenvalues[mode]));
+        }
+        if verdict == Verdict::Undetermined && evidence.is_lost_in_rounding() {
+            findings.note(
+                "a column's offset, units or outlier leaves the others below f64's rounding; use scale = \"standard\"",
+            );
+        }
+        if model.size() <= self.dense_limit && !self.is_dense(model) {
+            findings.note("by Lanczos, since the whole Hessian does not fit in memory");
         }
         if evidence.product_error > f64::EPSILON {
             findings.note(format!(

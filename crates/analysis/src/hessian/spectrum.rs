@@ -1,6 +1,9 @@
 use autoassoc_api::linalg::{eigenvalues, matrix_of, times};
 use autoassoc_api::{Lanczos, Matrix, Problem, Result, Trained, random};
 
+/// A larger Lanczos basis is not kept.
+pub const MOST_BASIS_NUMBERS: usize = 1 << 25;
+
 /// A Ritz value, within `residual` of an eigenvalue.
 #[derive(Clone, Copy)]
 pub struct End {
@@ -22,7 +25,9 @@ impl Curvature {
     /// Both ends of the spectrum in the parameters divided by `units`. It stops early if both are exact.
     pub fn lanczos(problem: &mut dyn Problem, run: &Trained, units: &[f64], products: usize) -> Result<Self> {
         const BETWEEN_LOOKS: usize = 50;
-        let mut lanczos = Lanczos::new(random::normals(&mut random::stream(run.seed, "lanczos"), units.len()));
+        let start = random::normals(&mut random::stream(run.seed, "lanczos"), units.len());
+        let is_large = products.saturating_mul(units.len()) > MOST_BASIS_NUMBERS;
+        let mut lanczos = if is_large { Lanczos::without_basis(start) } else { Lanczos::new(start) };
         loop {
             lanczos.extend(products.min(lanczos.products() + BETWEEN_LOOKS), |vector, product| {
                 problem.hessian_product(&run.params, &times(vector, units), product);

@@ -7,7 +7,7 @@ use super::saturation::Saturation;
 use super::spectrum::Curvature;
 use super::symmetry::explained_nulls;
 
-/// A point is stationary when its gradient, on data of unit RMS, is below this share of ‖X‖².
+/// A point is stationary when its gradient, on data of unit RMS, is below this share of the gradient's scale.
 const STATIONARY: f64 = 1e-7;
 /// And flat when it is below this.
 const FLAT: f64 = 1e-3;
@@ -15,6 +15,14 @@ const FLAT: f64 = 1e-3;
 const SATURATED: f64 = 1e-2;
 /// A minimum is at most this far by Newton's step, relative to the size of the parameters.
 const NEAR_MINIMUM: f64 = 1e-3;
+/// An objective is at its lower bound when it is within this share of it, and rounding.
+const AT_BOUND: f64 = 1e-9;
+/// That says something only while rounding is below this share of the bound.
+const MOST_ROUNDING: f64 = 1e-6;
+/// An objective is 0 below this share of the data's fine energy.
+const NEGLIGIBLE: f64 = 1e-13;
+/// A gradient within this many times its rounding may be nothing else.
+const ROUNDING_MARGIN: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
@@ -60,19 +68,21 @@ impl Evidence<'_> {
         if is_linearising(self.run, self.objective)? {
             return Ok(Verdict::Linearising);
         }
-        if is_stationary && self.is_at_lower_bound()? {
-            return Ok(Verdict::GlobalMinimum);
+        if let Some(verdict) = self.at_lower_bound()? {
+            return Ok(verdict);
         }
         // Where it curves up in every direction that matters it is not flat, whatever the units do.
         if is_stationary && self.is_strict_minimum()? {
             return Ok(Verdict::Minimum);
         }
-        let is_flat = self.slope <= FLAT * self.run.data().energy();
+        let is_flat = self.slope <= FLAT * self.run.data().gradient_scale(self.objective);
         let is_blocked = |saturation: &Saturation| {
             is_stationary && saturation.least_unit < SATURATED || is_flat && saturation.least_layer < SATURATED
         };
         Ok(if self.saturation.as_ref().is_some_and(is_blocked) {
             Verdict::Plateau
+        } else if self.is_lost_in_rounding() {
+            Verdict::Undetermined
         } else if !is_stationary {
             Verdict::NotStationary
         } else if self.curvature.least() < -self.zero() {
@@ -89,8 +99,14 @@ impl Evidence<'_> {
         Some((count(&|value| value < -zero), count(&|value| value.abs() <= zero)))
     }
 
+    /// Whether the data's scales are too far apart for f64 to show that this point is stationary, or that it is not.
+    pub fn is_lost_in_rounding(&self) -> bool {
+        !self.is_stationary() && self.slope <= ROUNDING_MARGIN * self.run.data().gradient_rounding()
+    }
+
     fn is_stationary(&self) -> bool {
-        self.slope <= STATIONARY * self.run.data().energy()
+        let data = self.run.data();
+        self.slope.max(data.gradient_rounding()) <= STATIONARY * data.gradient_scale(self.objective)
     }
 
     /// The size below which an eigenvalue cannot be told from 0.
@@ -101,15 +117,27 @@ impl Evidence<'_> {
         rounding + if self.is_stationary() { 10.0 * self.slope } else { 0.0 }
     }
 
-    fn is_at_lower_bound(&self) -> Result<bool> {
-        let (model, energy) = (self.run.description(), self.run.data().energy());
+    /// The verdict on a point whose objective cannot be told from a lower bound; `None` for any other.
+    fn at_lower_bound(&self) -> Result<Option<Verdict>> {
+        let (model, data) = (self.run.description(), self.run.data());
+        // Beside the bound itself, the coarsest test of the gradient is enough.
+        if self.slope > STATIONARY * data.energy() {
+            return Ok(None);
+        }
         let bound = match least_objective(model, self.run.spectrum()?) {
             Some(bound) => bound,
             None if model.objective.is_ridge() => 0.0,
-            None => return Ok(false),
+            None => return Ok(None),
         };
-        let is_there = self.objective - bound <= 1e-9 * bound + 1e-15 * energy;
-        Ok(is_there && self.curvature.least() >= -self.zero())
+        let (rounding, negligible) = (data.cost_rounding(bound), NEGLIGIBLE * data.fine_energy());
+        if self.objective - bound > AT_BOUND * bound + rounding + negligible {
+            return Ok(None);
+        }
+        if rounding > MOST_ROUNDING * bound + negligible {
+            return Ok(Some(Verdict::Undetermined));
+        }
+        let curves_down = self.curvature.least() < -self.zero().max(10.0 * self.slope);
+        Ok((!curves_down).then_some(Verdict::GlobalMinimum))
     }
 
     fn is_strict_minimum(&self) -> Result<bool> {

@@ -25,6 +25,9 @@ pub struct Cli {
     /// Log only warnings and errors
     #[arg(long, short, global = true, help_heading = "Global options")]
     pub quiet: bool,
+    /// Replace files that are not the command's own kind of output; never an input or a store
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub force: bool,
 }
 
 #[derive(Subcommand)]
@@ -80,6 +83,9 @@ pub enum Command {
         /// How many tasks to divide the runs among [default: one for each 100 runs]
         #[arg(long, value_name = "N")]
         shards: Option<NonZeroUsize>,
+        /// The most tasks that run at once
+        #[arg(long, value_name = "N")]
+        throttle: Option<NonZeroUsize>,
         /// Arguments for sbatch, after --
         #[arg(last = true)]
         sbatch: Vec<String>,

@@ -6,15 +6,16 @@ use autoassoc_api::{Choice, Dataset, Error, Result, Settings, Table};
 use autoassoc_data::DataSettings;
 use autoassoc_report::markup::aligned;
 use autoassoc_runner::{Experiment, Plan, Store};
-use autoassoc_tables::{OwnedFiles, read_parquet, write_bytes};
+use autoassoc_tables::{Manifest, OwnedFiles, bytes};
 use serde_json::{Value, json};
 
 use super::arguments::{Compare, given};
-use super::{MOST_ROWS, Passed, Program, options, say, sweeps};
+use super::{MOST_ROWS, Passed, Program, say, sweeps};
 use crate::saved::{self, Assumptions, Saved};
 
 const EXPERIMENT: &str = "compare.toml";
 const MODEL: &str = "model.safetensors";
+const QUESTION: &str = "Does a nonlinear network beat a linear one on this data?";
 /// The share of the rows for testing, and the share for validation.
 const HELD_OUT: f64 = 0.2;
 const LEAST_ROWS: usize = 10;
@@ -36,27 +37,33 @@ impl Program {
 
         let out = request.out.clone().unwrap_or_else(|| Path::new("results").join(&name));
         let (file, model) = (out.join(EXPERIMENT), out.join(MODEL));
-        autoassoc_report::check_room(&out)?;
-        OwnedFiles::open(&out, "compare")?.claim(&[EXPERIMENT.to_owned(), MODEL.to_owned()])?;
         let block =
             [("kind".to_owned(), source.kind.into())].into_iter().chain(source.settings).chain(common).collect();
-        write_bytes(&file, design.experiment(&name, block, request)?)?;
+        let text = design.experiment(&name, block, request)?;
         drop(dataset);
-        let plan = Plan::new(Experiment::load(&file, &[], &self.plugins)?, &self.plugins, self.jobs)?;
-        sweeps::say_what_was_read(&plan);
-        let finished = autoassoc_runner::run(
-            &plan,
-            &out,
-            &options(["run", &file.to_string_lossy(), "--out", &out.to_string_lossy()], None),
-        )?;
-        let report = autoassoc_report::build(&out)?;
-        say(aligned(if design.is_detection { &report.ranking } else { &report.comparison }, MOST_ROWS));
+        let plan = Plan::new(Experiment::parse(&text, &file, &[], &self.plugins)?, &self.plugins, self.jobs)?;
+        let overwrite = self.overwrite.reading([&request.data]);
+        let mut owned = OwnedFiles::open(&out, "compare", &overwrite)?;
+        owned.check([EXPERIMENT, MODEL])?;
+        self.check_room(&plan, &out)?;
+        self.check_subject(&plan, &out)?;
 
-        let (runs, store) = (read_parquet(&out.join("runs.parquet"), |_, _| Ok(()))?, Store::read(&out)?);
-        let best = design
-            .best(&runs)
+        sweeps::say_what_was_read(&plan);
+        let options = self.options(["run", &file.to_string_lossy(), "--out", &out.to_string_lossy()]);
+        let finished = autoassoc_runner::run(&plan, &out, &options)?;
+        let (runs, store) = (Manifest::read(&out)?.read_table(&out, "runs")?, Store::read(&out)?);
+        let best = design.best(&runs);
+        // Both change together, and only now, so that neither is left beside tables that are not its own.
+        owned.stage(EXPERIMENT, bytes(text))?;
+        if let Some(best) = best {
+            let id = store.find(&runs.get("run_id", best).to_string())?;
+            owned.stage(MODEL, bytes(saved::export(&self.plugins, &store, id)?.to_bytes()))?;
+        }
+        owned.commit()?;
+        let report = autoassoc_report::build(&out, &overwrite)?;
+        say(aligned(if design.is_detection { &report.ranking } else { &report.comparison }, MOST_ROWS));
+        let best = best
             .ok_or_else(|| Error::failure(format!("no run can be chosen; see {}", out.join("runs.csv").display())))?;
-        saved::export(&self.plugins, &store, store.find(&runs.get("run_id", best).to_string())?, &model)?;
         let [kind, shape] = ["model_name", "architecture"].map(|column| runs.get(column, best));
         say(format!("experiment: {}\nreport: {}", file.display(), out.join("report.html").display()));
         say(format!(
@@ -71,6 +78,28 @@ impl Program {
         say("");
         report.conclusions.iter().for_each(say);
         Ok(finished.failed == 0)
+    }
+
+    /// Refuses a folder that holds the results of other data, or of a sweep that `compare` did not make.
+    fn check_subject(&self, plan: &Plan, out: &Path) -> Result<()> {
+        let Some(earlier) = Manifest::read(out).ok().filter(|_| !self.overwrite.is_forced()) else { return Ok(()) };
+        let subject = |experiment: &Value| {
+            let block = &experiment["dataset"][0];
+            let place = block["path"].as_str().map(|path| Path::new(path).canonicalize().unwrap_or(path.into()));
+            let name =
+                place.map_or(block["kind"].as_str().unwrap_or_default().into(), |path| path.display().to_string());
+            block["sheet"].as_str().map_or(name.clone(), |sheet| format!("the sheet `{sheet}` of {name}"))
+        };
+        let has_same_rows =
+            earlier.datasets.iter().map(|data| &data.digest).eq(plan.dataset_records().iter().map(|data| &data.digest));
+        let holds = if earlier.description.as_deref() != Some(QUESTION) {
+            format!("the results of the experiment `{}`", earlier.name)
+        } else if !has_same_rows && subject(&earlier.experiment) != subject(&plan.experiment.to_json()) {
+            format!("the comparison of other data, {}", subject(&earlier.experiment))
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(format!("{} holds {holds}; choose another --out, or replace it with --force", out.display())))
     }
 
     /// The dataset's kind and own settings, and a name for the results.
@@ -121,7 +150,9 @@ impl Design {
         let parts = settings.parts(dataset, 0)?;
         let split = settings.split(dataset, &parts[0])?;
         let is_detection = request.normal.is_some() || request.model_per.is_some();
-        let has_both = |rows: &autoassoc_api::HeldOut| rows.normal_rows > 0 && rows.normal_rows < rows.inputs.nrows();
+        let has_both = |rows: &autoassoc_api::HeldOut| {
+            rows.normal_rows > 0 && (rows.normal_rows < rows.inputs.nrows() || rows.rival_count() > 0)
+        };
         if request.normal.is_some() && !has_both(&split.test) {
             return Err(Error::input(
                 "the test rows do not hold both normal rows and others, so detection cannot be judged; try --split stratified",
@@ -181,7 +212,7 @@ impl Design {
         };
         let experiment = json!({
             "name": name,
-            "description": "Does a nonlinear network beat a linear one on this data?",
+            "description": QUESTION,
             "seeds": self.seeds,
             "dataset": [dataset],
             "model": [

@@ -84,7 +84,7 @@ pub fn new(file: Option<&Path>) -> Result<()> {
         return Ok(());
     };
     let mut created = std::fs::File::create_new(file).map_err(|cause| Error::input(Error::writing(file, cause)))?;
-    created.write_all(TEMPLATE.as_bytes()).map_err(|cause| Error::writing(file, cause))?;
+    created.write_all(TEMPLATE.as_bytes()).map_err(|cause| Error::disk(file, &cause))?;
     say(format!("wrote {0}; try `{1} run {0}`", file.display(), program_name()));
     Ok(())
 }
@@ -97,5 +97,8 @@ pub fn schema(plugins: &Plugins) -> Result<()> {
 pub fn completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = vec![];
     clap_complete::generate(shell, &mut Cli::command(), program_name(), &mut script);
-    std::io::stdout().write_all(&script).map_err(Error::failure)
+    match std::io::stdout().write_all(&script) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::disk("the script".as_ref(), &cause)),
+        _ => Ok(()),
+    }
 }

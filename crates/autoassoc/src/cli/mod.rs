@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use autoassoc_api::{Error, Result};
 use autoassoc_runner::{Options, Plugins};
+use autoassoc_tables::Overwrite;
 use clap::Parser;
 
 use arguments::{Cli, Command};
@@ -23,6 +24,7 @@ const MOST_ROWS: usize = 80;
 struct Program {
     plugins: Plugins,
     jobs: usize,
+    overwrite: Overwrite,
 }
 
 /// Whether every run and every check succeeded.
@@ -34,19 +36,21 @@ pub fn main(plugins: Plugins) -> ExitCode {
     let level = if cli.quiet { tracing::Level::WARN } else { tracing::Level::INFO };
     let logger =
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).without_time();
-    // A program that embeds this one may have a logger of its own.
-    logger.try_init().ok();
+    // It would complain of a closed stderr on stderr, and panic. A program that embeds this one may have its own logger.
+    logger.log_internal_errors(false).try_init().ok();
     // Panics in plugins and in file formats' libraries are caught and reported as errors, so a trace would only alarm.
     let trace = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| std::env::var_os("RUST_BACKTRACE").iter().for_each(|_| trace(panic))));
 
     let jobs = cli.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    let program = Program { plugins, jobs };
+    let program = Program { plugins, jobs, overwrite: Overwrite::new(cli.force) };
     match autoassoc_runner::guarded(|| program.perform(cli.command)) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
             let colours = if std::io::stderr().is_terminal() { ["\x1b[1;31m", "\x1b[0m"] } else { ["", ""] };
-            eprintln!("{}error:{} {}", colours[0], colours[1], autoassoc_report::markup::printable(&error.message));
+            for line in error.message.lines().map(autoassoc_report::markup::printable) {
+                writeln!(std::io::stderr(), "{}error:{} {line}", colours[0], colours[1]).ok();
+            }
             ExitCode::from(if error.bad_input { 2 } else { 1 })
         }
     }
@@ -56,6 +60,11 @@ pub fn main(plugins: Plugins) -> ExitCode {
 fn say(text: impl std::fmt::Display) {
     let lines: Vec<String> = text.to_string().split('\n').map(autoassoc_report::markup::printable).collect();
     writeln!(std::io::stdout(), "{}", lines.join("\n")).ok();
+}
+
+/// As [`say`], on stderr.
+fn remark(text: &str) {
+    writeln!(std::io::stderr(), "{}", autoassoc_report::markup::printable(text)).ok();
 }
 
 impl Program {
@@ -74,8 +83,10 @@ impl Program {
             }
             Command::Merge { dir, from } => return self.merge(&dir, &from),
             Command::Plan(sweep) => self.plan(&sweep),
-            Command::Report { dir } => sweeps::report(&dir),
-            Command::Submit { sweep, shards, sbatch } => self.submit(&sweep, shards.map(usize::from), sbatch),
+            Command::Report { dir } => self.report(&dir),
+            Command::Submit { sweep, shards, throttle, sbatch } => {
+                self.submit(&sweep, shards.map(usize::from), throttle.map(usize::from), sbatch)
+            }
             Command::Prune { dir } => self.prune(&dir),
             Command::Export { dir, run, output } => self.export(&dir, &run, &output),
             Command::Apply { model, data, output, false_alarm_rate, threshold, layout } => {
@@ -91,11 +102,14 @@ impl Program {
         }
         .map(|()| true)
     }
-}
-
-/// The options of a command that `words` would repeat.
-fn options<'a>(words: impl IntoIterator<Item = &'a str>, max_failures: Option<usize>) -> Options {
-    let words: Vec<String> =
-        [discovery::program_name()].into_iter().chain(words.into_iter().map(autoassoc_runner::slurm::quoted)).collect();
-    Options { max_failures, command: words.join(" "), commit: option_env!("AUTOASSOC_COMMIT").map(str::to_owned) }
+    /// The options of a command that `words` would repeat.
+    fn options<'a>(&self, words: impl IntoIterator<Item = &'a str>) -> Options {
+        let words = words.into_iter().map(autoassoc_runner::slurm::quoted);
+        Options {
+            max_failures: None,
+            command: [discovery::program_name()].into_iter().chain(words).collect::<Vec<_>>().join(" "),
+            commit: option_env!("AUTOASSOC_COMMIT").map(str::to_owned),
+            overwrite: self.overwrite.clone(),
+        }
+    }
 }

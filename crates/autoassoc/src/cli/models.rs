@@ -4,23 +4,23 @@ use std::path::Path;
 
 use autoassoc_analysis::certificate::{Certificate, certify};
 use autoassoc_api::{Cell, Error, MatrixRef, Result, Table, row};
+use autoassoc_core::TensorFile;
 use autoassoc_data::read::Reader;
 use autoassoc_runner::Store;
 use serde_json::{Value, json};
 
 use super::arguments::{Columns, Layout};
-use super::{Program, say};
+use super::{Program, remark, say};
 use crate::saved::{self, Assumptions, Saved};
 
 impl Program {
     pub fn export(&self, results: &Path, run: &str, output: &Path) -> Result<()> {
+        let is_model = || TensorFile::is_ours_at(output);
+        self.overwrite_beside_data(results).check_output(output, "a model file of autoassoc's", is_model)?;
         let store = Store::read(results)?;
-        let networks = saved::export(
-            &self.plugins,
-            &store,
-            store.find(run).map_err(|error| error.within(results.display()))?,
-            output,
-        )?;
+        let id = store.find(run).map_err(|error| error.within(results.display()))?;
+        autoassoc_tables::write_bytes(output, saved::export(&self.plugins, &store, id)?.to_bytes())?;
+        let networks = store.bundle(id)?.len();
         say(if networks > 1 {
             format!("{} (a bundle of {networks} networks)", output.display())
         } else {
@@ -36,14 +36,9 @@ impl Program {
         threshold: Option<f64>,
         layout: &Layout,
     ) -> Result<()> {
-        // Writing checks this too, but by then a refusal would be put down to the data file.
-        autoassoc_tables::check_destination(output)?;
-        if output.canonicalize().is_ok_and(|output| {
-            [model, data].iter().any(|input| input.canonicalize().is_ok_and(|input| input == output))
-        }) {
-            return Err(Error::input(format!("{} is one of the inputs; choose another --output", output.display())));
-        }
-        if !autoassoc_core::TensorFile::read(model)?.is_ours() {
+        let is_scores = || saved::apply::is_output(output);
+        self.overwrite.reading([model, data]).check_output(output, "an earlier output of `apply`", is_scores)?;
+        if !TensorFile::read(model)?.is_ours() {
             return Err(Error::input(format!(
                 "{} has no feature names, since autoassoc did not write it; `inspect` reads such files",
                 model.display()
@@ -81,9 +76,7 @@ impl Program {
         );
         let (values, notes) = saved::inspect::inspect(&self.plugins, &saved, file, scale, member)?;
         // On stderr, so that stdout is JSON and nothing else.
-        notes
-            .iter()
-            .for_each(|note| eprintln!("read {}: {}", data.display(), autoassoc_report::markup::printable(note)));
+        notes.iter().for_each(|note| remark(&format!("read {}: {note}", data.display())));
         if json {
             let value = |cell: Cell| match cell {
                 Cell::Null => Value::Null,

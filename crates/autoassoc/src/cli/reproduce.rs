@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use autoassoc_api::{Error, Result, Table, row, unknown};
+use autoassoc_api::{Error, Gather, Result, Table, row, unknown};
 use autoassoc_report::markup::aligned;
 use autoassoc_report::{Entry, write_ledger};
 use autoassoc_runner::{Experiment, Plan, Ruling};
 use include_dir::{Dir, include_dir};
 
-use super::{MOST_ROWS, Passed, Program, options, say};
+use super::{MOST_ROWS, Passed, Program, say};
 
 static EMBEDDED: [(&str, Dir); 2] = [
     ("experiments", include_dir!("$CARGO_MANIFEST_DIR/experiments")),
@@ -34,8 +34,10 @@ impl Program {
         // All are checked before any is trained.
         let plan =
             |file: &PathBuf| Plan::new(Experiment::load(file, overrides, &self.plugins)?, &self.plugins, self.jobs);
-        let plans = files.iter().map(plan).collect::<Result<Vec<_>>>()?;
-        autoassoc_report::check_ledger_room(out)?;
+        let plans = files.iter().map(plan).gather()?;
+        let overwrite = self.overwrite.reading(plans.iter().flat_map(|plan| plan.experiment.inputs()));
+        autoassoc_report::check_ledger_room(out, &overwrite)?;
+        plans.iter().map(|plan| self.check_room(plan, &out.join(&plan.experiment.name))).gather()?;
 
         let (mut entries, mut rulings, mut failed) = (vec![], vec![], 0);
         for (plan, file) in plans.into_iter().zip(&files) {
@@ -45,13 +47,9 @@ impl Program {
             let words = ["reproduce", &stem, "--out", &out_text]
                 .into_iter()
                 .chain(folder_text.iter().flat_map(|folder| ["--experiments", folder]));
-            autoassoc_report::check_room(&results)?;
-            let finished = autoassoc_runner::run(
-                &plan,
-                &results,
-                &options(words.chain(overrides.iter().flat_map(|set| ["--set", set])), None),
-            )?;
-            let report = autoassoc_report::build(&results)?;
+            let options = self.options(words.chain(overrides.iter().flat_map(|set| ["--set", set])));
+            let finished = autoassoc_runner::run(&plan, &results, &options)?;
+            let report = autoassoc_report::build(&results, &overwrite)?;
             if name == MAIN {
                 say(aligned(&report.summary, MOST_ROWS) + "\n" + &report.conclusions.join("\n") + "\n");
             }
@@ -59,7 +57,7 @@ impl Program {
             entries.push(Entry { name, claims: Ruling::table(&finished.rulings), report });
             rulings.extend(finished.rulings);
         }
-        write_ledger(out, &entries)?;
+        write_ledger(out, &entries, &overwrite)?;
         let passed = rulings.iter().filter(|ruling| ruling.passed).count();
         let failures = if failed > 0 { format!(", and {failed} runs failed") } else { String::new() };
         say(format!(

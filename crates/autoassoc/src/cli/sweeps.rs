@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use autoassoc_api::{Cell, Error, Result};
 use autoassoc_report::Report;
 use autoassoc_report::markup::aligned;
-use autoassoc_runner::{Experiment, Finished, Plan, Ruling, Shard, slurm};
+use autoassoc_runner::{Experiment, Finished, Options, Plan, Ruling, Shard, slurm};
+use autoassoc_tables::Overwrite;
 
 use super::arguments::Sweep;
-use super::{MOST_ROWS, Passed, Program, options, say};
+use super::{MOST_ROWS, Passed, Program, say};
 
 impl Program {
     fn load(&self, sweep: &Sweep) -> Result<(Plan, PathBuf)> {
@@ -16,6 +17,26 @@ impl Program {
         let out = sweep.out.clone().unwrap_or_else(|| Path::new("results").join(&plan.experiment.name));
         say_what_was_read(&plan);
         Ok((plan, out))
+    }
+
+    /// Refuses, before any training, a folder in which the tables or the report would replace what they may not.
+    /// Returns what the report may replace.
+    pub fn check_room(&self, plan: &Plan, out: &Path) -> Result<Overwrite> {
+        let overwrite = self.overwrite.reading(plan.experiment.inputs());
+        autoassoc_runner::check_room(plan, out, &self.options([]))?;
+        autoassoc_report::check_room(out, &overwrite)?;
+        Ok(overwrite)
+    }
+
+    /// What a command may replace that works on a folder without reading its experiment's data.
+    pub fn overwrite_beside_data(&self, results: &Path) -> Overwrite {
+        self.overwrite.reading(Experiment::data_files(&autoassoc_runner::experiment_of(results)).unwrap_or_default())
+    }
+
+    pub fn report(&self, out: &Path) -> Result<()> {
+        say_report(&autoassoc_report::build(out, &self.overwrite_beside_data(out))?);
+        say(format!("report: {}", out.join("report.html").display()));
+        Ok(())
     }
 
     pub fn plan(&self, sweep: &Sweep) -> Result<()> {
@@ -50,9 +71,11 @@ impl Program {
         plan.skipped().iter().for_each(|skipped| tracing::info!("skipped {skipped}"));
         let (file, folder) = (sweep.file.to_string_lossy(), out.to_string_lossy());
         let words = ["run", &file, "--out", &folder].into_iter().chain(sweep.set.iter().flat_map(|set| ["--set", set]));
-        let options = options(words, max_failures);
-        autoassoc_report::check_room(&out)?;
-        let Some(shard) = shard else { return conclude(&autoassoc_runner::run(&plan, &out, &options)?, &out) };
+        let options = Options { max_failures, ..self.options(words) };
+        let overwrite = self.check_room(&plan, &out)?;
+        let Some(shard) = shard else {
+            return conclude(&autoassoc_runner::run(&plan, &out, &options)?, &out, &overwrite);
+        };
         let finished = autoassoc_runner::run_shard(&plan, &out, shard, &options)?;
         say(format!("shard {}/{}: {}", shard.index, shard.count, account(&finished)));
         Ok(finished.failed == 0)
@@ -60,17 +83,28 @@ impl Program {
 
     pub fn merge(&self, out: &Path, others: &[PathBuf]) -> Result<Passed> {
         let (folder, experiment) = (out.to_string_lossy(), autoassoc_runner::experiment_of(out));
-        autoassoc_report::check_room(out)?;
-        let options = options(["run", &experiment.to_string_lossy(), "--out", &folder], None);
-        conclude(&autoassoc_runner::merge(out, others, &self.plugins, self.jobs, &options)?, out)
+        let overwrite =
+            self.overwrite_beside_data(others.first().filter(|_| !experiment.exists()).map_or(out, PathBuf::as_path));
+        autoassoc_report::check_room(out, &overwrite)?;
+        let options = self.options(["run", &experiment.to_string_lossy(), "--out", &folder]);
+        conclude(&autoassoc_runner::merge(out, others, &self.plugins, self.jobs, &options)?, out, &overwrite)
     }
 
-    pub fn submit(&self, sweep: &Sweep, shards: Option<usize>, sbatch_arguments: Vec<String>) -> Result<()> {
+    pub fn submit(
+        &self,
+        sweep: &Sweep,
+        shards: Option<usize>,
+        throttle: Option<usize>,
+        sbatch_arguments: Vec<String>,
+    ) -> Result<()> {
         let (plan, out) = self.load(sweep)?;
         let program =
             std::env::current_exe().map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?;
-        autoassoc_report::check_room(&out)?;
-        let submission = slurm::submit(&plan, &out, &slurm::Request { program, shards, sbatch_arguments })?;
+        self.check_room(&plan, &out)?;
+        // The frozen experiment may be submitted again, and is then replaced by its own equal.
+        let overwrite = self.overwrite.clone();
+        let submission =
+            slurm::submit(&plan, &out, &slurm::Request { program, shards, throttle, sbatch_arguments, overwrite })?;
         say(format!("{} runs in {} shards", plan.run_count(), submission.shards));
         if !submission.waiting.is_empty() {
             say(format!("still in the queue: shards {}", slurm::ranges(&submission.waiting)));
@@ -87,12 +121,6 @@ impl Program {
         say(format!("removed {removed} runs, kept {kept}"));
         Ok(())
     }
-}
-
-pub fn report(out: &Path) -> Result<()> {
-    say_report(&autoassoc_report::build(out)?);
-    say(format!("report: {}", out.join("report.html").display()));
-    Ok(())
 }
 
 pub fn say_what_was_read(plan: &Plan) {
@@ -114,8 +142,8 @@ fn say_report(report: &Report) {
 }
 
 /// Builds the report, and prints what came of the sweep.
-fn conclude(finished: &Finished, out: &Path) -> Result<Passed> {
-    say_report(&autoassoc_report::build(out)?);
+fn conclude(finished: &Finished, out: &Path, overwrite: &Overwrite) -> Result<Passed> {
+    say_report(&autoassoc_report::build(out, overwrite)?);
     if !finished.rulings.is_empty() {
         say(super::reproduce::ledger(&finished.rulings));
     }

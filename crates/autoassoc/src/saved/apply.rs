@@ -1,9 +1,11 @@
 //! A file of any length through a saved model, a chunk at a time.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use autoassoc_analysis::roc::threshold;
-use autoassoc_api::{Cell, CellType, Error, Matrix, Model, Result, Table, unknown};
+use autoassoc_api::linalg::take_rows;
+use autoassoc_api::{Cell, CellType, Error, Gather, Matrix, Model, Result, Table, unknown};
 use autoassoc_data::read::{Reader, Sheet};
 
 use super::{Member, Saved};
@@ -54,13 +56,23 @@ pub fn locate(reader: &Reader, wanted: &[String]) -> Result<Vec<usize>> {
     })
 }
 
+/// Whether the table at `path` has the columns that [`apply`] writes, and none after them.
+pub fn is_output(path: &Path) -> bool {
+    let names = autoassoc_tables::column_names(path).unwrap_or_default();
+    names.first().is_some_and(|name| name == "row")
+        && names.last().is_some_and(|name| name == "reason")
+        && names.windows(3).any(|names| names == ["score", "decision", "top_features"])
+}
+
 /// Writes one row to `output` for each row of `reader`.
 pub fn apply(saved: &Saved, mut reader: Reader, output: &Path) -> Result<Counts> {
     let features = locate(&reader, &saved.feature_names)?;
-    let others: Vec<usize> = (0..reader.names().len()).filter(|index| !features.contains(index)).collect();
+    let taken: HashSet<usize> = features.iter().copied().collect();
+    let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
     reader.keep_spelling(others.iter().copied());
     let claimed = saved.member_column.as_ref().and_then(|name| reader.named(name));
-    let scorer = Scorer { saved, features, others, claimed };
+    let members = saved.members.iter().zip(0..).filter_map(|(member, index)| Some((member.name.as_deref()?, index)));
+    let scorer = Scorer { saved, features, others, claimed, members: members.collect() };
     let rows = (CHUNK_CELLS / reader.names().len()).max(16);
     let mut counts = Counts::default();
     let first = scorer.chunk(&reader.read(rows)?, &mut counts)?;
@@ -71,7 +83,7 @@ pub fn apply(saved: &Saved, mut reader: Reader, output: &Path) -> Result<Counts>
         Ok(sheet) if sheet.lines.is_empty() => None,
         sheet => Some(sheet.and_then(|sheet| scorer.chunk(&sheet, &mut counts))),
     });
-    autoassoc_tables::write_chunks(output, &first, rest)?;
+    autoassoc_tables::write_with(output, autoassoc_tables::chunks(output, &first, rest))?;
     Ok(counts)
 }
 
@@ -82,10 +94,13 @@ struct Scorer<'a> {
     others: Vec<usize>,
     /// The column that says which member of a bundle a row is for.
     claimed: Option<usize>,
+    /// Each member's position, by its name.
+    members: HashMap<&'a str, usize>,
 }
 
-/// What one member makes of a chunk.
-struct Pass {
+/// What one member makes of some rows.
+struct Pass<'a> {
+    member: &'a Member,
     codes: Option<Matrix>,
     /// In the original units.
     reconstruction: Matrix,
@@ -93,40 +108,67 @@ struct Pass {
     errors: Option<(Matrix, Vec<f64>)>,
 }
 
-impl Scorer<'_> {
-    fn pass(&self, member: &Member, rows: &Matrix) -> Pass {
-        let inputs = member.scaler.as_ref().map_or(rows.clone(), |scaler| scaler.apply(rows.as_ref()));
+impl Pass<'_> {
+    fn score(&self, row: usize) -> Option<f64> {
+        self.errors.as_ref().map(|(_, scores)| scores[row])
+    }
+
+    fn is_rejected(&self, row: usize) -> Option<bool> {
+        Some(self.score(row)? > self.member.threshold?)
+    }
+}
+
+/// The member that judges a row, or why none does.
+type Judge = std::result::Result<usize, String>;
+
+impl<'a> Scorer<'a> {
+    fn pass(&self, member: &'a Member, rows: &Matrix) -> Pass<'a> {
+        let inputs = member.scaler.as_ref().map_or_else(|| rows.clone(), |scaler| scaler.apply(rows.as_ref()));
         let forward = self.saved.model.forward(&member.params, inputs.as_ref());
         let scaler = member.target_scaler.as_ref().or(member.scaler.as_ref());
         let errors = || (&forward.output - &inputs, self.saved.score.of(inputs.as_ref(), forward.output.as_ref()));
         Pass {
-            reconstruction: scaler.map_or(forward.output.clone(), |scaler| scaler.undo(forward.output.as_ref())),
+            member,
+            reconstruction: scaler
+                .map_or_else(|| forward.output.clone(), |scaler| scaler.undo(forward.output.as_ref())),
             errors: self.saved.target_names.is_none().then(errors),
             codes: forward.codes,
         }
     }
 
-    /// The member that judges a row: the one that it claims, or else the one that fits it best. `Err` is why none does.
-    fn judge(&self, sheet: &Sheet, passes: &[Pass], row: usize) -> std::result::Result<usize, String> {
-        let gaps = self.features.iter().map(|&index| &sheet.columns[index]).filter(|column| column.is_missing(row));
-        let gaps: Vec<&str> = gaps.map(|column| column.name.as_str()).collect();
-        if !gaps.is_empty() {
-            return Err(format!("missing {}", gaps.join(", ")));
-        }
-        let Some(claim) = self.claimed.map(|column| sheet.columns[column].text(row).unwrap_or_default()) else {
-            let score = |member: &usize| passes[*member].errors.as_ref().map_or(0.0, |(_, scores)| scores[row]);
-            return Ok((0..passes.len()).min_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(0));
+    /// For each row, the member that it claims, or else the one that fits it best.
+    fn judges(&self, sheet: &Sheet, rows: &Matrix) -> Vec<Judge> {
+        let mut judges: Vec<Judge> = match self.claimed {
+            Some(column) => (0..rows.nrows())
+                .map(|row| sheet.columns[column].text(row).unwrap_or_default())
+                .map(|claim| self.members.get(claim.as_str()).copied().ok_or_else(|| format!("no model for `{claim}`")))
+                .collect(),
+            None => self.best_members(rows).into_iter().map(Ok).collect(),
         };
-        self.saved
-            .members
-            .iter()
-            .position(|member| member.name.as_ref() == Some(&claim))
-            .ok_or_else(|| format!("no model for `{claim}`"))
+        let mut gaps: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        for column in self.features.iter().map(|&index| &sheet.columns[index]) {
+            for row in (0..rows.nrows()).filter(|&row| column.is_missing(row)) {
+                gaps.entry(row).or_default().push(&column.name);
+            }
+        }
+        gaps.into_iter().for_each(|(row, names)| judges[row] = Err(format!("missing {}", names.join(", "))));
+        judges
+    }
+
+    fn best_members(&self, rows: &Matrix) -> Vec<usize> {
+        let mut best = vec![(f64::INFINITY, 0); rows.nrows()];
+        for (index, member) in self.saved.members.iter().enumerate().filter(|_| self.saved.members.len() > 1) {
+            let pass = self.pass(member, rows);
+            for (row, best) in best.iter_mut().enumerate() {
+                *best = pass.score(row).filter(|&score| score < best.0).map_or(*best, |score| (score, index));
+            }
+        }
+        best.into_iter().map(|(_, member)| member).collect()
     }
 
     fn chunk(&self, sheet: &Sheet, counts: &mut Counts) -> Result<Table> {
-        let (saved, height) = (self.saved, sheet.lines.len());
-        self.features.iter().try_for_each(|&index| sheet.columns[index].check_numeric(&sheet.lines))?;
+        let height = sheet.lines.len();
+        self.features.iter().map(|&index| sheet.columns[index].check_numeric(&sheet.lines)).gather()?;
         if height == 0 {
             return Ok(Table::default());
         }
@@ -134,73 +176,80 @@ impl Scorer<'_> {
             Some(sheet.columns[self.features[feature]].numbers[row]).filter(|value| !value.is_nan()).unwrap_or(0.0)
         };
         let rows = Matrix::from_fn(height, self.features.len(), entry);
-        let passes: Vec<Pass> = saved.members.iter().map(|member| self.pass(member, &rows)).collect();
-        let judges: Vec<_> = (0..height).map(|row| self.judge(sheet, &passes, row)).collect();
+        let judges = self.judges(sheet, &rows);
 
-        let mut own = Table::default();
-        let mut add = |name: &str, cell_type: CellType, value: &dyn Fn(usize, &Member, &Pass) -> Cell| {
-            let cell = |(row, judge): (usize, &std::result::Result<usize, _>)| {
-                judge.as_ref().map_or(Cell::Null, |&judge| value(row, &saved.members[judge], &passes[judge]))
-            };
-            own.set_column(name, judges.iter().enumerate().map(cell).collect());
-            own.declare(name, cell_type);
+        // Each member sees only its own rows. The first has a pass even without any, which gives the codes' width.
+        let mut shares: BTreeMap<usize, Vec<usize>> = [(0, vec![0])].into();
+        let mut place = |(row, judge): (usize, &Judge)| {
+            let member = *judge.as_ref().ok()?;
+            let share = shares.entry(member).or_default();
+            share.push(row);
+            Some((member, share.len() - 1))
         };
-        let score = |row: usize, pass: &Pass| pass.errors.as_ref().map(|(_, scores)| scores[row]);
-        if saved.members[0].name.is_some() {
-            add("member", CellType::Text, &|_, member, _| member.name.as_deref().into());
-        }
-        add("score", CellType::Float, &|row, _, pass| score(row, pass).into());
-        add("decision", CellType::Text, &|row, member, pass| {
-            score(row, pass)
-                .zip(member.threshold)
-                .map(|(score, threshold)| if score > threshold { "reject" } else { "accept" })
-                .into()
-        });
-        add("top_features", CellType::Text, &|row, _, pass| {
-            pass.errors.as_ref().map(|(errors, _)| self.top_features(errors, row)).into()
-        });
-        for unit in 0..passes[0].codes.as_ref().map_or(0, Matrix::ncols) {
-            add(&format!("code_{}", unit + 1), CellType::Float, &|row, _, pass| {
-                pass.codes.as_ref().map(|codes| codes[(row, unit)]).into()
-            });
-        }
-        for (output, name) in saved.target_names.as_ref().unwrap_or(&saved.feature_names).iter().enumerate() {
-            add(&format!("reconstructed_{name}"), CellType::Float, &|row, _, pass| {
-                pass.reconstruction[(row, output)].into()
-            });
-        }
-        own.set_column("reason", judges.iter().map(|judge| judge.as_ref().err().map(String::as_str).into()).collect());
-        own.declare("reason", CellType::Text);
+        let places: Vec<Option<(usize, usize)>> = judges.iter().enumerate().map(&mut place).collect();
+        let pass = |(member, share): (usize, Vec<usize>)| {
+            (member, self.pass(&self.saved.members[member], &take_rows(rows.as_ref(), &share)))
+        };
+        let passes: BTreeMap<usize, Pass> = shares.into_iter().map(pass).collect();
+        let scored: Vec<_> = places.iter().map(|place| place.map(|(member, row)| (&passes[&member], row))).collect();
 
-        let mut table = Table::default();
-        table.set_column("row", (1..=height).map(|row| (counts.rows + row).into()).collect());
+        let mut own = self.findings(&scored, passes[&0].codes.as_ref().map_or(0, Matrix::ncols));
+        let reasons = judges.iter().map(|judge| judge.as_ref().err().map(String::as_str).into());
+        own.push(("reason".into(), Some(CellType::Text), reasons.collect()));
+        let mut names: HashSet<String> = own.iter().map(|(name, ..)| name.clone()).chain(["row".into()]).collect();
+        let mut columns = vec![("row".to_owned(), None, (1..=height).map(|row| (counts.rows + row).into()).collect())];
         for column in self.others.iter().map(|&index| &sheet.columns[index]) {
             let mut name = column.name.clone();
-            while own.column(&name).or(table.column(&name)).is_some() {
+            while !names.insert(name.clone()) {
                 name.insert_str(0, "input_");
             }
-            table.set_column(&name, (0..height).map(|row| column.text(row).into()).collect());
-            table.declare(&name, CellType::Text);
-        }
-        for (name, cell_type, cells) in own.columns() {
-            table.set_column(name, cells.to_vec());
-            table.declare(name, cell_type);
+            columns.push((name, Some(CellType::Text), (0..height).map(|row| column.text(row).into()).collect()));
         }
         counts.rows += height;
         counts.unscored += judges.iter().filter(|judge| judge.is_err()).count();
-        counts.rejected += own.require("decision")?.iter().filter(|decision| decision.text() == Some("reject")).count();
-        Ok(table)
+        counts.rejected += scored.iter().flatten().filter(|(pass, row)| pass.is_rejected(*row) == Some(true)).count();
+        Ok(Table::from_columns(columns.into_iter().chain(own)))
+    }
+
+    /// The columns that the model gives, from each row's pass and its place in that.
+    fn findings(&self, scored: &[Option<(&Pass, usize)>], codes: usize) -> Vec<(String, Option<CellType>, Vec<Cell>)> {
+        let mut columns = vec![];
+        let mut add = |name: String, cell_type: CellType, value: &dyn Fn(&Pass, usize) -> Cell| {
+            let cells = scored.iter().map(|place| place.map_or(Cell::Null, |(pass, row)| value(pass, row)));
+            columns.push((name, Some(cell_type), cells.collect()));
+        };
+        if !self.members.is_empty() {
+            add("member".into(), CellType::Text, &|pass, _| pass.member.name.as_deref().into());
+        }
+        add("score".into(), CellType::Float, &|pass, row| pass.score(row).into());
+        add("decision".into(), CellType::Text, &|pass, row| {
+            pass.is_rejected(row).map(|is_rejected| if is_rejected { "reject" } else { "accept" }).into()
+        });
+        add("top_features".into(), CellType::Text, &|pass, row| {
+            pass.errors.as_ref().map(|(errors, _)| self.top_features(errors, row)).into()
+        });
+        for unit in 0..codes {
+            let code = |pass: &Pass, row: usize| pass.codes.as_ref().map(|codes| codes[(row, unit)]).into();
+            add(format!("code_{}", unit + 1), CellType::Float, &code);
+        }
+        for (output, name) in self.saved.target_names.as_ref().unwrap_or(&self.saved.feature_names).iter().enumerate() {
+            add(format!("reconstructed_{name}"), CellType::Float, &|pass, row| {
+                pass.reconstruction[(row, output)].into()
+            });
+        }
+        columns
     }
 
     /// The features with the largest errors, the largest first.
     fn top_features(&self, errors: &Matrix, row: usize) -> String {
-        let mut features: Vec<usize> = (0..errors.ncols()).collect();
-        features.sort_by(|&a, &b| errors[(row, b)].abs().total_cmp(&errors[(row, a)].abs()));
-        features
-            .iter()
-            .take(TOP_FEATURES)
-            .map(|&feature| self.saved.feature_names[feature].as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut top: Vec<(f64, usize)> = Vec::with_capacity(TOP_FEATURES + 1);
+        for (feature, error) in errors.row(row).iter().enumerate() {
+            top.insert(
+                top.partition_point(|(larger, _)| larger.total_cmp(&error.abs()).is_ge()),
+                (error.abs(), feature),
+            );
+            top.truncate(TOP_FEATURES);
+        }
+        top.iter().map(|&(_, feature)| self.saved.feature_names[feature].as_str()).collect::<Vec<_>>().join(", ")
     }
 }

@@ -94,12 +94,9 @@ fn load(saved: &Saved, mut file: File) -> Result<Dataset> {
         apply::locate(&reader, &wanted)?.into_iter().map(|index| reader.names()[index].clone()).collect();
     file.columns = Some(names.clone());
     let dataset = file.load(&Request::default())?;
+    let found: std::collections::HashMap<&String, usize> = dataset.feature_names.iter().zip(0..).collect();
     let place = |name: &String| {
-        dataset
-            .feature_names
-            .iter()
-            .position(|other| other == name)
-            .ok_or_else(|| Error::input(format!("the model needs `{name}` as a feature")))
+        found.get(name).copied().ok_or_else(|| Error::input(format!("the model needs `{name}` as a feature")))
     };
     let places = names.iter().map(place).collect::<Result<Vec<_>>>()?;
     let features = autoassoc_api::Matrix::from_fn(dataset.features.nrows(), places.len(), |row, column| {

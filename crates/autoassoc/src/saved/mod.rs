@@ -48,9 +48,9 @@ fn prefix(members: Option<usize>) -> String {
     members.map_or(String::new(), |index| format!("members.{index}."))
 }
 
-/// Writes a stored run's model, or its whole bundle, to `path`. Returns the number of networks.
-pub fn export(plugins: &Plugins, store: &Store, id: RunId, path: &Path) -> Result<usize> {
-    let (bundle, context) = (store.bundle(id), store.context(id));
+/// The file of a stored run's model, or of its whole bundle.
+pub fn export(plugins: &Plugins, store: &Store, id: RunId) -> Result<TensorFile> {
+    let (bundle, context) = (store.bundle(id)?, store.context(id));
     store.params(id)?;
     let architecture: Choice = serde_json::from_str(&context.architecture).map_err(Error::failure)?;
     let mut objective: Settings = serde_json::from_str(&context.model_settings).map_err(Error::failure)?;
@@ -103,8 +103,7 @@ pub fn export(plugins: &Plugins, store: &Store, id: RunId, path: &Path) -> Resul
             file.metadata.insert("score".into(), json!(calibration.get("kind", 0).text()).to_string());
         }
     }
-    autoassoc_tables::write_bytes(path, file.to_bytes()?)?;
-    Ok(bundle.len())
+    Ok(file)
 }
 
 impl Saved {

@@ -47,6 +47,45 @@ fn each_mistake_is_named_with_its_line() {
 }
 
 #[test]
+fn all_of_a_files_mistakes_are_shown_at_once() {
+    let lab = Lab::new();
+    let cases: [(&str, &[&str]); 4] = [
+        (
+            "lr = 1\n[[dataset]]\nkind = 'iris'\nscale = 'std'\n[[model]]\nbottleneck = [0, 'a']\nactivation = 'tan'\nseeds = 3\n\
+             delta = 2\n[[optimizer]]\nkind = 'adam'\nlr = -1\nbeta1 = nan\nweight_decay = 1\nmemory = 3\n[[analysis]]\nkind = ['census', 'kernel_pca']",
+            &[
+                "e.toml:1: unknown key `lr`; it belongs in [[optimizer]]",
+                "e.toml:4: unknown scale `std`. Valid: standard",
+                "e.toml:6: `bottleneck` must be at least 1",
+                "e.toml:6: `bottleneck` must be a whole number",
+                "e.toml:7: unknown activation `tan`; did you mean `tanh`?",
+                "`seeds`; it belongs at the top of the file",
+                "`delta`; it belongs within the cost",
+                "e.toml:12: `lr` must be above 0",
+                "e.toml:13: `beta1` = nan is not finite",
+                "`weight_decay`; it belongs in [[model]]",
+                "`memory`; it belongs to lbfgs, varpro",
+                "`census`; it belongs in [[study]]",
+                "`kernel_pca`. Valid:",
+            ],
+        ),
+        ("seeds = two\n[[dataset]]\nkind = iris\n", &["e.toml:1:", "e.toml:3:"]),
+        ("dataset = { kind = 'file', path = ['a.csv', 'b.csv'] }\nmodel = { bottleneck = 1 }", &["a.csv", "b.csv"]),
+        (
+            "dataset = { kind = 'file', path = 'bad.csv' }\nmodel = { bottleneck = 1 }",
+            &["Row 5 has another", "row 4: `y`"],
+        ),
+    ];
+    lab.write("bad.csv", "a,b\n1,2\nx,4\n5,y\nx,8\n9,1\n3,3\n");
+    for (experiment, expected) in cases {
+        lab.write("e.toml", experiment);
+        let printed = lab.refused("plan e.toml");
+        assert_has(&printed, expected);
+        assert_eq!(printed.lines().count(), expected.len(), "{printed}");
+    }
+}
+
+#[test]
 fn mistakes_on_the_command_line_are_named_too() {
     let lab = Lab::new();
     lab.write("e.toml", VALID);

@@ -222,3 +222,15 @@ fn every_simd_level_gives_the_same_answer_up_to_rounding() {
     }
     assert_eq!(texts(&lab.table("portable/runs"), "simd")[0], "portable");
 }
+
+#[test]
+fn a_capped_simd_level_gives_the_same_bits_on_every_machine_that_has_it() {
+    let lab = Lab::new();
+    lab.write(
+        "e.toml",
+        "analysis = []\ndataset = { kind = 'gaussian', features = 20, noise = 0.1 }\nmodel = { bottleneck = 3 }\n\
+         optimizer = { kind = ['adam', 'lbfgs'], max_steps = 30 }",
+    );
+    assert!(lab.command("run e.toml --out out").env("AUTOASSOC_SIMD", "portable").output().unwrap().status.success());
+    assert_eq!(numbers(&lab.table("out/runs"), "cost"), [2010.06141422024, 374.1375979408232]);
+}

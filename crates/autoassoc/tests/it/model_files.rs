@@ -246,6 +246,6 @@ fn an_output_never_replaces_a_link_and_keeps_a_private_file_private() {
         assert_has(&lab.refused(&format!("{command} absent/file")), &["folder does not exist"]);
     }
     assert!(lab.path("link").is_symlink() && lab.read("private.csv") == "kept");
-    lab.ok("apply m rows.csv -o private.csv");
+    lab.ok("apply m rows.csv -o private.csv --force");
     assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

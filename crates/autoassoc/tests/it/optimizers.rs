@@ -1,10 +1,13 @@
 //! The optimizers and the loop that runs them.
 
-use autoassoc::api::{Iterate, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc::api::{
+    Analysis, Findings, Iterate, Optimizer, Output, Problem, Progress, Result, Stepper, Trained, outputs,
+};
 use autoassoc::burn::module::Module;
 use autoassoc::burn::nn::{Linear, LinearConfig};
 use autoassoc::burn::tensor::Tensor;
 use autoassoc::burn::{self};
+use autoassoc::models::activation::Tanh;
 use autoassoc::models::{Autoassociator, ModelKind, Network, Shape};
 use autoassoc::runner::{Experiment, Options, Plan};
 use schemars::JsonSchema;
@@ -202,6 +205,82 @@ fn each_way_of_stopping_has_its_name() {
         &curves.groups(&["run_id"], &curves.rows())[&vec![runs.get("run_id", row("early"))]],
     );
     assert!(seen.iter().all(|&cost| runs.number("validation_cost", row("early")).unwrap() <= cost));
+}
+
+#[test]
+fn patience_keeps_the_best_weights_and_the_true_reason_for_stopping() {
+    let runs = Lab::new().run(
+        "analysis = []\ndataset = { kind = 'wine', validation_fraction = 0.7 }\nmodel = { bottleneck = 3, hidden = [20], activation = 'tanh' }\n\
+         optimizer = [{ name = 'diverged', kind = 'gd', lr = 10.0, patience = [1, 10] },\n\
+         { name = 'max_steps', kind = 'lbfgs', max_steps = 200, patience = 1000 },\n\
+         { name = 'early', kind = 'adam', lr = 0.02, batch_size = 8, patience = 110 }]",
+    );
+    assert_eq!(texts(&runs, "stop"), texts(&runs, "optimizer_name"));
+    let steps = |stop: &str| {
+        let row = texts(&runs, "stop").iter().position(|other| other == stop).unwrap();
+        ["steps", "stopped_step"].map(|name| runs.number(name, row).unwrap())
+    };
+    assert!(steps("max_steps")[0] < 200.0 && steps("max_steps")[1] == 200.0);
+    // A pass over the rows is 7 batches, and validation is due every 11.
+    assert_eq!(steps("early")[1] - steps("early")[0], 110.0);
+}
+
+/// Counts the bytes of a file, as an optimizer and as an analysis.
+#[derive(Clone, Deserialize, JsonSchema)]
+struct Length {
+    path: std::path::PathBuf,
+}
+
+impl Optimizer for Length {
+    fn start(&self, problem: &mut dyn Problem, at: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {
+        autoassoc::optim::Adam::default().start(problem, at, seed)
+    }
+}
+
+impl Analysis for Length {
+    fn outputs(&self) -> &'static [Output] {
+        outputs![Int "length": "The file's bytes"]
+    }
+
+    fn analyse(&self, _: &Trained) -> Result<Findings> {
+        let mut findings = Findings::default();
+        findings.set("length", self.path.metadata().unwrap().len());
+        Ok(findings)
+    }
+}
+
+#[test]
+fn a_changed_file_that_a_plugin_names_makes_new_results() {
+    let (lab, mut plugins) = (Lab::new(), autoassoc::plugins());
+    plugins.optimizers.add::<Length>("length");
+    plugins.analyses.add::<Length>("length");
+    let experiment = "dataset = { kind = 'iris' }\nmodel = { bottleneck = 1 }\nanalysis = { kind = 'length', path = 'a' }\n\
+                      optimizer = { stages = [{ kind = 'length', path = 'o', max_steps = 1 }] }";
+    for (analysed, optimized, trained) in [("1", "1", 1), ("22", "1", 0), ("22", "2", 1)] {
+        lab.write("a", analysed);
+        lab.write("o", optimized);
+        assert_eq!(run_with(&plugins, &lab, experiment, &Options::default()).unwrap().trained, trained);
+        assert_eq!(numbers(&lab.table("out/runs"), "length"), [analysed.len() as f64]);
+    }
+}
+
+#[test]
+fn an_outside_plugin_is_keyed_by_its_version_or_else_by_the_build() {
+    let lab = Lab::new();
+    let experiment = "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 1, activation = 'own' }\noptimizer = { max_steps = 1 }";
+    let with = |version: Option<&str>| {
+        let mut plugins = autoassoc::plugins();
+        match version {
+            Some(version) => plugins.parts.activations.add_versioned::<Tanh>("own", version),
+            None => plugins.parts.activations.add::<Tanh>("own"),
+        }
+        run_with(&plugins, &lab, experiment, &Options::default()).unwrap().trained
+    };
+    assert_eq!([Some("1"), Some("1"), Some("2"), None, None].map(with), [1, 0, 1, 1, 0]);
+    let build = autoassoc_tables::checksum(&std::env::current_exe().unwrap()).unwrap();
+    let stored =
+        std::fs::read_dir(lab.path("out/store")).unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
+    assert_eq!(stored.filter(|bytes| String::from_utf8_lossy(bytes).contains(&build)).count(), 1);
 }
 
 #[test]

@@ -151,26 +151,22 @@ fn a_write_that_fails_loses_nothing_that_was_saved() {
     let lab = prepared();
     let before = lab.read("out/runs.csv");
     // A limit on the size of files stands in for a full disk.
-    let script = format!(
-        "trap '' XFSZ; ulimit -f 8; exec '{}' run e.toml --out out --set seeds=300",
-        env!("CARGO_BIN_EXE_autoassoc")
-    );
-    let output = std::process::Command::new("sh").args(["-c", &script]).current_dir(lab.path("")).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write", "saved so far are kept"]);
+    let output = lab.limited("trap '' XFSZ; ulimit -f 8", "run e.toml --out out --set seeds=300");
+    assert_eq!(output.code, Some(1));
+    assert_has(&output.stderr, &["cannot write", "saved so far are kept"]);
     assert_eq!((lab.read("out/runs.csv"), rerun(&lab, SWEEP).1), (before, 0));
 }
 
 #[test]
-fn other_peoples_files_are_never_overwritten() {
-    for name in
-        ["runs.csv", "report.html", "summary.csv", "store/notes.txt", "hessian.parquet", "figures/learning-1.svg"]
-    {
-        let lab = Lab::new();
-        lab.write("e.toml", "dataset = { kind = 'iris' }\nmodel = { bottleneck = 1 }");
-        lab.write(&format!("out/{name}"), "mine");
-        assert_has(&lab.refused("run e.toml --out out"), &["was not written by autoassoc"]);
-        assert_eq!(lab.read(&format!("out/{name}")), "mine");
+fn a_changed_image_width_makes_new_pictures() {
+    let lab = Lab::new();
+    lab.write("own.csv", csv(&dataset(json!({ "kind": "gaussian", "features": 12 }))));
+    for width in [3, 6] {
+        lab.run(&format!(
+            "dataset = {{ kind = 'file', path = 'own.csv', image_width = {width} }}\nmodel = {{ bottleneck = 1 }}\n\
+             optimizer = {{ max_steps = 1 }}\nanalysis = {{ kind = 'portrait' }}"
+        ));
+        assert_eq!(numbers(&lab.table("out/images"), "x").into_iter().fold(0.0, f64::max), f64::from(width - 1));
     }
 }
 
@@ -203,9 +199,13 @@ fn results_and_models_of_format_1_open_whole() {
     assert_eq!(lab.table("new"), lab.table("old"));
     let total = ["cost", "validation_cost"].iter().map(|column| stored.number(column, 0).unwrap()).sum::<f64>();
     assert!((0.5 * numbers(&lab.table("old"), "score").iter().sum::<f64>() / total - 1.0).abs() < 1e-12);
-    // This fails if a run's identity changes. That needs a new NUMERICS_VERSION, and then this expectation goes.
-    assert_has(&lab.ok("run old/store/experiment.toml --out old"), &["0 trained now"]);
-    assert_eq!(numbers(&lab.table("old/runs"), "cost"), numbers(&stored, "cost"));
+    // Its numerics are older, so the sweep is trained again beside the stored run, which still exports.
+    assert_has(&lab.ok("run old/store/experiment.toml --out old"), &["1 trained now"]);
+    lab.ok(&format!("export old --run {} -o again.safetensors", stored.get("run_id", 0)));
+    assert!(
+        std::fs::read(lab.path("again.safetensors")).unwrap()
+            == std::fs::read(lab.path("exported.safetensors")).unwrap()
+    );
 }
 
 #[test]

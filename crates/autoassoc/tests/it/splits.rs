@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use autoassoc::api::{Dataset, Matrix, MatrixRef};
-use autoassoc::data::Part;
+use autoassoc::data::{DataSettings, Part};
 use serde_json::{Value, json};
 
-use crate::support::{dataset, split};
+use crate::support::{assert_has, dataset, split};
 
 /// A hundred rows whose one feature is their number, with a rare class and groups of five.
 fn numbered() -> Dataset {
@@ -61,6 +61,34 @@ fn with_a_time_column_what_is_held_out_comes_later() {
     assert_eq!(parts, [30..100, 10..30, 0..10].map(Vec::from_iter));
     let folded = rows(&newest_first, json!({ "folds": 3 }), Part { fold: Some(1), ..Part::default() });
     assert_eq!(folded, [50..100, 25..50, 0..0].map(Vec::from_iter));
+}
+
+fn refusal(dataset: &Dataset, settings: Value) -> String {
+    serde_json::from_value::<DataSettings>(settings).unwrap().split(dataset, &Part::default()).err().unwrap().message
+}
+
+#[test]
+fn a_given_split_must_keep_each_group_on_one_side() {
+    let mut data = numbered();
+    let marks =
+        |is_test: fn(usize) -> bool| (0..100).map(|row| if is_test(row) { "test" } else { "train" }.into()).collect();
+    data.columns.extend([("late".into(), marks(|row| row >= 90)), ("whole".into(), marks(|row| row % 20 >= 18))]);
+    assert_has(
+        &refusal(&data, json!({ "split_column": "late", "group": "patient" })),
+        &["group `10` has both training and test"],
+    );
+    assert_eq!(rows(&data, json!({ "split_column": "whole", "group": "patient" }), Part::default())[2].len(), 10);
+}
+
+#[test]
+fn a_chronological_split_refuses_groups_that_overlap_in_time() {
+    let mut data = Dataset { chronology: Some((0..100).collect()), ..numbered() };
+    data.columns.insert("day".into(), (0..100).map(|row| (row / 10).to_string()).collect());
+    for held_out in ["test_fraction", "validation_fraction"] {
+        assert_has(&refusal(&data, json!({ held_out: 0.2, "group": "patient" })), &["overlap in time", "\"grouped\""]);
+    }
+    let parts = rows(&data, json!({ "test_fraction": 0.2, "group": "day" }), Part::default());
+    assert_eq!(parts, [0..80, 0..0, 80..100].map(Vec::from_iter));
 }
 
 #[test]

@@ -17,6 +17,13 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+impl Outcome {
+    fn of(mut command: Command) -> Self {
+        let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
 impl Lab {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -44,9 +51,16 @@ impl Lab {
     }
 
     pub fn call(&self, arguments: &str) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome::of(self.command(arguments))
+    }
+
+    /// As `call`, after a line of shell that sets limits.
+    #[cfg(unix)]
+    pub fn limited(&self, limits: &str, arguments: &str) -> Outcome {
+        let mut shell = Command::new("sh");
+        let script = format!("{limits}; exec \"$0\" {arguments}");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_autoassoc")]).current_dir(self.0.path());
+        Outcome::of(shell)
     }
 
     /// The stdout of a command that must succeed.

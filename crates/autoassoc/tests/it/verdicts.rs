@@ -1,9 +1,10 @@
 //! What runs are said to have converged to, against theory.
 
-use autoassoc::api::Table;
+use autoassoc::api::{Dataset, Table};
+use proptest::prelude::*;
 use serde_json::json;
 
-use crate::support::{Lab, assert_has, csv, dataset, numbers, texts};
+use crate::support::{Lab, assert_has, csv, dataset, numbers, seeded, texts};
 
 const AT_START: &str = "optimizer = { kind = 'gd', max_steps = 0 }\n";
 
@@ -175,4 +176,56 @@ fn constant_columns_and_more_columns_than_rows_are_ordinary() {
     );
     assert_eq!(texts(&runs, "verdict"), ["global_minimum"; 2]);
     assert!(runs.number("pca_gap", 0).unwrap().abs() < 1e-9 && runs.number("pca_floor", 1) == Some(0.0));
+}
+
+/// The PCA floor, by one-sided Jacobi rotations, which keep small singular values however the columns are scaled.
+fn floor_by_rotations(data: &Dataset, components: usize) -> f64 {
+    use autoassoc::api::linalg::{dot, mean};
+    let centred = |values: Vec<f64>| values.iter().map(|value| value - mean(&values)).collect::<Vec<f64>>();
+    // Twice, since the mean of a large offset is itself rounded.
+    let mut columns: Vec<Vec<f64>> =
+        data.features.col_iter().map(|column| centred(centred(column.iter().copied().collect()))).collect();
+    let pairs: Vec<(usize, usize)> = (0..columns.len()).flat_map(|i| (0..i).map(move |j| (i, j))).collect();
+    for &(i, j) in pairs.iter().cycle().take(30 * pairs.len()) {
+        let (a, b) = (columns[i].clone(), columns[j].clone());
+        let (sine, cosine) = (0.5 * (2.0 * dot(&a, &b) / (dot(&a, &a) - dot(&b, &b))).atan()).sin_cos();
+        columns[i] = a.iter().zip(&b).map(|(a, b)| cosine * a + sine * b).collect();
+        columns[j] = a.iter().zip(&b).map(|(a, b)| cosine * b - sine * a).collect();
+    }
+    let mut energies: Vec<f64> = columns.iter().map(|column| dot(column, column)).collect();
+    energies.sort_by(|a, b| b.total_cmp(a));
+    0.5 * energies[components..].iter().sum::<f64>()
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn no_offset_scale_or_outlier_of_one_column_makes_a_wrong_verdict(
+        seed in 0..1000, column in 0..4_usize, power in 0..=12, change in 0..3, scale in prop::sample::select(&["none", "center"][..]),
+    ) {
+        let (lab, mut data) = (Lab::new(), dataset(json!({ "kind": "gaussian", "rows": 40, "data_seed": seed })));
+        let size = 10_f64.powi(power);
+        match change {
+            0 => data.features.col_mut(column).iter_mut().for_each(|value| *value += size),
+            1 => data.features.col_mut(column).iter_mut().for_each(|value| *value *= size),
+            _ => data.features[(7, column)] = size,
+        }
+        lab.write("data.csv", csv(&data));
+        let runs = lab.run(&format!(
+            "dataset = {{ kind = 'file', path = 'data.csv', scale = '{scale}' }}\nmodel = {{ bottleneck = 2, activation = ['identity', 'tanh'] }}\n\
+             optimizer = {{ kind = ['varpro', 'lbfgs', 'svd'], max_steps = 400 }}"
+        ));
+        let (floor, verdicts, stops) = (floor_by_rotations(&data, 2), texts(&runs, "verdict"), texts(&runs, "stop"));
+        for (row, cost) in numbers(&runs, "cost").into_iter().enumerate() {
+            let (gap, is_linear) = (cost / floor - 1.0, runs.get("linear", row).is_true());
+            prop_assert!(verdicts[row] != "global_minimum" || gap < 1e-6, "{row}: {gap}");
+            prop_assert!(verdicts[row] != "linearising" || gap < 0.05, "{row}: {gap}");
+            // A linear network has no other minimum, and these starts find no saddle.
+            prop_assert!(!is_linear || gap < 1e-6 || stops[row] != "converged" && verdicts[row] != "minimum", "{row}: {gap}");
+            if runs.get("optimizer", row).text() == Some("svd") {
+                prop_assert!(verdicts[row] == "global_minimum" || power > 5 && verdicts[row] == "undetermined", "{}", verdicts[row]);
+            }
+        }
+    }
 }

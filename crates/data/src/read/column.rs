@@ -115,18 +115,27 @@ impl Column {
         }
     }
 
-    /// Refuses the first cell that is neither a number nor missing. `lines` are the rows' numbers in the file.
+    /// Refuses the cells that are neither numbers nor missing. `lines` are the rows' numbers in the file.
     pub fn check_numeric(&self, lines: &[usize]) -> Result<()> {
+        const MOST_NAMED: usize = 5;
         let Some((row, word)) = self.strays().next() else { return Ok(()) };
+        let others: Vec<String> =
+            self.strays().skip(1).take(MOST_NAMED).map(|(row, _)| lines[row].to_string()).collect();
+        let others = match self.strays().count() - 1 {
+            0 => String::new(),
+            1 => format!(". Row {} has another", others[0]),
+            count if count <= MOST_NAMED => format!(". Rows {} have others", others.join(", ")),
+            count => format!(". Rows {} and {} more have others", others.join(", "), count - MOST_NAMED),
+        };
         let fix = match row {
             _ if word.to_lowercase().contains("inf") && is_numberlike(word) => "every value must be finite",
             _ if is_numberlike(word) => "write it without units, and with the file's decimal mark",
             0 => "if this row holds names, set `header`; otherwise correct it, or `exclude` the column",
             _ => "correct it, write NA for a missing value, or `exclude` the column",
         };
-        let word: String = word.chars().take(60).collect();
+        let word: String = word.chars().take(60).map(|c| if c == '\n' { ' ' } else { c }).collect();
         Err(Error::input(format!(
-            "row {}: `{word}` in the numeric column `{}` is not a number; {fix}",
+            "row {}: `{word}` in the numeric column `{}` is not a number; {fix}{others}",
             lines[row], self.name
         )))
     }

@@ -10,11 +10,12 @@ mod records;
 mod text;
 mod workbook;
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use autoassoc_api::{Error, Result, Table, unknown};
+use autoassoc_api::{Error, Result, Table, memory, unknown};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -30,12 +31,20 @@ const MOST_COLUMNS: usize = 200_000;
 /// The largest file that is read whole.
 const MOST_BYTES: u64 = 8 << 30;
 
-/// Refuses a table that is past the limits.
+/// The copies of a value that reading, splitting and training hold at once.
+const COPIES: f64 = 4.0;
+/// The bytes that dealing out a row takes, whatever its width.
+const BYTES_A_ROW: f64 = 110.0;
+
+/// Refuses a table that is past the limits, or that this machine's memory cannot hold.
 pub(crate) fn admit(rows: usize, columns: usize) -> Result<()> {
+    let bytes = rows as f64 * (memory::of_numbers(COPIES * columns as f64) + BYTES_A_ROW);
     if columns > MOST_COLUMNS {
         Err(Error::input(format!("{columns} columns are more than the limit of {MOST_COLUMNS}")))
     } else if rows.saturating_mul(columns.max(1)) > MOST_CELLS {
         Err(Error::input(format!("{rows} rows of {columns} columns are more than the limit of {MOST_CELLS} values")))
+    } else if let Some(shortage) = memory::shortage(bytes) {
+        Err(Error::input(format!("a table of {rows} rows and {columns} columns needs {shortage}")))
     } else {
         Ok(())
     }
@@ -80,6 +89,8 @@ enum Rows {
 pub struct Reader {
     rows: Rows,
     names: Vec<String>,
+    /// The columns of each name in lower case.
+    places: HashMap<String, Vec<usize>>,
     bytes: u64,
     /// Whether the file names its columns. If not, they are `x1`, `x2`, ….
     pub has_names: bool,
@@ -111,9 +122,10 @@ impl Reader {
 
     /// Where the column of that name is; failing that, the only one that differs from it in case alone.
     pub fn named(&self, wanted: &str) -> Option<usize> {
-        let mut alike =
-            (0..self.names.len()).filter(|&index| self.names[index].to_lowercase() == wanted.to_lowercase());
-        self.names.iter().position(|name| name == wanted).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+        match &self.places.get(&wanted.to_lowercase())?[..] {
+            [only] => Some(*only),
+            alike => alike.iter().copied().find(|&index| self.names[index] == wanted),
+        }
     }
 
     /// Where the column is that the setting `key` gives by name, or by number from 1.
@@ -220,7 +232,9 @@ impl Reader {
         if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
             return Err(Error::input(format!("two columns are named `{name}`; rename one")));
         }
-        Ok(Self { rows, names, bytes: 0, has_names, notes, image_width: None })
+        let mut places: HashMap<String, Vec<usize>> = HashMap::new();
+        names.iter().enumerate().for_each(|(index, name)| places.entry(name.to_lowercase()).or_default().push(index));
+        Ok(Self { rows, names, places, bytes: 0, has_names, notes, image_width: None })
     }
 }
 

@@ -11,9 +11,10 @@ use super::Format;
 use super::dialect::Delimiter;
 use super::records::Source;
 
-/// How much of a file is looked at to tell its delimiter, and so the longest first line.
+/// How much of a file is looked at to tell its delimiter. No row may be longer.
 const SAMPLE_BYTES: u64 = 8 << 20;
 const SAMPLE_LINES: usize = 200;
+const TOO_LONG: &str = "is longer than the limit of 8 MiB";
 const NOT_TEXT: &str = "it is not UTF-8 text; save it as UTF-8";
 
 /// UTF-8, or whatever a byte-order mark says.
@@ -46,7 +47,7 @@ pub fn records(bytes: impl Read + 'static, format: &Format, notes: &mut Vec<Stri
     let sample = match ends.take(SAMPLE_LINES).enumerate().last() {
         Some((count, end)) if count + 1 == SAMPLE_LINES || start.len() as u64 == SAMPLE_BYTES => &start[..end],
         None if start.len() as u64 == SAMPLE_BYTES => {
-            return Err(Error::input("its first line is longer than the limit of 8 MiB"));
+            return Err(Error::input(format!("its first line {TOO_LONG}")));
         }
         _ => &start[..],
     };
@@ -70,11 +71,18 @@ fn split(mut input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
         Delimiter::Byte(byte) => byte,
         Delimiter::Whitespace => b' ',
     };
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(byte).from_reader(input);
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(byte).from_reader(input.take(0));
     let mut rows = 0;
     Box::new(std::iter::from_fn(move || {
         let mut record = StringRecord::new();
+        let first_line = reader.position().line();
+        reader.get_mut().set_limit(SAMPLE_BYTES);
         let outcome = reader.read_record(&mut record);
+        if reader.get_ref().limit() == 0 {
+            let line = (first_line as usize).max(rows + 1);
+            return Some(Err(Error::input(format!("row {line} {TOO_LONG}, or has a quote that is never closed"))));
+        }
         // Blank lines are skipped and a quoted cell may hold line breaks, so the record's first line is found from its end.
         let breaks = record.as_slice().bytes().filter(|&byte| byte == b'\n').count() + usize::from(counts_own_line);
         rows = (reader.position().line() as usize).saturating_sub(breaks).max(rows + 1);
@@ -91,4 +99,20 @@ fn split(mut input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
             Err(cause) => Some(Err(Error::input(format!("row {rows}: {cause}")))),
         }
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_row_is_refused_wherever_it_is() {
+        for (opening, filler) in [("", b'7'), ("", b','), ("\"", b'\n')] {
+            let start = format!("a,b\n{}{opening}", "1,2\n".repeat(500));
+            let mut source =
+                records(Cursor::new(start).chain(std::io::repeat(filler)), &Format::default(), &mut vec![]).unwrap();
+            let error = source.find_map(Result::err).unwrap();
+            assert!(error.message.starts_with("row 502 is longer than the limit"), "{error}");
+        }
+    }
 }

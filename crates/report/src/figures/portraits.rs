@@ -8,6 +8,9 @@ use crate::labels::PALETTE;
 
 const GREY: &str = "#999999";
 
+/// A finer grid adds megabytes to the page, and nothing that can be seen.
+const MOST_GRID_LINES: usize = 51;
+
 /// A column over the square grid in the columns `x` and `y`, whose rows run along x first.
 pub fn grid(
     table: &Table,
@@ -17,12 +20,15 @@ pub fn grid(
     look: Look,
     transform: fn(f64) -> f64,
 ) -> Option<Field> {
-    let lines: Vec<&[usize]> = rows.chunks(rows.len().isqrt()).collect();
-    let values = |line: &&[usize]| {
+    let side = rows.len().isqrt();
+    let shown = side.min(MOST_GRID_LINES);
+    let places = || (0..shown).map(|index| index * (side - 1) / (shown - 1).max(1));
+    let lines: Vec<Vec<usize>> = places().map(|y| places().map(|x| rows[y * side + x]).collect()).collect();
+    let values = |line: &Vec<usize>| {
         line.iter().map(|&row| table.number(column, row).map(transform)).collect::<Option<Vec<f64>>>()
     };
     let (xs, ys) =
-        (table.numbers("x", lines[0]), lines.iter().filter_map(|line| table.number("y", line[0])).collect::<Vec<_>>());
+        (table.numbers("x", &lines[0]), lines.iter().filter_map(|line| table.number("y", line[0])).collect::<Vec<_>>());
     let field = Field { label: label.into(), values: lines.iter().map(values).collect::<Option<_>>()?, xs, ys, look };
     (field.xs.first() != field.xs.last() && field.ys.first() != field.ys.last()).then_some(field)
 }

@@ -1,61 +1,24 @@
-//! From a block with axes to its variants, each with one value for every setting.
+//! From a block as it is written to its axes, with every value checked.
 
 use std::sync::Arc;
 
-use autoassoc_api::{CellType, Choice, Error, Result, Settings, unknown};
-use serde::de::DeserializeOwned;
+use autoassoc_api::{CellType, Gather, Mistakes, Result, Settings, unknown};
 use serde_json::Value as Json;
 
+use super::grid::{self, Axis, Grid, Key, Variant, admit};
 use super::node::{Node, Origin, Value};
-use super::{Field, MOST_RUNS, range};
+use super::placement::{unknown_key, unknown_kind};
+use super::{Field, range};
 use crate::Catalogue;
-
-/// One point of a block. Settings at their defaults are left out, and the rest are in alphabetical order.
-#[derive(Clone, Debug)]
-pub struct Variant {
-    /// The kind, and the settings that are its own.
-    pub choice: Choice,
-    /// The settings that every kind of the family has.
-    pub common: Settings,
-    pub name: Option<String>,
-    block: Arc<Node>,
-}
-
-impl Variant {
-    /// The settings that every kind has, as their struct.
-    pub fn common<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_value(Json::Object(self.common.clone())).map_err(|cause| self.block.origin.error(cause))
-    }
-
-    /// The kind with all of its settings.
-    pub fn whole(&self) -> Choice {
-        let mut settings: Settings = self.choice.settings.clone().into_iter().chain(self.common.clone()).collect();
-        settings.sort_keys();
-        Choice { kind: self.choice.kind.clone(), settings }
-    }
-
-    /// Says where in the block the error's setting is.
-    pub fn blame(&self, error: Error) -> Error {
-        let origin = self.origin(error.key.as_deref().unwrap_or_default());
-        error.within(origin)
-    }
-
-    pub fn origin(&self, key: &str) -> &Origin {
-        &self.block.get(key).unwrap_or(&self.block).origin
-    }
-}
 
 pub struct Expander<'a> {
     pub catalogue: &'a Catalogue,
     pub sample_seed: u64,
 }
 
-/// Keys that move together, and each of their rows of values.
-type Axis<'a> = (Vec<&'a Field>, Vec<Vec<Json>>);
-
 impl Expander<'_> {
-    /// Every variant of a block of that family.
-    pub fn block(&self, family: &str, block: &Node) -> Result<Vec<Variant>> {
+    /// A grid for each kind of a block of that family.
+    pub fn block(&self, family: &str, block: &Node) -> Result<Vec<Grid>> {
         if !matches!(block.value, Value::Table(_)) {
             return Err(block
                 .origin
@@ -63,48 +26,39 @@ impl Expander<'_> {
         }
         let (schema, kinds) = (&self.catalogue[family], self.kinds(family, block)?);
         let fields_of = |kind: &str| schema.kinds[kind].1.iter().chain(&schema.common);
-        let keys = || {
-            kinds
-                .iter()
-                .flat_map(|kind| fields_of(kind))
-                .map(|field| field.name.as_str())
-                .chain(["kind", "name", "zip"])
-        };
-        if let Some((key, node)) = block.entries().iter().find(|(key, _)| !keys().any(|known| known == key)) {
-            let mut known: Vec<&str> = keys().collect();
-            known.sort_unstable();
-            known.dedup();
-            return Err(node.origin.error(unknown(&format!("key for {family} {}:", kinds.join(", ")), key, known)));
+        let own_keys = kinds.iter().flat_map(|kind| fields_of(kind)).map(|field| field.name.as_str());
+        let known: std::collections::BTreeSet<&str> = own_keys.chain(["kind", "name", "zip"]).collect();
+        let mut mistakes = Mistakes::default();
+        let strays: Vec<_> = block.entries().iter().filter(|(key, _)| !known.contains(key.as_str())).collect();
+        for (key, node) in &strays {
+            let what = format!("key for {family} {}:", kinds.join(", "));
+            mistakes.add(node.origin.error(unknown_key(
+                self.catalogue,
+                Some(family),
+                &what,
+                key,
+                known.iter().copied(),
+            )));
         }
-        let name = block.get("name").map(|node| node.text("name")).transpose()?.map(str::to_owned);
-        let (shared, mut variants) = (Arc::new(block.clone()), vec![]);
+        let name = block.get("name").and_then(|node| mistakes.check(node.text("name"))).map(str::to_owned);
+        let (shared, mut grids) = (Arc::new(block.clone()), vec![]);
         for kind in &kinds {
-            if let Some(field) = fields_of(kind).find(|field| field.is_required && block.get(&field.name).is_none()) {
-                return Err(block
-                    .origin
-                    .error(format!("{family} `{kind}` needs the key `{}`: {}", field.name, field.description)));
+            // A stray key may be the missing one, misspelled.
+            let is_missing =
+                |field: &&Field| strays.is_empty() && field.is_required && block.get(&field.name).is_none();
+            for Field { name, description, .. } in fields_of(kind).filter(is_missing) {
+                mistakes.add(block.origin.error(format!("{family} `{kind}` needs the key `{name}`: {description}")));
             }
-            let axes = self.axes(block, fields_of(kind).collect())?;
-            for rows in product(&axes.iter().map(|(_, rows)| rows.iter().collect()).collect::<Vec<_>>(), &block.origin)?
-            {
-                let mut variant = Variant {
-                    choice: kind.as_str().into(),
-                    common: Settings::new(),
-                    name: name.clone(),
-                    block: shared.clone(),
-                };
-                let values = axes.iter().zip(rows).flat_map(|((fields, _), row)| fields.iter().zip(row));
-                for (field, value) in values.filter(|(field, value)| **value != field.default) {
-                    let is_own = schema.kinds[kind].1.iter().any(|own| own.name == field.name);
-                    if is_own { &mut variant.choice.settings } else { &mut variant.common }
-                        .insert(field.name.clone(), value.clone());
-                }
-                variant.choice.settings.sort_keys();
-                variant.common.sort_keys();
-                variants.push(variant);
-            }
+            let origin = Variant {
+                choice: kind.as_str().into(),
+                common: Settings::new(),
+                name: name.clone(),
+                block: shared.clone(),
+            };
+            let axes = mistakes.check(self.axes(block, &schema.kinds[kind].1, &schema.common));
+            grids.extend(axes.map(|axes| Grid { origin, axes }));
         }
-        Ok(variants)
+        mistakes.finish().map(|()| grids)
     }
 
     /// Whether any kind of the block takes that key.
@@ -128,19 +82,20 @@ impl Expander<'_> {
         };
         let kind = |item: &Node| match item.text("kind")? {
             kind if schema.kinds.contains_key(kind) => Ok(kind.to_owned()),
-            kind => {
-                Err(item.origin.error(unknown(if family == "stage" { "optimizer" } else { family }, kind, known())))
-            }
+            kind => Err(item.origin.error(unknown_kind(self.catalogue, family, kind))),
         };
-        non_empty("kind", node)?.iter().map(kind).collect()
+        non_empty("kind", node)?.iter().map(kind).gather()
     }
 
     /// An axis for each key that is given, with zipped keys sharing one.
-    fn axes<'f>(&self, block: &Node, fields: Vec<&'f Field>) -> Result<Vec<Axis<'f>>> {
-        let mut axes: Vec<Axis> = vec![];
-        for (field, node) in fields.iter().filter_map(|&field| Some((field, block.get(&field.name)?))) {
-            axes.push((vec![field], self.values(field, node)?.into_iter().map(|value| vec![value]).collect()));
-        }
+    fn axes(&self, block: &Node, own: &[Field], common: &[Field]) -> Result<Vec<Axis>> {
+        let fields = own.iter().map(|field| (field, true)).chain(common.iter().map(|field| (field, false)));
+        let axis = |(field, is_own): (&Field, bool)| {
+            let values = self.values(field, block.get(&field.name)?);
+            let keys = vec![Key { name: field.name.clone(), default: field.default.clone(), is_own }];
+            Some(values.map(|values| Axis { keys, rows: values.into_iter().map(|value| vec![value]).collect() }))
+        };
+        let mut axes = fields.filter_map(axis).gather()?;
         let zips = block
             .get("zip")
             .map_or(&[][..], |zip| if zip.depth() > 1 { zip.items() } else { std::slice::from_ref(zip) });
@@ -152,20 +107,16 @@ impl Expander<'_> {
             if let Some(key) = keys.iter().find(|key| !given().any(|other| other == **key)) {
                 return Err(zip.origin.error(unknown("key to zip:", key, given())));
             }
-            let mut zipped =
-                axes.extract_if(.., |(fields, _)| fields.iter().any(|field| keys.contains(&field.name.as_str())));
+            let mut zipped = axes.extract_if(.., |axis| axis.keys.iter().any(|key| keys.contains(&key.name.as_str())));
             let Some(mut joined) = zipped.next() else { continue };
-            for (fields, rows) in zipped {
-                if rows.len() != joined.1.len() {
-                    let (first, second) = (&joined.0[0].name, &fields[0].name);
-                    return Err(zip.origin.error(format!(
-                        "zipped keys need equally many values: `{first}` has {}, `{second}` has {}",
-                        joined.1.len(),
-                        rows.len()
-                    )));
+            for axis in zipped {
+                if axis.rows.len() != joined.rows.len() {
+                    let counted = |axis: &Axis| format!("`{}` has {}", axis.keys[0].name, axis.rows.len());
+                    let (first, second) = (counted(&joined), counted(&axis));
+                    return Err(zip.origin.error(format!("zipped keys need equally many values: {first}, {second}")));
                 }
-                joined.0.extend(fields);
-                joined.1.iter_mut().zip(rows).for_each(|(row, more)| row.extend(more));
+                joined.keys.extend(axis.keys);
+                joined.rows.iter_mut().zip(axis.rows).for_each(|(row, more)| row.extend(more));
             }
             axes.push(joined);
         }
@@ -177,16 +128,20 @@ impl Expander<'_> {
         let alternatives =
             if node.depth() > field.depth { non_empty(&field.name, node)? } else { std::slice::from_ref(node) };
         let is_numeric = matches!(field.cell_type(), CellType::Int | CellType::Float);
-        let mut values = vec![];
+        let (mut values, mut mistakes) = (vec![], Mistakes::default());
         for node in alternatives {
-            let is_range = is_numeric && matches!(node.value, Value::Table(_));
-            let listed = is_range.then(|| range::values(field, node, self.sample_seed)).transpose()?;
-            for node in listed.as_deref().unwrap_or(std::slice::from_ref(node)) {
-                values.extend(self.value(field, &field.schema, field.depth, node)?);
+            if is_numeric && matches!(node.value, Value::Table(_)) {
+                // One mistake stands for a whole range.
+                let listed = range::values(field, node, self.sample_seed).and_then(|nodes| {
+                    nodes.iter().map(|node| field.plain(&field.schema, node)).collect::<Result<Vec<_>>>()
+                });
+                values.extend(mistakes.check(listed).unwrap_or_default());
+            } else {
+                values.extend(mistakes.check(self.value(field, &field.schema, field.depth, node)).unwrap_or_default());
             }
-            admit(values.len(), &node.origin)?;
+            admit(values.len() as f64, &node.origin)?;
         }
-        Ok(values)
+        mistakes.finish().map(|()| values)
     }
 
     /// One value, `depth` lists deep. It comes to several where a plugin within it has axes of its own.
@@ -201,10 +156,7 @@ impl Expander<'_> {
             {
                 return Err(node.origin.error(format!("`{}` takes a list of {length}", field.name)));
             }
-            let items = items
-                .iter()
-                .map(|item| self.value(field, &schema["items"], depth - 1, item))
-                .collect::<Result<Vec<_>>>()?;
+            let items = items.iter().map(|item| self.value(field, &schema["items"], depth - 1, item)).gather()?;
             return Ok(product(&items, &node.origin)?.into_iter().map(Json::Array).collect());
         }
         let Some(family) = &field.family else { return Ok(vec![field.plain(schema, node)?]) };
@@ -215,7 +167,7 @@ impl Expander<'_> {
                 origin: node.origin.clone(),
             })?,
         };
-        Ok(self.block(family, &table)?.iter().map(|variant| variant.whole().to_value()).collect())
+        Ok(grid::variants(&self.block(family, &table)?)?.iter().map(|variant| variant.whole().to_value()).collect())
     }
 }
 
@@ -226,18 +178,10 @@ fn non_empty<'a>(key: &str, node: &'a Node) -> Result<&'a [Node]> {
     }
 }
 
-fn admit(count: usize, origin: &Origin) -> Result<()> {
-    if count > MOST_RUNS {
-        Err(origin.error(format!("this makes more than {MOST_RUNS} runs, the limit; use shorter axes")))
-    } else {
-        Ok(())
-    }
-}
-
 /// Every way of taking one item from each list.
 fn product<T: Clone>(lists: &[Vec<T>], origin: &Origin) -> Result<Vec<Vec<T>>> {
     let count = lists.iter().fold(1_usize, |count, list| count.saturating_mul(list.len()));
-    admit(count, origin)?;
+    admit(count as f64, origin)?;
     let combination = |mut index: usize| {
         let mut pick = |list: &Vec<T>| {
             let item = list[index % list.len()].clone();

@@ -3,12 +3,14 @@
 mod describe;
 mod expand;
 mod field;
+mod grid;
 mod node;
+mod placement;
 mod range;
 
 use std::path::{Path, PathBuf};
 
-use autoassoc_api::{Error, Result, schema_of, unknown};
+use autoassoc_api::{Error, Gather, Mistakes, Result, schema_of, unknown};
 use autoassoc_data::read::read_text;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,14 +18,15 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 pub use describe::describe;
-pub use expand::Variant;
 pub use field::Field;
+pub use grid::{Candidates, Variant};
 pub use node::{Origin, is_path_key};
 
 use crate::checks::Check;
 use crate::select::Select;
 use crate::{Catalogue, Plugins};
 use expand::Expander;
+use grid::{Grid, Space};
 use node::{Node, Value};
 
 /// The most runs that an experiment may have.
@@ -66,9 +69,7 @@ pub struct Experiment {
     pub name: String,
     pub(crate) heading: Heading,
     pub(crate) seeds: Vec<u64>,
-    pub(crate) datasets: Vec<Variant>,
-    pub(crate) models: Vec<Variant>,
-    pub(crate) optimizers: Vec<Variant>,
+    pub(crate) space: Space,
     pub(crate) analyses: Vec<Variant>,
     pub(crate) studies: Vec<Variant>,
     /// Settings' columns with values; a configuration that has all of one such table's is not run.
@@ -76,19 +77,41 @@ pub struct Experiment {
     pub(crate) select: Option<(Origin, Select)>,
     pub(crate) checks: Vec<(Origin, Check)>,
     root: Node,
+    /// The files that it was read from.
+    sources: Vec<PathBuf>,
 }
 
 impl Experiment {
     /// Reads the file, with each of `overrides` a `key=value` as `--set` takes it.
     pub fn load(path: &Path, overrides: &[String], plugins: &Plugins) -> Result<Self> {
-        let (catalogue, mut root) = (plugins.catalogue(), read_with_includes(path, &mut vec![], &mut vec![])?);
+        Self::parse(&read_text(path, MOST_BYTES)?, path, overrides, plugins)
+    }
+
+    /// As [`load`](Self::load), for the text that the file at `path` holds, or is to hold.
+    pub fn parse(text: &str, path: &Path, overrides: &[String], plugins: &Plugins) -> Result<Self> {
+        let (catalogue, mut mistakes, mut sources) = (plugins.catalogue(), Mistakes::default(), vec![]);
+        let mut root = parse_with_includes(text, path, &mut vec![], &mut sources, &mut mistakes)?;
         for assignment in overrides {
-            apply_override(&mut root, assignment, &catalogue)?;
+            let applied = apply_override(&mut root, assignment, &catalogue);
+            mistakes.check(applied);
         }
         if root.get("name").is_none() {
             root.set("name", plain(&root, path.file_stem().unwrap_or_default().to_string_lossy().into()));
         }
-        Self::from_root(root, plugins, &catalogue)
+        sources.push(path.to_owned());
+        Self::from_root(root, sources, plugins, &catalogue, mistakes)
+    }
+
+    /// The files that it reads: its own, and every one that a setting names.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        [self.sources.clone(), self.root.paths()].concat()
+    }
+
+    /// The files that the datasets of the experiment at `path` name, whatever else is right or wrong with it.
+    pub fn data_files(path: &Path) -> Result<Vec<PathBuf>> {
+        let text = read_text(path, MOST_BYTES)?;
+        let root = parse_with_includes(&text, path, &mut vec![], &mut vec![], &mut Mistakes::default())?;
+        Ok(root.get("dataset").map_or(vec![], Node::paths))
     }
 
     /// The experiment as one file that needs no other, with absolute paths.
@@ -96,7 +119,8 @@ impl Experiment {
         toml::to_string(&self.to_json()).map_err(Error::failure)
     }
 
-    pub(crate) fn to_json(&self) -> Json {
+    /// The experiment with its includes and overrides resolved, as the manifest has it.
+    pub fn to_json(&self) -> Json {
         self.root.to_json()
     }
 
@@ -105,61 +129,60 @@ impl Experiment {
         &self.root.get(key).unwrap_or(&self.root).origin
     }
 
-    fn from_root(root: Node, plugins: &Plugins, catalogue: &Catalogue) -> Result<Self> {
+    fn from_root(
+        root: Node,
+        sources: Vec<PathBuf>,
+        plugins: &Plugins,
+        catalogue: &Catalogue,
+        mut mistakes: Mistakes,
+    ) -> Result<Self> {
         let structural: Vec<&str> = FAMILIES.into_iter().chain(LISTS).chain(["seeds", "select", "include"]).collect();
-        let heading: Heading = parse_table_beside(&root, &structural)?;
+        let heading = parse_table_beside(&root, &structural, Some(catalogue));
+        let heading: Heading = mistakes.check(heading).unwrap_or_default();
         let name = heading.name.clone().unwrap_or_default();
-        if name.is_empty() || name.contains(['/', '\\']) || name.starts_with('.') {
-            return Err(root
-                .get("name")
-                .unwrap_or(&root)
-                .origin
-                .error("`name` names a folder, so it needs some text with no slash or leading dot"));
+        if heading.name.is_some() && (name.is_empty() || name.contains(['/', '\\']) || name.starts_with('.')) {
+            let fix = "`name` names a folder, so it needs some text with no slash or leading dot";
+            mistakes.add(root.get("name").unwrap_or(&root).origin.error(fix));
         }
+        let seeds = mistakes.check(seeds(root.get("seeds"), heading.first_seed)).unwrap_or_default();
+
         let expander = Expander { catalogue, sample_seed: heading.sample_seed };
         let blocks = |key: &str| root.get(key).map_or(&[][..], Node::items);
-        let variants = |family: &str, otherwise: Option<Json>| -> Result<Vec<Variant>> {
-            let stand_in = otherwise.filter(|_| root.get(family).is_none()).map(|kind| {
-                let kind = Node {
-                    value: Value::List(
-                        kind.as_array().into_iter().flatten().map(|kind| plain(&root, kind.clone())).collect(),
-                    ),
-                    ..plain(&root, Json::Null)
-                };
+        let grids = |family: &str, default_kinds: &[String]| -> Result<Vec<Grid>> {
+            let stand_in = (root.get(family).is_none() && !default_kinds.is_empty()).then(|| {
+                let kinds = default_kinds.iter().map(|kind| plain(&root, kind.as_str().into()));
+                let kind = Node { value: Value::List(kinds.collect()), origin: root.origin.clone() };
                 Node { value: Value::Table(vec![("kind".into(), kind)]), origin: root.origin.clone() }
             });
             let blocks = blocks(family).iter().chain(&stand_in).map(|block| expander.block(family, block));
-            Ok(blocks.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+            Ok(blocks.gather()?.into_iter().flatten().collect())
         };
-        let required = |family: &str, otherwise| {
+        let required = |(family, default_kinds): (&str, &[String])| {
             let missing =
                 || root.get(family).unwrap_or(&root).origin.error(format!("the experiment needs a [[{family}]] block"));
-            Some(variants(family, otherwise)?).filter(|variants| !variants.is_empty()).ok_or_else(missing)
+            let grids = grids(family, default_kinds)
+                .and_then(|grids| Some(grids).filter(|grids| !grids.is_empty()).ok_or_else(missing));
+            mistakes.check(grids).unwrap_or_default()
         };
+        let space = Space([("dataset", &[][..]), ("model", &[]), ("optimizer", &["auto".into()])].map(required));
+        let [analyses, studies] =
+            [("analysis", &plugins.default_analyses[..]), ("study", &[])].map(|(family, defaults)| {
+                mistakes.check(grids(family, defaults).and_then(|grids| grid::variants(&grids))).unwrap_or_default()
+            });
+
         let exclusion = |node: &Node| match node.to_json() {
             Json::Object(conditions) if !conditions.is_empty() => Ok((node.origin.clone(), conditions)),
             _ => {
                 Err(node.origin.error("[[exclude]] takes columns with values, such as model_activation = \"identity\""))
             }
         };
-        let default_analyses = Some(plugins.default_analyses.clone()).filter(|kinds| !kinds.is_empty());
-        Ok(Self {
-            seeds: seeds(root.get("seeds"), heading.first_seed)?,
-            datasets: required("dataset", None)?,
-            models: required("model", None)?,
-            optimizers: required("optimizer", Some(serde_json::json!(["auto"])))?,
-            analyses: variants("analysis", default_analyses.map(Json::from))?,
-            studies: variants("study", None)?,
-            exclusions: blocks("exclude").iter().map(exclusion).collect::<Result<_>>()?,
-            select: root.get("select").map(|node| Ok((node.origin.clone(), parse_table(node)?))).transpose()?,
-            checks: blocks("check")
-                .iter()
-                .map(|node| Ok((node.origin.clone(), Check::validated(parse_table(node)?, &node.origin)?)))
-                .collect::<Result<_>>()?,
-            name,
-            heading,
-            root,
-        })
+        let exclusions = mistakes.check(blocks("exclude").iter().map(exclusion).gather()).unwrap_or_default();
+        let select =
+            root.get("select").and_then(|node| Some((node.origin.clone(), mistakes.check(parse_table(node))?)));
+        let check = |node: &Node| Ok((node.origin.clone(), Check::validated(parse_table(node)?, &node.origin)?));
+        let checks = mistakes.check(blocks("check").iter().map(check).gather()).unwrap_or_default();
+        mistakes.finish()?;
+        Ok(Self { name, heading, seeds, space, analyses, studies, exclusions, select, checks, root, sources })
     }
 }
 
@@ -169,29 +192,36 @@ fn plain(beside: &Node, value: Json) -> Node {
 
 /// A table that has no axes, as its struct.
 fn parse_table<T: DeserializeOwned + JsonSchema>(node: &Node) -> Result<T> {
-    parse_table_beside(node, &[])
+    parse_table_beside(node, &[], None)
 }
 
-/// As [`parse_table`], passing over the `other` keys.
-fn parse_table_beside<T: DeserializeOwned + JsonSchema>(node: &Node, other: &[&str]) -> Result<T> {
+/// As [`parse_table`], passing over the `other` keys. With a catalogue, it says which block a stray key belongs in.
+fn parse_table_beside<T: DeserializeOwned + JsonSchema>(
+    node: &Node,
+    other: &[&str],
+    catalogue: Option<&Catalogue>,
+) -> Result<T> {
     if !matches!(node.value, Value::Table(_)) {
         return Err(node.origin.error(format!("expected one table of keys, not {}", node.shown())));
     }
-    let (fields, mut settings) = (Field::of_struct(&schema_of::<T>()).1, autoassoc_api::Settings::new());
-    for (key, value) in node.entries().iter().filter(|(key, _)| !other.contains(&key.as_str())) {
-        let known = || fields.iter().map(|field| field.name.as_str()).chain(other.iter().copied());
-        let field = fields
-            .iter()
-            .find(|field| field.name == *key)
-            .ok_or_else(|| value.origin.error(unknown("key", key, known())))?;
+    let fields = Field::of_struct(&schema_of::<T>()).1;
+    let setting = |(key, value): &(String, Node)| {
+        let Some(field) = fields.iter().find(|field| field.name == *key) else {
+            let known = fields.iter().map(|field| field.name.as_str()).chain(other.iter().copied());
+            return Err(value.origin.error(match catalogue {
+                Some(catalogue) => placement::unknown_key(catalogue, None, "key", key, known),
+                None => unknown("key", key, known),
+            }));
+        };
         let value = match field.depth {
             _ if field.schema.get("type").is_none() && field.options().is_empty() => value.to_json(),
             0 => field.plain(&field.schema, value)?,
-            _ => value.items().iter().map(|item| field.plain(&field.schema["items"], item)).collect::<Result<_>>()?,
+            _ => value.items().iter().map(|item| field.plain(&field.schema["items"], item)).gather()?.into(),
         };
-        settings.insert(key.clone(), value);
-    }
-    serde_json::from_value(settings.into()).map_err(|cause| node.origin.error(cause))
+        Ok((key.clone(), value))
+    };
+    let settings = node.entries().iter().filter(|(key, _)| !other.contains(&key.as_str())).map(setting).gather()?;
+    serde_json::from_value(settings.into_iter().collect()).map_err(|cause| node.origin.error(cause))
 }
 
 fn seeds(node: Option<&Node>, first: u64) -> Result<Vec<u64>> {
@@ -213,9 +243,15 @@ fn seeds(node: Option<&Node>, first: u64) -> Result<Vec<u64>> {
 }
 
 /// Included files add their blocks, and those of their other keys that the including file does not set.
-fn read_with_includes(path: &Path, open: &mut Vec<PathBuf>, seen: &mut Vec<PathBuf>) -> Result<Node> {
+fn parse_with_includes(
+    text: &str,
+    path: &Path,
+    open: &mut Vec<PathBuf>,
+    seen: &mut Vec<PathBuf>,
+    mistakes: &mut Mistakes,
+) -> Result<Node> {
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut root = Node::parse(&read_text(path, MOST_BYTES)?, &path.to_string_lossy(), folder)?;
+    let mut root = Node::parse(text, &path.to_string_lossy(), folder, mistakes)?;
     let identity = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
     open.push(identity(path));
     for item in root.remove("include").iter().flat_map(Node::items) {
@@ -227,7 +263,9 @@ fn read_with_includes(path: &Path, open: &mut Vec<PathBuf>, seen: &mut Vec<PathB
             continue;
         }
         seen.push(identity(&included));
-        let other = read_with_includes(&included, open, seen).map_err(|error| error.within(&item.origin))?;
+        let other = read_text(&included, MOST_BYTES)
+            .and_then(|text| parse_with_includes(&text, &included, open, seen, mistakes));
+        let other = other.map_err(|error| error.within(&item.origin))?;
         for (key, node) in other.entries().iter().filter(|(key, _)| key != "name") {
             match root.get(key) {
                 None => root.set(key, node.clone()),
@@ -258,7 +296,11 @@ fn apply_override(root: &mut Node, assignment: &str, catalogue: &Catalogue) -> R
         .ok_or_else(|| refuse("expected key=value, such as model.bottleneck=[1,2]".into()))?;
     let (block, key) = target.trim().rsplit_once('.').unwrap_or(("", target.trim()));
     // What is not TOML is taken as text, so that the shell needs no quotes within quotes.
-    let parse = |value: &str| Node::parse(&format!("{} = {value}", Json::from(key)), &source, Path::new(""));
+    let parse = |value: &str| {
+        let mut mistakes = Mistakes::default();
+        let table = Node::parse(&format!("{} = {value}", Json::from(key)), &source, Path::new(""), &mut mistakes)?;
+        mistakes.finish().map(|()| table)
+    };
     let mut table = parse(text).or_else(|error| {
         if text.starts_with(['[', '{']) { Err(error) } else { parse(&Json::from(text.trim()).to_string()) }
     })?;

@@ -1,10 +1,10 @@
 //! TOML values that remember where they were written.
 
 use std::fmt::{self, Display};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use autoassoc_api::{Error, Result};
+use autoassoc_api::{Error, Gather, Mistakes, Result};
 use serde_json::Value as Json;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -47,7 +47,9 @@ pub struct Node {
 
 impl Node {
     /// Parses a document. Paths in it are taken from `folder`.
-    pub fn parse(text: &str, source: &str, folder: &Path) -> Result<Self> {
+    ///
+    /// Only its syntax is an error. A key with an impossible value is left out, and noted among the `mistakes`.
+    pub fn parse(text: &str, source: &str, folder: &Path, mistakes: &mut Mistakes) -> Result<Self> {
         let breaks: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let source: Arc<str> = source.into();
         let is_file = !source.starts_with("--");
@@ -55,13 +57,18 @@ impl Node {
             source: source.clone(),
             line: is_file.then(|| breaks.partition_point(|&end| end < offset) + 1),
         };
-        let table = DeTable::parse(text).map_err(|cause| {
-            let offset = cause.span().map_or(0, |span| span.start);
+        let (table, causes) = DeTable::parse_recoverable(text);
+        let mut causes: Vec<_> =
+            causes.iter().map(|cause| (cause.span().map_or(0, |span| span.start), cause)).collect();
+        causes.sort_by_key(|(offset, _)| *offset);
+        causes.dedup_by_key(|(offset, _)| origin(*offset).line);
+        let refusal = |(offset, cause): (usize, &toml::de::Error)| {
             let line = text[..offset].rsplit('\n').next().unwrap_or_default().to_owned()
                 + text[offset..].lines().next().unwrap_or_default();
-            origin(offset).error(format!("{}, in `{:.100}`", cause.message(), line.trim()))
-        })?;
-        Self::convert(Spanned::new(table.span(), DeValue::Table(table.into_inner())), None, &origin, folder)
+            Err::<(), _>(origin(offset).error(format!("{}, in `{:.100}`", cause.message(), line.trim())))
+        };
+        causes.into_iter().map(refusal).gather()?;
+        Self::convert(Spanned::new(table.span(), DeValue::Table(table.into_inner())), None, &origin, folder, mistakes)
     }
 
     fn convert(
@@ -69,6 +76,7 @@ impl Node {
         key: Option<&str>,
         origin_at: &dyn Fn(usize) -> Origin,
         folder: &Path,
+        mistakes: &mut Mistakes,
     ) -> Result<Self> {
         let origin = origin_at(value.span().start);
         let refused =
@@ -90,13 +98,14 @@ impl Node {
                 Value::Plain(number.ok_or_else(|| refused(&text, "is not finite; give an ordinary number"))?.into())
             }
             DeValue::Array(items) => Value::List(
-                items.into_iter().map(|item| Self::convert(item, key, origin_at, folder)).collect::<Result<_>>()?,
+                items.into_iter().map(|item| Self::convert(item, key, origin_at, folder, mistakes)).gather()?,
             ),
             DeValue::Table(entries) => {
                 let entry = |(key, value): (Spanned<std::borrow::Cow<str>>, _)| {
-                    Ok((key.get_ref().to_string(), Self::convert(value, Some(key.get_ref()), origin_at, folder)?))
+                    let node = Self::convert(value, Some(key.get_ref()), origin_at, folder, mistakes);
+                    Some((key.get_ref().to_string(), mistakes.check(node)?))
                 };
-                Value::Table(entries.into_iter().map(entry).collect::<Result<_>>()?)
+                Value::Table(entries.into_iter().filter_map(entry).collect())
             }
         };
         Ok(Self { value, origin })
@@ -148,6 +157,19 @@ impl Node {
             Value::Table(entries) => {
                 Json::Object(entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect())
             }
+        }
+    }
+
+    /// Every file that a setting within it names.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let of_entry = |(key, node): &(String, Self)| match is_path_key(key) {
+            true => node.items().iter().filter_map(|item| item.text(key).ok()).map(PathBuf::from).collect(),
+            false => node.paths(),
+        };
+        match &self.value {
+            Value::Plain(_) => vec![],
+            Value::List(items) => items.iter().flat_map(Self::paths).collect(),
+            Value::Table(entries) => entries.iter().flat_map(of_entry).collect(),
         }
     }
 

@@ -47,7 +47,8 @@ pub fn values(field: &Field, node: &Node, sample_seed: u64) -> Result<Vec<Node>>
     };
     let value = |position: f64| {
         let between = |from: f64, to: f64| from * (1.0 - position) + to * position;
-        let value = if log { between(from.ln(), to.ln()).exp() } else { between(from, to) };
+        // libm, since the system's last bit may differ between machines, and would change a run's id.
+        let value = if log { libm::exp(between(libm::log(from), libm::log(to))) } else { between(from, to) };
         // Rounded so that the middle of 1e-3 and 1e-1 is the same run as a listed 0.01.
         let value = if is_whole { value.round() } else { format!("{value:.11e}").parse().unwrap_or(value) };
         Node { value: Value::Plain(value.into()), origin: node.origin.clone() }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use autoassoc_api::{Analysis, Result};
 
 use super::NUMERICS_VERSION;
+use super::identity::Identities;
 use crate::Plugins;
 use crate::experiment::Variant;
 use crate::plugins::AnalysisSettings;
@@ -20,13 +21,14 @@ pub struct PlannedAnalysis {
 }
 
 /// The analyses: the default ones in their order, and then the others by name.
-pub fn build(variants: &[Variant], plugins: &Plugins) -> Result<Vec<PlannedAnalysis>> {
+pub fn build(variants: &[Variant], plugins: &Plugins, identities: &mut Identities) -> Result<Vec<PlannedAnalysis>> {
     let mut planned = BTreeMap::new();
     for variant in variants {
         let analysis = plugins.analyses.build(&variant.choice).map_err(|error| variant.blame(error))?;
         let (AnalysisSettings { in_curves, every_seed }, kind) = (variant.common()?, variant.choice.kind.clone());
         let outputs: Vec<_> = analysis.outputs().iter().map(|output| output.name).collect();
-        let key = digest(&(NUMERICS_VERSION, variant.choice.to_value().to_string(), in_curves, outputs));
+        let identity = identities.of("analysis", &variant.choice).map_err(|error| variant.blame(error))?;
+        let key = digest(&(NUMERICS_VERSION, identity.to_string(), in_curves, outputs));
         let place = plugins.default_analyses.iter().position(|default| *default == kind).unwrap_or(usize::MAX);
         let first_seed_only = analysis.is_illustration() && !every_seed;
         let entry = PlannedAnalysis {

@@ -2,7 +2,10 @@
 
 mod analyses;
 mod columns;
+mod combine;
 mod datasets;
+mod identity;
+mod memory;
 mod models;
 
 use std::collections::hash_map::Entry;
@@ -10,35 +13,25 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use autoassoc_api::{Cell, CellType, Model, Result, Split, Study, random, unknown};
-use autoassoc_core::BurnModel;
+use autoassoc_api::{Cell, CellType, Error, Gather, Mistakes, Model, Result, Split, Study};
 use autoassoc_data::Part;
 use autoassoc_kernels::Team;
 use autoassoc_tables::DatasetRecord;
-use rand::seq::SliceRandom;
 
 pub use analyses::PlannedAnalysis;
+pub(crate) use combine::Configuration;
+pub(crate) use identity::CODE;
 pub use models::build_model;
 
-use crate::checks::matches;
 use crate::experiment::MOST_RUNS;
-use crate::store::{Recipe, RunId, digest};
+use crate::store::{RunId, digest};
 use crate::{Experiment, Plugins};
+use combine::{Combinations, Combiner};
 use datasets::{PlannedDataset, Splits};
-use models::{PlannedModel, PlannedOptimizer};
+use identity::Identities;
 
 /// Part of every run's identity. It goes up when the same settings would give other numbers, as by a changed default.
-pub const NUMERICS_VERSION: u32 = 1;
-
-/// One dataset, model and optimizer.
-pub(crate) struct Configuration {
-    pub dataset: usize,
-    pub model_settings: Arc<PlannedModel>,
-    pub model: Arc<BurnModel>,
-    pub optimizer: Arc<PlannedOptimizer>,
-    pub recipe: Arc<Recipe>,
-    digest: u64,
-}
+pub const NUMERICS_VERSION: u32 = 2;
 
 /// One configuration with one seed and one split.
 #[derive(Clone)]
@@ -66,49 +59,46 @@ pub struct Plan {
     /// How many configurations each reason rules out.
     skipped: BTreeMap<String, usize>,
     splits: Splits,
+    /// The memory that is held whichever run is under way.
+    shared_bytes: f64,
 }
 
 impl Plan {
     /// Reads the data and checks every combination. The runs will use `jobs` threads.
     pub fn new(experiment: Experiment, plugins: &Plugins, jobs: usize) -> Result<Self> {
         let (started, catalogue) = (Instant::now(), plugins.catalogue());
-        let grid = [experiment.datasets.len(), experiment.models.len(), experiment.optimizers.len()]
-            .into_iter()
-            .fold(1, usize::saturating_mul);
-        let wanted = experiment.heading.sample.map_or(grid, |sample| sample.min(grid));
-        admit(&experiment, grid.max(wanted.saturating_mul(experiment.seeds.len())))?;
-
-        let mut models = experiment
-            .models
-            .iter()
-            .map(|variant| PlannedModel::new(variant, &catalogue).map(Arc::new))
-            .collect::<Result<Vec<_>>>()?;
-        models.sort_by_cached_key(|model| columns::sort_key(&model.columns));
-        let optimizers =
-            experiment.optimizers.iter().map(|variant| PlannedOptimizer::candidates(variant, plugins, &catalogue));
-        let optimizers = optimizers.collect::<Result<Vec<_>>>()?;
-        let study = |variant: &crate::experiment::Variant| {
-            plugins.studies.build(&variant.choice).map_err(|error| variant.blame(error))
-        };
+        let (team, mut identities) = (Arc::new(Team::new(jobs)?), Identities::new(&catalogue));
+        let mut mistakes = Mistakes::default();
+        let combiner = Combiner { experiment: &experiment, plugins, catalogue: &catalogue, team: &team };
+        let Combinations { datasets, configurations, skipped } =
+            mistakes.check(combiner.configurations(&mut identities)).unwrap_or_default();
+        let analyses =
+            mistakes.check(analyses::build(&experiment.analyses, plugins, &mut identities)).unwrap_or_default();
         let mut studies: Vec<_> = experiment.studies.iter().collect();
         studies.sort_by_key(|variant| &variant.choice.kind);
+        let studies = studies
+            .into_iter()
+            .map(|variant| plugins.studies.build(&variant.choice).map_err(|error| variant.blame(error)));
+        let studies = mistakes.check(studies.gather()).unwrap_or_default();
+        mistakes.finish()?;
         let mut plan = Self {
-            analyses: analyses::build(&experiment.analyses, plugins)?,
-            studies: studies.into_iter().map(study).collect::<Result<_>>()?,
-            datasets: datasets::load(&experiment.datasets, plugins, &catalogue)?,
-            team: Arc::new(Team::new(jobs)?),
-            configurations: vec![],
-            runs: vec![],
-            setting_columns: vec![],
-            skipped: BTreeMap::new(),
-            splits: Splits::default(),
-            seconds: 0.0,
-            jobs,
             experiment,
+            datasets,
+            configurations,
+            runs: vec![],
+            analyses,
+            studies,
+            setting_columns: vec![],
+            team,
+            jobs,
+            seconds: 0.0,
+            skipped,
+            splits: Splits::default(),
+            shared_bytes: 0.0,
         };
-        plan.combine(&models, &optimizers, plugins)?;
-        plan.narrow()?;
+        plan.settle_columns()?;
         plan.list_runs()?;
+        plan.check_memory()?;
         plan.check_data()?;
         crate::results::check_names(&plan)?;
         plan.seconds = started.elapsed().as_secs_f64();
@@ -149,7 +139,8 @@ impl Plan {
             notes: dataset.contents.notes.clone(),
         };
         let mut seen = HashSet::new();
-        self.datasets.iter().filter(|dataset| seen.insert((&dataset.label, &dataset.digest))).map(record).collect()
+        let datasets = self.configurations.iter().map(|configuration| &self.datasets[configuration.dataset]);
+        datasets.filter(|dataset| seen.insert((&dataset.label, &dataset.digest))).map(record).collect()
     }
 
     /// A hash of the runs and analyses, which changes if any of them does.
@@ -180,6 +171,12 @@ impl Plan {
         self.splits.get(&self.datasets, self.configurations[run.configuration].dataset, &run.part)
     }
 
+    /// The run's split, unless the run is too large for this machine.
+    pub(crate) fn admit(&self, run: &Run) -> Result<Arc<Split>> {
+        let shortage = self.shortage(&self.configurations[run.configuration]);
+        shortage.map_or_else(|| self.split(run), |shortage| Err(Error::failure(format!("skipped: {shortage}"))))
+    }
+
     /// The analyses that apply to a run.
     pub(crate) fn analyses_of(&self, run: &Run) -> impl Iterator<Item = &PlannedAnalysis> {
         let is_first = run.seed == self.experiment.seeds[0];
@@ -194,97 +191,32 @@ impl Plan {
         dataset.columns.iter().chain(&configuration.model_settings.columns).chain(&configuration.optimizer.columns)
     }
 
-    /// Lists the combinations that are not excluded and can be trained, equal ones once.
-    fn combine(
-        &mut self,
-        models: &[Arc<PlannedModel>],
-        optimizers: &[Vec<Arc<PlannedOptimizer>>],
-        plugins: &Plugins,
-    ) -> Result<()> {
-        let every_column = || {
-            let columns =
-                self.datasets.iter().map(|dataset| &dataset.columns).chain(models.iter().map(|model| &model.columns));
-            columns
-                .chain(optimizers.iter().flatten().map(|optimizer| &optimizer.columns))
-                .flatten()
-                .map(|(name, ..)| name.as_str())
-        };
-        for (origin, conditions) in &self.experiment.exclusions {
-            if let Some(key) = conditions.keys().find(|key| !every_column().any(|name| name == *key)) {
-                return Err(origin.error(unknown("setting", key, every_column().collect::<BTreeSet<_>>())));
-            }
+    /// Notes the configurations that are too large for this machine, and refuses a plan that has no others.
+    fn check_memory(&mut self) -> Result<()> {
+        self.shared_bytes = self.measure_shared();
+        let shortages: Vec<String> =
+            self.configurations.iter().filter_map(|configuration| self.shortage(configuration)).collect();
+        if shortages.len() == self.configurations.len() {
+            return Err(self
+                .experiment
+                .origin("model")
+                .error(format!("{}; use a smaller network or fewer rows", shortages[0])));
         }
-        let (mut built, mut seen) = (HashMap::new(), HashSet::new());
-        for (index, dataset) in self.datasets.iter().enumerate() {
-            for (position, settings) in models.iter().enumerate() {
-                let variant = &settings.variant;
-                let build =
-                    || build_model(plugins, &variant.choice, &variant.common, dataset.widths, &self.team).map(Arc::new);
-                let model = built
-                    .entry((position, dataset.widths))
-                    .or_insert_with(|| build().map_err(|error| variant.blame(error)));
-                let mut chosen = vec![];
-                for candidates in optimizers {
-                    let refusal = |optimizer: &PlannedOptimizer| optimizer.refusal(model.as_ref().ok()?.description());
-                    let optimizer =
-                        candidates.iter().find(|candidate| refusal(candidate).is_none()).unwrap_or(&candidates[0]);
-                    let columns = || dataset.columns.iter().chain(&settings.columns).chain(&optimizer.columns);
-                    let holds = |(key, condition): (&String, _)| {
-                        columns().any(|(name, _, cell)| name == key && matches(condition, cell))
-                    };
-                    let reason =
-                        match self.experiment.exclusions.iter().find(|(_, conditions)| conditions.iter().all(holds)) {
-                            Some((_, conditions)) => {
-                                Some(format!("excluded by {}", serde_json::Value::from(conditions.clone())))
-                            }
-                            None => model.clone()?.unfit().map(str::to_owned).or_else(|| refusal(optimizer)),
-                        };
-                    match reason {
-                        Some(reason) => *self.skipped.entry(reason).or_default() += 1,
-                        None => chosen.push((optimizer, model.clone()?)),
-                    }
-                }
-                chosen.sort_by_cached_key(|(optimizer, _)| columns::sort_key(&optimizer.columns));
-                for (optimizer, model) in chosen {
-                    let recipe = Recipe {
-                        numerics: NUMERICS_VERSION,
-                        data: dataset.digest.clone(),
-                        dataset: dataset.recipe.clone(),
-                        model: settings.recipe.clone(),
-                        optimizer: optimizer.recipe.clone(),
-                        engine: format!("{:?}", model.engine()).to_lowercase(),
-                    };
-                    let (digest, model_settings, optimizer) = (digest(&recipe), settings.clone(), optimizer.clone());
-                    if seen.insert(digest) {
-                        self.configurations.push(Configuration {
-                            dataset: index,
-                            model_settings,
-                            model,
-                            optimizer,
-                            recipe: Arc::new(recipe),
-                            digest,
-                        });
-                    }
-                }
-            }
+        for shortage in shortages {
+            *self.skipped.entry(format!("{shortage}, so its runs are listed as failed")).or_default() += 1;
         }
         Ok(())
     }
 
-    /// Draws the sample, if there is one, and settles the settings' columns.
-    fn narrow(&mut self) -> Result<()> {
+    /// Settles the names and types of the settings' columns.
+    fn settle_columns(&mut self) -> Result<()> {
         if self.configurations.is_empty() {
             return Err(self
                 .experiment
                 .origin("model")
                 .error(format!("nothing is left to run: {}", self.skipped().join("; "))));
         }
-        if let Some(sample) = self.experiment.heading.sample {
-            let mut is_drawn: Vec<bool> = (0..self.configurations.len()).map(|index| index < sample).collect();
-            is_drawn.shuffle(&mut random::stream(self.experiment.heading.sample_seed, "sample"));
-            let mut is_drawn = is_drawn.into_iter();
-            self.configurations.retain(|_| is_drawn.next().unwrap_or(false));
-        }
+
         let mut seen = HashSet::new();
         let columns = self.configurations.iter().flat_map(|configuration| self.typed_settings(configuration));
         let mut columns: Vec<_> = columns
@@ -322,7 +254,7 @@ impl Plan {
 
     /// Refuses splits that cannot be made, and training data that an output cannot reach.
     fn check_data(&self) -> Result<()> {
-        let (mut split_once, mut reached) = (HashSet::new(), HashSet::new());
+        let (mut split_once, mut validated, mut reached) = (HashSet::new(), HashSet::new(), HashSet::new());
         for run in &self.runs {
             let configuration = &self.configurations[run.configuration];
             let (dataset, optimizer) = (&self.datasets[configuration.dataset], &configuration.optimizer);
@@ -334,8 +266,9 @@ impl Plan {
                     (optimizer.schedule.watching.patience.is_some(), "`patience`"),
                     (self.experiment.select.is_some(), "[select]"),
                 ];
-                if let Some((_, what)) =
-                    needs.iter().find(|(needs, _)| *needs && !dataset.settings.has_validation(&dataset.contents))
+                if let Some((_, what)) = needs.iter().find(|(needs, _)| *needs)
+                    && validated.insert(configuration.dataset)
+                    && !dataset.settings.has_validation(&dataset.contents)
                 {
                     return Err(dataset
                         .variant
@@ -374,9 +307,15 @@ impl Plan {
 
 fn admit(experiment: &Experiment, runs: usize) -> Result<()> {
     let fix = || {
-        experiment
-            .origin("seeds")
-            .error(format!("the experiment has more than {MOST_RUNS} runs, the limit; use fewer seeds or shorter axes"))
+        experiment.origin("seeds").error(format!(
+            "the experiment has more than {MOST_RUNS} runs, the limit; use fewer seeds, shorter axes, or `sample`"
+        ))
     };
-    if runs > MOST_RUNS { Err(fix()) } else { Ok(()) }
+    if runs > MOST_RUNS {
+        return Err(fix());
+    }
+    let shortage = autoassoc_api::memory::shortage(memory::of_results(runs));
+    shortage.map_or(Ok(()), |shortage| {
+        Err(experiment.origin("seeds").error(format!("a sweep of {runs} runs needs {shortage}")))
+    })
 }

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
+use super::columns::{self, Columns};
+use super::identity::Identities;
+use crate::experiment::Variant;
+use crate::plugins::Stages;
+use crate::{Catalogue, Plugins};
 use autoassoc_api::{Choice, Description, Error, Result, Settings};
 use autoassoc_core::BurnModel;
 use autoassoc_kernels::Team;
 use autoassoc_optim::executor::Schedule;
-use serde_json::Value as Json;
-
-use super::columns::{self, Columns};
-use crate::experiment::{Variant, is_path_key};
-use crate::plugins::Stages;
-use crate::{Catalogue, Plugins};
 
 /// Builds a model from the settings of a `[[model]]` block, for that many inputs and, unless they are the inputs, targets.
 pub fn build_model(
@@ -37,34 +36,16 @@ pub struct PlannedModel {
 }
 
 impl PlannedModel {
-    pub fn new(variant: &Variant, catalogue: &Catalogue) -> Result<Self> {
+    pub fn new(variant: &Variant, catalogue: &Catalogue, identities: &mut Identities) -> Result<Self> {
         let mut whole = variant.whole();
         let mut columns = vec![columns::text("model_kind", Some(&whole.kind))];
         columns.extend(columns::of(catalogue, "model", "model", &whole));
         columns.push(columns::text("model_name", variant.name.as_deref()));
         // The recipe has the engine that is used, so naming the one that `auto` picks changes no run.
         whole.settings.shift_remove("engine");
-        let recipe = with_digests(None, whole.to_value())
-            .map_err(|error| variant.blame(Error { key: Some("init".into()), ..error }))?;
+        let recipe = identities.of("model", &whole).map_err(|error| variant.blame(error))?;
         Ok(Self { variant: variant.clone(), recipe: recipe.to_string(), columns })
     }
-}
-
-/// Settings with each file's path replaced by the hash of its contents.
-fn with_digests(key: Option<&str>, value: Json) -> Result<Json> {
-    Ok(match value {
-        Json::String(path) if key.is_some_and(is_path_key) => {
-            let hashed = std::fs::File::open(&path)
-                .and_then(|file| blake3::Hasher::new().update_reader(file).map(|hasher| hasher.finalize()));
-            hashed.map_err(|cause| Error::reading(path.as_ref(), cause))?.to_hex().as_str().into()
-        }
-        Json::Array(items) => items.into_iter().map(|item| with_digests(key, item)).collect::<Result<_>>()?,
-        Json::Object(entries) => {
-            let entry = |(key, value): (String, Json)| Ok((key.clone(), with_digests(Some(&key), value)?));
-            Json::Object(entries.into_iter().map(entry).collect::<Result<_>>()?)
-        }
-        plain => plain,
-    })
 }
 
 pub struct PlannedOptimizer {
@@ -77,7 +58,12 @@ pub struct PlannedOptimizer {
 
 impl PlannedOptimizer {
     /// What a variant may come to, in order of preference: `auto` is each of the default optimizers.
-    pub fn candidates(variant: &Variant, plugins: &Plugins, catalogue: &Catalogue) -> Result<Vec<Arc<Self>>> {
+    pub fn candidates(
+        variant: &Variant,
+        plugins: &Plugins,
+        catalogue: &Catalogue,
+        identities: &mut Identities,
+    ) -> Result<Vec<Arc<Self>>> {
         let kinds = if variant.choice.kind == "auto" {
             &plugins.default_optimizers[..]
         } else {
@@ -86,7 +72,7 @@ impl PlannedOptimizer {
         let planned = |kind: &String| {
             let mut variant = variant.clone();
             variant.choice.kind.clone_from(kind);
-            Self::new(&variant, plugins, catalogue).map(Arc::new).map_err(|error| variant.blame(error))
+            Self::new(&variant, plugins, catalogue, identities).map(Arc::new).map_err(|error| variant.blame(error))
         };
         kinds.iter().map(planned).collect()
     }
@@ -97,7 +83,7 @@ impl PlannedOptimizer {
         Some(format!("optimizer `{}`: {reason}", self.label))
     }
 
-    fn new(variant: &Variant, plugins: &Plugins, catalogue: &Catalogue) -> Result<Self> {
+    fn new(variant: &Variant, plugins: &Plugins, catalogue: &Catalogue, identities: &mut Identities) -> Result<Self> {
         let is_stopping = |key: &str| catalogue["stage"].common.iter().any(|field| field.name == key);
         let mut stages = vec![variant.whole()];
         if variant.choice.kind == "stages" {
@@ -130,6 +116,6 @@ impl PlannedOptimizer {
         if variant.choice.kind == "stages" {
             columns.retain(|(name, ..)| !is_stopping(name.trim_start_matches("optimizer_")));
         }
-        Ok(Self { label, schedule, recipe: variant.whole().to_value().to_string(), columns })
+        Ok(Self { label, schedule, recipe: identities.of("optimizer", &variant.whole())?.to_string(), columns })
     }
 }

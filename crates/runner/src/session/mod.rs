@@ -9,8 +9,9 @@ use std::str::FromStr;
 use std::time::Instant;
 
 use autoassoc_api::{Cell, Error, Result};
-use autoassoc_tables::write_bytes;
+use autoassoc_tables::{Overwrite, write_bytes};
 
+pub use output::check_room;
 pub use status::status;
 
 use crate::checks::Ruling;
@@ -53,6 +54,8 @@ pub struct Options {
     pub command: String,
     /// The commit that the program was built from, for the manifest.
     pub commit: Option<String>,
+    /// Which files it may replace. The experiment's own inputs need not be named.
+    pub overwrite: Overwrite,
 }
 
 /// What came of a command.
@@ -70,7 +73,7 @@ pub struct Finished {
 
 /// Trains and analyses what the folder lacks, and writes the tables.
 pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
-    output::check_room(out)?;
+    check_room(plan, out, options)?;
     let folder = Folder::open(out, Access::Alone)?;
     folder.adopt(plan)?;
     complete(plan, &folder, folder.read_store()?, options)
@@ -78,7 +81,7 @@ pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
 
 /// Trains and analyses what one shard lacks. Other shards may share the folder meanwhile.
 pub fn run_shard(plan: &Plan, out: &Path, shard: Shard, options: &Options) -> Result<Finished> {
-    output::check_room(out)?;
+    check_room(plan, out, options)?;
     let folder = Folder::open(out, Access::Shard)?;
     folder.adopt(plan)?;
     write_bytes(&folder.in_store(SHARDS), shard.count.to_string())?;
@@ -95,7 +98,7 @@ pub fn merge(out: &Path, others: &[PathBuf], plugins: &Plugins, jobs: usize, opt
     let plan = stored_plan(origin, plugins, jobs)?;
     let count =
         std::fs::read_to_string(origin.join(store::FOLDER).join(SHARDS)).ok().and_then(|text| text.trim().parse().ok());
-    output::check_room(out)?;
+    check_room(&plan, out, options)?;
     let folder = Folder::open(out, Access::Alone)?;
     for other in others {
         if !crate::folder::check_marker(other)? {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use autoassoc_api::{Error, Result, Table};
-use autoassoc_tables::{Manifest, OwnedFiles, RESULTS_FORMAT, write_bytes, write_table};
+use autoassoc_tables::{Manifest, OwnedFiles, RESULTS_FORMAT, bytes};
 
 use super::Options;
 use crate::Plan;
@@ -13,39 +13,46 @@ const OWNER: &str = "tables";
 /// The tables that people open by hand are also written as CSV.
 const ALSO_CSV: [&str; 4] = ["runs", "claims", "census", "detection"];
 
-/// Refuses, before any training, a folder in which the usual files are somebody else's.
-pub fn check_room(out: &Path) -> Result<()> {
+/// Refuses, before any training, a folder with a file that the plan's tables may need, and may not replace.
+pub fn check_room(plan: &Plan, out: &Path, options: &Options) -> Result<()> {
     if out.exists() && !out.is_dir() {
         return Err(Error::input(format!("{} is a file; --out takes a folder", out.display())));
     }
-    OwnedFiles::open(out, OWNER)?.check(["runs.parquet", "runs.csv", "curves.parquet", Manifest::FILE])
-}
-
-pub fn write(
-    plan: &Plan,
-    out: &Path,
-    mut tables: BTreeMap<String, Table>,
-    options: &Options,
-    running: f64,
-) -> Result<()> {
-    tables.retain(|_, table| table.names().next().is_some());
-    let files_of = |name: &String| {
-        [Some(format!("{name}.parquet")), ALSO_CSV.contains(&name.as_str()).then(|| format!("{name}.csv"))]
-            .into_iter()
-            .flatten()
-    };
-    let mut owned = OwnedFiles::open(out, OWNER)?;
-    owned.claim(&tables.keys().flat_map(files_of).chain([Manifest::FILE.to_owned()]).collect::<Vec<_>>())?;
-    let names = tables.keys().cloned().collect();
-    for (name, table) in tables {
-        files_of(&name).try_for_each(|file| write_table(&out.join(file), &table))?;
+    crate::folder::check_marker(out)?;
+    let mut tables = vec!["runs".to_owned(), "curves".to_owned()];
+    tables.extend((!plan.experiment.checks.is_empty()).then(|| "claims".to_owned()));
+    for planned in &plan.analyses {
+        let names = planned.analysis.tables().iter();
+        tables.extend(names.clone().map(|name| name.to_string()));
+        tables.extend(names.filter(|_| planned.in_curves).map(|name| format!("{name}_curves")));
     }
-    let manifest = serde_json::to_string_pretty(&manifest(plan, names, options, running)).map_err(Error::failure)?;
-    write_bytes(&out.join(Manifest::FILE), manifest + "\n")?;
-    owned.remove_stale()
+    tables.extend(plan.studies.iter().flat_map(|study| study.tables()).map(|name| name.to_string()));
+    let files = tables.iter().flat_map(|name| files_of(name)).chain([Manifest::FILE.to_owned()]);
+    OwnedFiles::open(out, OWNER, &options.overwrite.reading(plan.experiment.inputs()))?.check(files)
 }
 
-fn manifest(plan: &Plan, tables: Vec<String>, options: &Options, running: f64) -> Manifest {
+/// A table's files, the Parquet one first.
+fn files_of(table: &str) -> impl Iterator<Item = String> {
+    let formats = ["parquet"].into_iter().chain(ALSO_CSV.contains(&table).then_some("csv"));
+    formats.map(move |format| format!("{table}.{format}"))
+}
+
+pub fn write(plan: &Plan, out: &Path, tables: BTreeMap<String, Table>, options: &Options, running: f64) -> Result<()> {
+    let overwrite = options.overwrite.reading(plan.experiment.inputs());
+    let (mut owned, mut checksums) = (OwnedFiles::open(out, OWNER, &overwrite)?, BTreeMap::new());
+    for (name, table) in tables.into_iter().filter(|(_, table)| table.names().next().is_some()) {
+        for file in files_of(&name) {
+            let checksum = owned.stage(&file, autoassoc_tables::table(file.as_ref(), &table))?;
+            checksums.entry(name.clone()).or_insert(checksum);
+        }
+    }
+    let manifest =
+        serde_json::to_string_pretty(&manifest(plan, checksums, options, running)).map_err(Error::failure)?;
+    owned.stage(Manifest::FILE, bytes(manifest + "\n"))?;
+    owned.commit()
+}
+
+fn manifest(plan: &Plan, checksums: BTreeMap<String, String>, options: &Options, running: f64) -> Manifest {
     let (experiment, heading) = (&plan.experiment, &plan.experiment.heading);
     let machine = [
         ("system", std::env::consts::OS.to_owned()),
@@ -64,7 +71,8 @@ fn manifest(plan: &Plan, tables: Vec<String>, options: &Options, running: f64) -
         show: heading.show.clone(),
         figure: heading.figure.clone(),
         skipped: plan.skipped(),
-        tables,
+        tables: checksums.keys().cloned().collect(),
+        checksums,
         command: options.command.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
         commit: options.commit.clone(),

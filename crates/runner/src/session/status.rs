@@ -6,6 +6,7 @@ use std::path::Path;
 use autoassoc_api::{Choice, Result};
 
 use crate::Plan;
+use crate::plan::CODE;
 use crate::store::{Recipe, Store};
 use crate::work::Job;
 
@@ -47,6 +48,9 @@ impl Change {
             let differing =
                 old.keys().chain(new.keys()).map(String::as_str).filter(|key| old.get(*key) != new.get(*key));
             let keys: BTreeSet<&str> = if old_kind == new_kind { differing.collect() } else { ["kind"].into() };
+            if keys.iter().eq([&CODE]) {
+                return format!("the {block} is an outside plugin, and the program or its version changed");
+            }
             format!("the {block}'s `{}` changed", keys.into_iter().collect::<Vec<_>>().join("`, `"))
         };
         match self {

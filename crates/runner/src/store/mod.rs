@@ -3,7 +3,7 @@
 mod record;
 mod segment;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,13 +12,12 @@ use autoassoc_api::{Error, Result, Table};
 use autoassoc_optim::executor::Stop;
 use autoassoc_tables::RESULTS_FORMAT;
 
-pub use record::{Context, FindingsRecord, Measurement, Point, Recipe, RunId, RunRecord, digest};
+pub use record::{BUNDLE_SIZE, Context, FindingsRecord, Measurement, Point, Recipe, RunId, RunRecord, digest};
 pub use segment::Writer;
 
 use record::Item;
 
-/// The store's folder within a results folder.
-pub const FOLDER: &str = "store";
+pub use autoassoc_tables::STORE_FOLDER as FOLDER;
 
 pub fn check_format(path: &Path, format: u32) -> Result<()> {
     let fix = || format!("its format is {format}, and this build reads up to {RESULTS_FORMAT}; upgrade autoassoc");
@@ -39,7 +38,7 @@ pub(crate) struct StoredRun {
 pub struct Store {
     pub(crate) runs: HashMap<RunId, StoredRun>,
     /// By run, analysis and weights.
-    pub(crate) findings: HashMap<(RunId, u64, u64), FindingsRecord>,
+    pub(crate) findings: BTreeMap<(RunId, u64, u64), FindingsRecord>,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) damaged: Vec<PathBuf>,
     /// The keys of the latest experiment's analyses.
@@ -66,14 +65,22 @@ impl Store {
     }
 
     /// The run and, with `model_per`, those for the other members of its bundle, in the members' order.
-    pub fn bundle(&self, id: RunId) -> Vec<RunId> {
+    ///
+    /// A bundle that lacks a member is an error: its model would give that member's rows to the others.
+    pub fn bundle(&self, id: RunId) -> Result<Vec<RunId>> {
         let key = |run: &StoredRun| {
             (run.record.seed, run.context.part.fold, run.context.part.refit, run.context.recipe.clone())
         };
         let wanted = key(&self.runs[&id]);
         let mut members: Vec<_> = self.runs.values().filter(|run| key(run) == wanted).collect();
         members.sort_by_key(|run| &run.context.part.member);
-        members.into_iter().map(|run| run.record.id).collect()
+        if let Some(size) = self.context(id).bundle_size().filter(|&size| members.len() < size) {
+            let (stored, fix) = (members.len(), "finish the sweep, or merge its shards");
+            return Err(Error::input(format!(
+                "the bundle of run {id} is incomplete, with {stored} of its {size} networks; {fix}"
+            )));
+        }
+        Ok(members.into_iter().map(|run| run.record.id).collect())
     }
 
     /// A run's data and model settings.
@@ -88,8 +95,12 @@ impl Store {
             return Err(Error::input(format!("run {id} {}, so it has no model", record.stop.name())));
         }
         let mut bytes = vec![0; weights * size_of::<f64>()];
-        let read = std::fs::File::open(file)
-            .and_then(|mut file| file.seek(SeekFrom::Start(*offset as u64)).and_then(|_| file.read_exact(&mut bytes)));
+        // A file that its writer replaces only grows, so the offset still holds.
+        let read = segment::patiently(|| {
+            let mut file = std::fs::File::open(file)?;
+            file.seek(SeekFrom::Start(*offset as u64))?;
+            file.read_exact(&mut bytes)
+        });
         read.map_err(|cause| Error::failure(Error::reading(file, cause)))?;
         Ok(bytes.as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect())
     }
@@ -97,8 +108,8 @@ impl Store {
     /// The table of that name that an analysis made of a run, under its latest settings.
     pub fn table(&self, id: RunId, name: &str) -> Option<&Table> {
         let weights = self.runs[&id].record.end.map(|(_, weights)| weights);
-        let mut records: Vec<_> =
-            self.findings.values().filter(|record| (record.id, Some(record.weights)) == (id, weights)).collect();
+        let of_run = self.findings.range((id, 0, 0)..=(id, u64::MAX, u64::MAX)).map(|(_, record)| record);
+        let mut records: Vec<_> = of_run.filter(|record| Some(record.weights) == weights).collect();
         records.sort_by_key(|record| (!self.current_analyses.contains(&record.key), record.key));
         let mut tables = records.into_iter().flat_map(|record| &record.end).flat_map(|end| &end.tables);
         tables.find(|(other, _)| other == name).map(|(_, table)| table)

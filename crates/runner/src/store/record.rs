@@ -31,6 +31,9 @@ impl fmt::Display for RunId {
     }
 }
 
+/// The key, among a recipe's dataset settings, of the number of networks in a bundle.
+pub const BUNDLE_SIZE: &str = "bundle size";
+
 /// All that decides training but the seed and the split. Settings are JSON, without those at their defaults.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Recipe {
@@ -68,8 +71,16 @@ pub struct Context {
 impl Context {
     /// The dataset's column that has a model for each of its values, if there is one.
     pub fn member_column(&self) -> Option<String> {
-        let settings: serde_json::Value = serde_json::from_str(&self.recipe.dataset).ok()?;
-        settings["model_per"].as_str().map(str::to_owned)
+        self.dataset_setting("model_per").as_str().map(str::to_owned)
+    }
+
+    /// The number of networks in its bundle. Runs of numerics version 1 do not say.
+    pub(crate) fn bundle_size(&self) -> Option<usize> {
+        self.dataset_setting(BUNDLE_SIZE).as_u64().map(|size| size as usize)
+    }
+
+    fn dataset_setting(&self, key: &str) -> serde_json::Value {
+        serde_json::from_str::<serde_json::Value>(&self.recipe.dataset).unwrap_or_default()[key].clone()
     }
 }
 

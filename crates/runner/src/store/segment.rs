@@ -1,7 +1,7 @@
 //! One file of the store: a header, items, and a checksum of all that.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -67,12 +67,10 @@ impl Writer {
         if self.bytes.len() > self.flushed {
             let checksum = blake3::hash(&self.bytes);
             let parts = [&self.bytes[..], checksum.as_bytes()];
-            write_with(&self.path, |file| {
-                parts
-                    .iter()
-                    .try_for_each(|part| file.write_all(part))
-                    .map_err(|cause| Error::writing(&self.path, cause))
-            })?;
+            let fill = |file: &mut (dyn Write + Send)| {
+                parts.iter().try_for_each(|part| file.write_all(part)).map_err(Error::failure)
+            };
+            write_with(&self.path, fill)?;
             self.flushed = self.bytes.len();
         }
         Ok(())
@@ -83,9 +81,24 @@ impl Writer {
     }
 }
 
+/// Reads again where the file may have been replaced by another shard meanwhile, which NFS reports as an error.
+pub fn patiently<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    const PAUSES_IN_MILLISECONDS: [u64; 5] = [0, 10, 50, 200, 1000];
+    let is_passing = |cause: &io::Error| {
+        matches!(cause.kind(), ErrorKind::StaleNetworkFileHandle | ErrorKind::NotFound | ErrorKind::UnexpectedEof)
+    };
+    for pause in PAUSES_IN_MILLISECONDS {
+        match read() {
+            Err(cause) if is_passing(&cause) => std::thread::sleep(std::time::Duration::from_millis(pause)),
+            outcome => return outcome,
+        }
+    }
+    read()
+}
+
 /// A file's items, each with the offset of what follows it; `None` if the file is damaged.
 pub fn read(path: &Path) -> Result<Option<Vec<(Item, usize)>>> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::failure(Error::reading(path, cause)))?;
+    let bytes = patiently(|| std::fs::read(path)).map_err(|cause| Error::failure(Error::reading(path, cause)))?;
     let Some((body, checksum)) = bytes.split_last_chunk::<32>().filter(|(body, _)| body.len() >= HEADER) else {
         return Ok(None);
     };
@@ -102,4 +115,17 @@ pub fn read(path: &Path) -> Result<Option<Vec<(Item, usize)>>> {
         rest = after;
     }
     Ok(Some(items))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_was_replaced_during_the_read_is_read_again_and_a_forbidden_one_is_not() {
+        let mut outcomes = [Err(ErrorKind::StaleNetworkFileHandle), Err(ErrorKind::NotFound), Ok(7)].into_iter();
+        assert_eq!(patiently(|| outcomes.next().unwrap().map_err(io::Error::from)).unwrap(), 7);
+        let mut outcomes = [Err(ErrorKind::PermissionDenied), Ok(7)].into_iter();
+        assert!(patiently(|| outcomes.next().unwrap().map_err(io::Error::from)).is_err());
+    }
 }

@@ -1,0 +1,182 @@
+//! The combinations of datasets, models and optimizers that can be trained.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use autoassoc_api::{Gather, Mistakes, Model, Result, random, unknown};
+use autoassoc_core::BurnModel;
+use autoassoc_kernels::Team;
+use rand::seq::SliceRandom;
+
+use super::datasets::{self, PlannedDataset};
+use super::identity::Identities;
+use super::models::{PlannedModel, PlannedOptimizer, build_model};
+use super::{NUMERICS_VERSION, admit, columns};
+use crate::checks::matches;
+use crate::experiment::Candidates;
+use crate::store::{Recipe, digest};
+use crate::{Catalogue, Experiment, Plugins};
+
+/// A sample is drawn from the list of all combinations up to this many, and from the axes beyond.
+const MOST_LISTED: f64 = 100_000.0;
+
+/// One dataset, model and optimizer.
+pub(crate) struct Configuration {
+    pub dataset: usize,
+    pub model_settings: Arc<PlannedModel>,
+    pub model: Arc<BurnModel>,
+    pub optimizer: Arc<PlannedOptimizer>,
+    pub recipe: Arc<Recipe>,
+    pub digest: u64,
+}
+
+/// An experiment's configurations, in an order that does not depend on the file's.
+#[derive(Default)]
+pub struct Combinations {
+    pub datasets: Vec<PlannedDataset>,
+    pub configurations: Vec<Configuration>,
+    /// How many configurations each reason rules out.
+    pub skipped: BTreeMap<String, usize>,
+}
+
+pub struct Combiner<'a> {
+    pub experiment: &'a Experiment,
+    pub plugins: &'a Plugins,
+    pub catalogue: &'a Catalogue,
+    pub team: &'a Arc<Team>,
+}
+
+impl Combiner<'_> {
+    /// Every configuration, or the experiment's `sample` of them.
+    pub fn configurations(&self, identities: &mut Identities) -> Result<Combinations> {
+        let Experiment { space, heading, seeds, .. } = self.experiment;
+        let size = space.size();
+        let Some(sample) = heading.sample.filter(|&sample| (sample as f64) < size) else {
+            // The blocks first, so that one which is too large by itself is named.
+            let candidates = space.whole()?;
+            admit(self.experiment, (size as usize).saturating_mul(seeds.len()))?;
+            return self.combine(&candidates, identities);
+        };
+        admit(self.experiment, sample.saturating_mul(seeds.len()))?;
+        let mut combinations;
+        if size <= MOST_LISTED.max(sample as f64 * 4.0).min(crate::experiment::MOST_RUNS as f64) {
+            combinations = self.combine(&space.whole()?, identities)?;
+        } else {
+            // Some draws are excluded, cannot be trained, or come twice.
+            let mut count = sample;
+            loop {
+                combinations = self.combine(&space.draw(count, heading.sample_seed), identities)?;
+                if combinations.configurations.len() >= sample || count as f64 > MOST_LISTED.max(sample as f64 * 4.0) {
+                    break;
+                }
+                count *= 2;
+            }
+        }
+        let mut is_drawn: Vec<bool> = (0..combinations.configurations.len()).map(|index| index < sample).collect();
+        is_drawn.shuffle(&mut random::stream(heading.sample_seed, "sample"));
+        let mut is_drawn = is_drawn.into_iter();
+        combinations.configurations.retain(|_| is_drawn.next().unwrap_or(false));
+        Ok(combinations)
+    }
+
+    /// The candidates' combinations that are not excluded and can be trained, equal ones once.
+    fn combine(&self, candidates: &Candidates, identities: &mut Identities) -> Result<Combinations> {
+        let Self { plugins, catalogue, .. } = self;
+        let mut mistakes = Mistakes::default();
+        let datasets = mistakes.check(datasets::load(&candidates.datasets, plugins, catalogue)).unwrap_or_default();
+        let models =
+            candidates.models.iter().map(|variant| PlannedModel::new(variant, catalogue, identities).map(Arc::new));
+        let models = mistakes.check(models.gather()).unwrap_or_default();
+        let optimizers = candidates
+            .optimizers
+            .iter()
+            .map(|variant| PlannedOptimizer::candidates(variant, plugins, catalogue, identities));
+        let optimizers = mistakes.check(optimizers.gather()).unwrap_or_default();
+        mistakes.finish()?;
+
+        let columns = datasets.iter().map(|dataset| &dataset.columns).chain(models.iter().map(|model| &model.columns));
+        let columns = columns.chain(optimizers.iter().flatten().map(|optimizer| &optimizer.columns));
+        self.check_exclusions(columns.flatten().map(|(name, ..)| name.as_str()).collect())?;
+
+        let mut pairs: BTreeMap<(usize, usize), Vec<usize>> = BTreeMap::new();
+        match &candidates.drawn {
+            Some(drawn) => {
+                drawn.iter().for_each(|&[dataset, model, optimizer]| {
+                    pairs.entry((dataset, model)).or_default().push(optimizer)
+                });
+            }
+            None => {
+                let every =
+                    (0..datasets.len()).flat_map(|dataset| (0..models.len()).map(move |model| (dataset, model)));
+                pairs.extend(every.map(|pair| (pair, (0..optimizers.len()).collect())));
+            }
+        }
+        let dataset_keys: Vec<_> = datasets.iter().map(|dataset| columns::sort_key(&dataset.columns)).collect();
+        let model_keys: Vec<_> = models.iter().map(|model| columns::sort_key(&model.columns)).collect();
+        let mut pairs: Vec<_> = pairs.into_iter().collect();
+        pairs.sort_by_key(|&((dataset, model), _)| (&dataset_keys[dataset], &model_keys[model]));
+
+        let (mut combinations, mut mistakes) = (Combinations::default(), Mistakes::default());
+        let (mut built, mut seen) = (HashMap::new(), HashSet::new());
+        for ((index, position), wanted) in pairs {
+            let (dataset, settings) = (&datasets[index], &models[position]);
+            let variant = &settings.variant;
+            let model = built.entry((position, dataset.widths)).or_insert_with(|| {
+                let model = build_model(plugins, &variant.choice, &variant.common, dataset.widths, self.team);
+                model.map(Arc::new).map_err(|error| variant.blame(error))
+            });
+            let mut chosen = vec![];
+            for candidates in wanted.into_iter().map(|optimizer| &optimizers[optimizer]) {
+                let refusal = |optimizer: &PlannedOptimizer| optimizer.refusal(model.as_ref().ok()?.description());
+                let optimizer =
+                    candidates.iter().find(|candidate| refusal(candidate).is_none()).unwrap_or(&candidates[0]);
+                if let Some(reason) = self.exclusion([&dataset.columns, &settings.columns, &optimizer.columns]) {
+                    *combinations.skipped.entry(reason).or_default() += 1;
+                    continue;
+                }
+                let Some(model) = mistakes.check(model.clone()) else { break };
+                match model.unfit().map(str::to_owned).or_else(|| refusal(optimizer)) {
+                    Some(reason) => *combinations.skipped.entry(reason).or_default() += 1,
+                    None => chosen.push((optimizer.clone(), model)),
+                }
+            }
+            chosen.sort_by_cached_key(|(optimizer, _)| columns::sort_key(&optimizer.columns));
+            for (optimizer, model) in chosen {
+                let recipe = Arc::new(Recipe {
+                    numerics: NUMERICS_VERSION,
+                    data: dataset.digest.clone(),
+                    dataset: dataset.recipe.clone(),
+                    model: settings.recipe.clone(),
+                    optimizer: optimizer.recipe.clone(),
+                    engine: format!("{:?}", model.engine()).to_lowercase(),
+                });
+                let (digest, model_settings) = (digest(&recipe), settings.clone());
+                if seen.insert(digest) {
+                    let configuration =
+                        Configuration { dataset: index, model_settings, model, optimizer, recipe, digest };
+                    combinations.configurations.push(configuration);
+                }
+            }
+        }
+        mistakes.finish().map(|()| Combinations { datasets, ..combinations })
+    }
+
+    fn check_exclusions(&self, settings: BTreeSet<&str>) -> Result<()> {
+        let mut mistakes = Mistakes::default();
+        for (origin, conditions) in &self.experiment.exclusions {
+            for key in conditions.keys().filter(|key| !settings.contains(key.as_str())) {
+                mistakes.add(origin.error(unknown("setting", key, settings.iter().copied())));
+            }
+        }
+        mistakes.finish()
+    }
+
+    /// The first `[[exclude]]` block that matches these settings, in words.
+    fn exclusion(&self, settings: [&columns::Columns; 3]) -> Option<String> {
+        let holds = |(key, condition): (&String, _)| {
+            settings.into_iter().flatten().any(|(name, _, cell)| name == key && matches(condition, cell))
+        };
+        let (_, conditions) = self.experiment.exclusions.iter().find(|(_, conditions)| conditions.iter().all(holds))?;
+        Some(format!("excluded by {}", serde_json::Value::from(conditions.clone())))
+    }
+}
