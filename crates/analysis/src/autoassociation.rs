@@ -48,7 +48,7 @@ impl Analysis for Autoassociation {
         let (inputs, mut findings) = (run.data().inputs(), Findings::default());
         let radius = output_bound(run.description(), &run.params).map(|bound| (1.0 + self.epsilon) * bound);
         if radius.is_none() {
-            findings.note("no bound: Theorem 1 needs bounded units in the last hidden layer, and a linear output");
+            findings.note("no bound: Theorem 1 needs bounded units in the last hidden layer, and no bypass");
         }
         let mut table = Table::default();
         for index in (0..inputs.nrows()).step_by(inputs.nrows().div_ceil(self.patterns)) {

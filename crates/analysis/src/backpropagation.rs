@@ -31,6 +31,9 @@ pub fn blocks<'a>(run: &'a Trained, dense: &'a Dense) -> impl Iterator<Item = Bl
             let delta = Matrix::from_fn(inputs.nrows(), layer.outputs, |i, j| errors[0][(i, j)] * pass.slopes[(i, j)]);
             if index > 0 {
                 errors.insert(0, &delta * layer.weights(&run.params));
+                if let Some(bypass) = dense.bypass.as_ref().filter(|_| index == dense.code_layer + 1) {
+                    errors[0] += deltas.last().unwrap_or(&delta) * bypass.decoder.weights(&run.params);
+                }
             }
             deltas.insert(0, delta);
         }

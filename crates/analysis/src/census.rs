@@ -73,12 +73,8 @@ impl Census {
         for &row in rows {
             let outcome =
                 Some(runs.get("verdict", row)).filter(|verdict| !verdict.is_null()).unwrap_or(runs.get("stop", row));
-            let is_stationary = match outcome.text() {
-                Some("global_minimum" | "minimum" | "saddle" | "undetermined") => true,
-                // With `patience`, the weights that are kept may be from before it converged.
-                Some("converged") => runs.get("steps", row) == runs.get("stopped_step", row),
-                _ => false,
-            };
+            let is_stationary =
+                matches!(outcome.text(), Some("global_minimum" | "minimum" | "saddle" | "undetermined" | "converged"));
             let function = if is_stationary { sweep.trained(row)?.map(|run| function_of(&run)) } else { None };
             let is_alike = |class: &&mut Class| match (&class.function, &function) {
                 (Some(first), Some(second)) => (first - second).norm_l2() <= self.tolerance,

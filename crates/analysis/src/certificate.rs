@@ -26,6 +26,7 @@ pub fn output_bound(model: &Description, params: &[f64]) -> Option<f64> {
     if !dense.has_linear_output() {
         return last.activation.magnitude();
     }
+    dense.bypass.is_none().then_some(())?;
     let hidden = dense.hidden().last()?.activation.magnitude()?;
     let reach = |unit| hidden * last.weights(params).row(unit).norm_l1() + last.bias_of(params, unit).abs();
     Some((0..last.outputs).map(reach).fold(0.0, f64::max))
@@ -39,6 +40,9 @@ pub fn certify(model: &dyn Model, params: &[f64], score: Score, threshold: f64) 
             Score::Squared => bound + threshold.sqrt(),
             Score::Relative => (1.0 + threshold) * bound,
         }));
+    }
+    if description.dense.as_ref().is_some_and(|dense| dense.bypass.is_some()) {
+        return Ok(Certificate::Unknown("a bypass is not bounded"));
     }
     let Some(dense) = description.dense.as_ref().filter(|dense| dense.is_linear()) else {
         return Ok(Certificate::Unknown("the last hidden layer is not bounded"));
@@ -107,7 +111,8 @@ mod tests {
                 layers.push(Layer { inputs, outputs, weight: size, mirrored: false, bias: None, activation });
                 size += inputs * outputs;
             }
-            let (dense, params) = (Dense { layers, code_layer }, random::normals(&mut random::stream(0, "test"), size));
+            let (dense, params) =
+                (Dense { layers, code_layer, bypass: None }, random::normals(&mut random::stream(0, "test"), size));
             let identity = Matrix::identity(widths[0], widths[0]);
             let whole = (&identity - through_weights(&dense, &params, identity.as_ref())).transpose().to_owned();
             let (least, direction) = least_singular_pair(&dense, &params).unwrap();

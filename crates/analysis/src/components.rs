@@ -33,7 +33,7 @@ impl Analysis for Components {
         let fits = |dense: &&Dense| dense.is_shallow() && dense.has_linear_output() && model.autoassociative;
         let Some(dense) = model.dense.as_ref().filter(fits) else {
             return Ok(Findings::not_applicable(
-                "it needs one hidden layer, a linear output and the inputs as targets",
+                "it needs one hidden layer, no bypass, a linear output and the inputs as targets",
             ));
         };
         let units = model.bottleneck;

@@ -35,7 +35,7 @@ impl Analysis for EndOfLearning {
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let model = run.description();
-        let dense = match model.layers() {
+        let dense = match model.stack() {
             Err(why) => return Ok(Findings::not_applicable(why)),
             Ok(_) if !model.objective.is_ridge() => {
                 return Ok(Findings::not_applicable(
@@ -65,6 +65,7 @@ impl Analysis for EndOfLearning {
         let targets = data.factor().subcols(data.factor().ncols() - dense.last().outputs, dense.last().outputs);
         let correlation = (targets * targets.transpose()).norm_l2();
         let mut findings = Findings::default();
+        findings.notes.extend(run.objective_note());
         findings.set("eol_mean_residual", error_sum.norm_l2() / (data.rows() as f64 * energy).sqrt());
         if !dense.is_tied() {
             findings.set("eol_hidden", largest_hidden_gradient(run, dense, &gradients) / energy);

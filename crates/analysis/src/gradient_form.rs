@@ -16,9 +16,9 @@ impl Analysis for GradientForm {
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let model = run.description();
-        let Some(dense) = model.dense.as_ref().filter(|_| model.objective.is_ridge()) else {
+        let Some(dense) = model.stack().ok().filter(|_| model.objective.is_ridge()) else {
             return Ok(Findings::not_applicable(
-                "it needs a dense network and the squared cost, with no penalty but weight_decay",
+                "it needs a dense network with no bypass, and the squared cost, with no penalty but weight_decay",
             ));
         };
         let mut gradients = LayerGradients::new(run, dense);

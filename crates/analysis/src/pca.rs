@@ -45,7 +45,7 @@ impl Analysis for Pca {
             findings.set("pca_test_cost", 0.5 * projection_residuals(rows, &spectrum.centre, basis).squared_norm_l2());
         }
         match model.dense.as_ref().filter(|dense| dense.is_shallow() && dense.has_linear_output()) {
-            None => findings.note("no angle: it needs one hidden layer and a linear output"),
+            None => findings.note("no angle: it needs one hidden layer, no bypass and a linear output"),
             Some(_) if !spectrum.separates(units) => {
                 findings.note(format!(
                     "no angle: eigenvalues {units} and {} are equal, so the subspace is undefined",

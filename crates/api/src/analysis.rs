@@ -15,6 +15,8 @@ pub struct Trained {
     pub seed: u64,
     /// Whether the optimizer solved for the output layer.
     pub last_layer_solved: bool,
+    /// The optimizer's settings that shaped training and are no part of the objective, such as `noise`.
+    pub regularisers: Vec<&'static str>,
 }
 
 impl Trained {
@@ -26,6 +28,12 @@ impl Trained {
     /// The training rows.
     pub fn data(&self) -> &Arc<TrainingData> {
         &self.split.train
+    }
+
+    /// What a finding about the objective must say of such regularisers, if there are any.
+    pub fn objective_note(&self) -> Option<String> {
+        let names = self.regularisers.join("` and `");
+        (!names.is_empty()).then(|| format!("it judges the fixed objective, without the optimizer's `{names}`"))
     }
 
     /// The principal components that theory holds this model to: centred if it has biases.

@@ -32,6 +32,8 @@ pub struct Dataset {
     pub group: Option<String>,
     /// The column that marks rows as `train` or `test`, unless the experiment says otherwise.
     pub given_split: Option<String>,
+    /// Whether that column says which of two files a row came from, so that no other split may be used.
+    pub has_test_file: bool,
     /// The rows' order in time, earliest first, if they have times.
     pub chronology: Option<Vec<usize>>,
     /// The width in pixels, if each row is an image.
@@ -50,6 +52,7 @@ impl Dataset {
             label: None,
             group: None,
             given_split: None,
+            has_test_file: false,
             chronology: None,
             image_width: None,
             notes: vec![],

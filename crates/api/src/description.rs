@@ -2,8 +2,17 @@ use std::ops::Range;
 
 use crate::{MatrixRef, TrainingData};
 
-/// Replaces activations by the units' outputs, and writes the first and, if asked, second derivatives.
-pub type ActivationKernel = fn(values: &mut [f64], slopes: &mut [f64], bends: Option<&mut [f64]>);
+/// Replaces weighted sums by the units' outputs, and writes the first one, two or three derivatives there.
+pub type Kernel<T> = fn(values: &mut [T], derivatives: &mut [&mut [T]]);
+
+/// An activation's [`Kernel`] in each precision.
+#[derive(Clone, Copy, Debug)]
+pub struct ActivationKernel {
+    /// In single precision.
+    pub f32: Kernel<f32>,
+    /// In double precision.
+    pub f64: Kernel<f64>,
+}
 
 /// What can be done to a unit's weights without changing the network's function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,6 +160,17 @@ pub struct Dense {
     pub layers: Vec<Layer>,
     /// Which layer gives the codes.
     pub code_layer: usize,
+    /// The linear maps around its two halves. A linear network has none.
+    pub bypass: Option<Bypass>,
+}
+
+/// The matrices A and B of a network whose code is z = f(x) + Ax, and whose output layer's sums have Bz added.
+#[derive(Clone, Debug)]
+pub struct Bypass {
+    /// A, from the inputs to the code layer's outputs.
+    pub encoder: Layer,
+    /// B, from the code to the output layer's weighted sums.
+    pub decoder: Layer,
 }
 
 impl Dense {
@@ -165,9 +185,14 @@ impl Dense {
         &self.layers[..self.layers.len() - 1]
     }
 
-    /// Whether there is one hidden layer.
+    /// The layers, and then the two maps of any bypass.
+    pub fn matrices(&self) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().chain(self.bypass.iter().flat_map(|bypass| [&bypass.encoder, &bypass.decoder]))
+    }
+
+    /// Whether there is one hidden layer, and no way around it.
     pub fn is_shallow(&self) -> bool {
-        self.layers.len() == 2
+        self.layers.len() == 2 && self.bypass.is_none()
     }
 
     /// Whether every unit is linear.
@@ -197,6 +222,17 @@ pub enum Loss {
     Huber(f64),
     /// −x ln y − (1 − x) ln(1 − y), for sigmoid outputs.
     CrossEntropy,
+}
+
+/// The penalties that the fused engine computes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    /// This times Σ|z| over the codes.
+    Sparsity(f64),
+    /// Half of this times Σ‖∂h/∂x‖², for the first hidden layer's units h.
+    Contraction(f64),
+    /// For each unit of the code, the decay of the weights into and out of it.
+    UnitDecay(Vec<f64>),
 }
 
 /// What a model minimises.
@@ -233,6 +269,8 @@ pub struct Description {
     pub dense: Option<Dense>,
     /// What training minimises.
     pub objective: Objective,
+    /// Its penalties besides uniform decay, if each is a [`Term`].
+    pub terms: Option<Vec<Term>>,
     /// Whether the targets are the inputs.
     pub autoassociative: bool,
 }
@@ -256,17 +294,21 @@ impl Description {
         self.dense.as_ref().is_some_and(Dense::is_linear)
     }
 
-    /// Whether the gradient jumps at some weights, as with ReLU units or the absolute cost.
+    /// Whether the gradient jumps at some weights, as with ReLU units, sparsity or the absolute cost.
     pub fn has_kinks(&self) -> bool {
         let mut layers = self.dense.iter().flat_map(|dense| &dense.layers);
         self.objective.loss == Some(Loss::Absolute)
+            || self.terms.iter().flatten().any(|term| matches!(term, Term::Sparsity(_)))
             || layers.any(|layer| layer.activation.symmetry == Symmetry::Homogeneous)
     }
 
     /// Whether no weights at all can take the cost below the PCA floor.
     pub fn floor_is_bound(&self) -> bool {
-        let is_confined =
-            |dense: &Dense| dense.is_linear() || dense.has_linear_output() && dense.last().inputs <= self.bottleneck;
+        let is_confined = |dense: &Dense| {
+            let is_narrow = dense.layers.len() == dense.code_layer + 2
+                || dense.last().inputs <= self.bottleneck && dense.bypass.is_none();
+            dense.is_linear() || dense.has_linear_output() && is_narrow
+        };
         self.autoassociative && self.dense.as_ref().is_some_and(is_confined)
     }
 
@@ -275,9 +317,16 @@ impl Description {
         self.dense.as_ref().ok_or_else(|| "it needs a dense network".to_owned())
     }
 
+    /// The layers, if each feeds only the next; otherwise why not.
+    pub fn stack(&self) -> Result<&Dense, String> {
+        Some(self.layers()?)
+            .filter(|dense| dense.bypass.is_none())
+            .ok_or_else(|| "it does not cover a bypass".to_owned())
+    }
+
     /// The layers, if the best output layer is a ridge regression; otherwise why it is not.
     pub fn separable(&self) -> Result<&Dense, String> {
-        let dense = self.layers()?;
+        let dense = self.stack()?;
         if !dense.has_linear_output() {
             Err("it needs a linear output".into())
         } else if dense.is_tied() {
@@ -301,11 +350,29 @@ impl Description {
         }
     }
 
+    /// What each entry of a gradient is multiplied by before it is called small.
+    ///
+    /// These are the [`units`](Self::units), but for weights from an input that the others dwarf. Such a weight must
+    /// move much further to matter, so its slope counts for more.
+    pub fn slope_units(&self, data: &TrainingData) -> Vec<f64> {
+        // A column this far below the data's RMS is dwarfed, and one further still is only rounding.
+        const DWARFED: std::ops::Range<f64> = 1e-15..1e-2;
+        let mut units = self.units(data);
+        let Some(first) = self.dense.as_ref().map(|dense| &dense.layers[0]) else { return units };
+        for input in 0..first.inputs {
+            let share = data.column_rms(input) / data.input_rms();
+            if DWARFED.contains(&share) {
+                (0..first.outputs).for_each(|unit| units[first.weight_index(unit, input)] *= DWARFED.end / share);
+            }
+        }
+        units
+    }
+
     /// Each parameter's unit: dividing by it gives the same network for the data at unit RMS.
     pub fn units(&self, data: &TrainingData) -> Vec<f64> {
         let mut units = vec![1.0; self.size()];
         let Some(dense) = &self.dense else { return units };
-        let mut below = data.input_rms();
+        let (mut below, mut code) = (data.input_rms(), 1.0);
         for (index, layer) in dense.layers.iter().enumerate() {
             let here = match layer.activation.symmetry {
                 Symmetry::Linear if index + 1 == dense.layers.len() => data.target_rms(),
@@ -317,7 +384,12 @@ impl Description {
                 units[layer.weight_range()].fill(here / below);
             }
             units[layer.bias_range()].fill(here);
+            code = if index == dense.code_layer { here } else { code };
             below = here;
+        }
+        if let Some(bypass) = dense.bypass.as_ref().filter(|_| !dense.is_tied()) {
+            units[bypass.encoder.weight_range()].fill(code / data.input_rms());
+            units[bypass.decoder.weight_range()].fill(below / code);
         }
         units
     }

@@ -72,14 +72,30 @@ pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
     format!("unknown {what} `{name}`{hint} Valid: {}{rest}", known[..known.len().min(MOST_LISTED)].join(", "))
 }
 
+/// What other libraries call things, and what they are called here.
+const ELSEWHERE: [(&str, &str); 8] = [
+    ("latent_dim", "bottleneck"),
+    ("learning_rate", "lr"),
+    ("linear", "identity"),
+    ("mse", "squared"),
+    ("sgd", "gd"),
+    ("swish", "silu"),
+    ("test_size", "test_fraction"),
+    ("xavier", "glorot"),
+];
+
 /// The name that `name` could be a slip for, or the start of.
-fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    // One letter in three is too many: `sgd` is not a slip for `svd`.
+pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    // One letter in three is too many: `svm` is not a slip for `svd`.
     const LEAST_LIKENESS: f64 = 0.7;
     const SHORTEST_START: usize = 3;
     // Comparing takes the product of the lengths, and no slip needs more than this to show.
     let comparable = |text: &str| format!("{text:.100}").to_lowercase();
     let name = comparable(name);
+    let ours = ELSEWHERE.iter().find(|(theirs, _)| *theirs == name).map(|(_, ours)| ours);
+    if let Some(ours) = known.iter().find(|other| Some(*other) == ours) {
+        return Some(ours);
+    }
     let likeness = |other: &str| {
         let other = comparable(other);
         let is_start = name.len() >= SHORTEST_START && other.starts_with(&name);
@@ -96,11 +112,12 @@ mod tests {
     #[test]
     fn a_name_is_suggested_only_when_it_is_near() {
         let known = ["end_of_learning", "gd", "lbfgs", "pca", "sigmoid", "svd", "tanh"];
-        for (slip, meant) in [("tan", "tanh"), ("sigmiod", "sigmoid"), ("L-BFGS", "lbfgs"), ("end", "end_of_learning")]
+        for (slip, meant) in
+            [("sgd", "gd"), ("tan", "tanh"), ("sigmiod", "sigmoid"), ("L-BFGS", "lbfgs"), ("end", "end_of_learning")]
         {
             assert_eq!(nearest(slip, &known), Some(meant));
         }
-        assert_eq!(["sgd", "kernel_pca", ""].map(|other| nearest(other, &known)), [None; 3]);
-        assert_eq!(unknown("optimizer", "sgd", ["gd", "svd"]), "unknown optimizer `sgd`. Valid: gd, svd");
+        assert_eq!(["svm", "kernel_pca", ""].map(|other| nearest(other, &known)), [None; 3]);
+        assert_eq!(unknown("optimizer", "svm", ["gd", "svd"]), "unknown optimizer `svm`. Valid: gd, svd");
     }
 }

@@ -4,6 +4,7 @@
 //! [`Description`] says.
 
 mod analysis;
+mod batch;
 mod dataset;
 mod description;
 mod error;
@@ -16,6 +17,7 @@ mod model;
 mod optimizer;
 mod problem;
 pub mod random;
+mod real;
 mod registry;
 mod split;
 mod study;
@@ -23,17 +25,20 @@ mod table;
 mod training_data;
 
 pub use analysis::{Analysis, Findings, Output, Trained};
+pub use batch::{Batch, BatchEngine, BatchStep, Noise, Slots, Update};
 pub use dataset::{Dataset, Request, Source};
 pub use description::{
-    ActivationInfo, ActivationKernel, Dense, Description, Layer, Loss, Objective, Symmetry, TensorSlot,
+    ActivationInfo, ActivationKernel, Bypass, Dense, Description, Kernel, Layer, Loss, Objective, Symmetry, TensorSlot,
+    Term,
 };
-pub use error::{Error, Result, unknown};
+pub use error::{Error, Result, nearest, unknown};
 pub use faer;
 pub use lanczos::Lanczos;
 pub use mistakes::{Gather, Mistakes};
 pub use model::{Forward, LayerPass, Model};
 pub use optimizer::{Iterate, Optimizer, Progress, Stepper};
 pub use problem::{Evaluation, GaussNewton, MiniBatches, Moments, Problem, Separable};
+pub use real::{Real, convert};
 pub use registry::{Choice, Family, Holds, Registry, Revision, Settings, schema_of};
 pub use split::{HeldOut, Rivals, Scaler, Split};
 pub use study::{Outcome, Study, Sweep};

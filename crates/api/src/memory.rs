@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use sysinfo::{MemoryRefreshKind, ProcessesToUpdate, System};
 
-/// What the program, its threads and its allocator take before any data is read.
-const OVERHEAD: u64 = 400_000_000;
+/// What the program takes before any data is read: of memory, and of addresses, which its threads reserve freely.
+const OVERHEAD: u64 = 80_000_000;
+const ADDRESS_OVERHEAD: u64 = 500_000_000;
 
-static LIMIT: LazyLock<u64> = LazyLock::new(|| {
+static AVAILABLE: LazyLock<u64> = LazyLock::new(|| {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let machine = Some(system.total_memory()).filter(|&bytes| bytes > 0);
@@ -15,7 +16,8 @@ static LIMIT: LazyLock<u64> = LazyLock::new(|| {
         system.refresh_processes(ProcessesToUpdate::Some(&[process]), false);
         Some(system.process(process)?.cgroup_limits()?.total_memory)
     });
-    machine.into_iter().chain(control_group).chain(process_limit()).min().unwrap_or(u64::MAX)
+    let memory = machine.into_iter().chain(control_group).map(|bytes| bytes.saturating_sub(OVERHEAD));
+    memory.chain(process_limit().map(|bytes| bytes.saturating_sub(ADDRESS_OVERHEAD))).min().unwrap_or(u64::MAX)
 });
 
 #[cfg(unix)]
@@ -30,7 +32,7 @@ fn process_limit() -> Option<u64> {
 
 /// The bytes that work may use: the least of the machine's memory, its control group's, and `ulimit`'s.
 pub fn available() -> f64 {
-    LIMIT.saturating_sub(OVERHEAD).max(*LIMIT / 4) as f64
+    *AVAILABLE as f64
 }
 
 /// The bytes of that many f64 numbers. Estimates are floats, so that an absurd size cannot overflow.
@@ -40,7 +42,9 @@ pub fn of_numbers(count: f64) -> f64 {
 
 /// If that many bytes are not [`available`], the words that complete "… needs".
 pub fn shortage(bytes: f64) -> Option<String> {
-    let gigabytes = |bytes: f64| format!("{:.1} GB", bytes / 1e9);
+    let size = |bytes: f64| {
+        if bytes < 1e9 { format!("{:.0} MB", (bytes / 1e6).ceil()) } else { format!("{:.1} GB", bytes / 1e9) }
+    };
     (bytes > available())
-        .then(|| format!("about {} of memory, and {} is available", gigabytes(bytes), gigabytes(available())))
+        .then(|| format!("about {} of memory, and {} is available beside the program", size(bytes), size(available())))
 }

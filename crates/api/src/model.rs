@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use crate::linalg::row_blocks;
 use crate::{Description, Matrix, MatrixRef, Problem, TrainingData};
 
 /// What one layer did with some rows.
@@ -37,11 +36,5 @@ pub trait Model: Send + Sync {
     fn reference_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem>;
 
     /// ½‖Y − targets‖², whatever cost was trained on.
-    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
-        let block_cost = |rows: std::ops::Range<usize>| {
-            let output = self.forward(params, inputs.get(rows.clone(), ..)).output;
-            0.5 * (output - targets.get(rows, ..)).squared_norm_l2()
-        };
-        row_blocks(inputs.nrows()).map(block_cost).sum()
-    }
+    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64;
 }

@@ -46,6 +46,18 @@ pub trait Optimizer: Send + Sync {
     /// The state for one run from `at`. Any randomness comes from `seed`.
     fn start(&self, problem: &mut dyn Problem, at: &Iterate, seed: u64) -> Result<Box<dyn Stepper>>;
 
+    /// The rows in each step, of that many in all, if it steps by batches and not by the iterate's gradient.
+    ///
+    /// Such an optimizer is started at a point that has not been evaluated, and counts an epoch as one pass.
+    fn batch_size(&self, _rows: usize) -> Option<usize> {
+        None
+    }
+
+    /// The names of its settings that regularise without being part of the objective, such as fresh noise.
+    fn regularisers(&self) -> Vec<&'static str> {
+        vec![]
+    }
+
     /// Roughly how many numbers it holds at once for such a model, if that is far more than the parameters.
     fn memory(&self, _model: &Description) -> f64 {
         0.0
@@ -63,6 +75,17 @@ crate::family!(Optimizer, "optimizer");
 pub trait Stepper {
     /// Takes one step.
     fn step(&mut self, problem: &mut dyn Problem, at: &mut Iterate) -> Result<Progress>;
+
+    /// Told, before the first step, how many there will be unless something ends the run sooner.
+    fn expect(&mut self, _steps: u64) {}
+
+    /// Writes its parameters to the iterate, if it keeps them itself between steps that return [`Progress::Moved`].
+    fn publish(&self, _at: &mut Iterate) {}
+
+    /// The last batch's squared cost, scaled up to all rows.
+    fn batch_cost(&self) -> Option<f64> {
+        None
+    }
 
     /// Asked when the gradient is within tolerance: whether it knows a way down from there all the same.
     fn can_escape(&mut self, _problem: &mut dyn Problem, _at: &Iterate) -> Result<bool> {

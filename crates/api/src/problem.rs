@@ -1,4 +1,4 @@
-use crate::{Description, Matrix, TrainingData};
+use crate::{BatchEngine, Description, Matrix, TrainingData};
 
 /// The value of a network at some weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -7,6 +7,13 @@ pub struct Evaluation {
     pub objective: f64,
     /// ½‖Y − X‖².
     pub cost: f64,
+}
+
+impl std::ops::AddAssign for Evaluation {
+    fn add_assign(&mut self, other: Self) {
+        self.objective += other.objective;
+        self.cost += other.cost;
+    }
 }
 
 /// An objective over flat parameters. Optional capabilities are `None` where the model lacks them.
@@ -19,6 +26,11 @@ pub trait Problem: Send {
 
     /// The value on all rows; overwrites `gradient` with the objective's.
     fn evaluate(&mut self, params: &[f64], gradient: &mut [f64]) -> Evaluation;
+
+    /// The value on all rows, for when the gradient is not wanted.
+    fn value(&mut self, params: &[f64]) -> Evaluation {
+        self.evaluate(params, &mut vec![0.0; params.len()])
+    }
 
     /// Overwrites `product` with the objective's Hessian times `direction`.
     fn hessian_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]);
@@ -38,6 +50,11 @@ pub trait Problem: Send {
 
     /// Gradients on chosen rows.
     fn mini_batches(&mut self) -> Option<&mut dyn MiniBatches> {
+        None
+    }
+
+    /// Whole steps on chosen rows, in the engine's own precision. The built-in stochastic optimizers use these.
+    fn batch_engine(&mut self) -> Option<BatchEngine<'_>> {
         None
     }
 

@@ -1,6 +1,6 @@
 //! Generators that belong to one run and one purpose, so that no draw depends on another.
 
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 
 /// The generator behind every random choice.
@@ -23,4 +23,11 @@ pub fn normal(generator: &mut Generator) -> f64 {
 /// `count` standard normal numbers.
 pub fn normals(generator: &mut Generator, count: usize) -> Vec<f64> {
     (0..count).map(|_| normal(generator)).collect()
+}
+
+/// `count` of `rows` row numbers, ascending and always the same: one from each of that many equal stretches.
+pub fn sample_rows(rows: usize, count: usize) -> Vec<usize> {
+    // Even spacing alone could fall in step with a period of the data.
+    let (count, mut generator) = (count.min(rows), stream(0, "sample of rows"));
+    (0..count).map(|index| generator.random_range(index * rows / count..(index + 1) * rows / count)).collect()
 }

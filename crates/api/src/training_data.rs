@@ -2,7 +2,8 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::linalg::{Svd, column_means, dot, median};
+use crate::linalg::{Svd, column_means, dot, median, take_rows};
+use crate::random::sample_rows;
 use crate::{Matrix, MatrixRef, Result};
 
 type Shared = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
@@ -14,8 +15,10 @@ const MOST_SCALE_OVER_OBJECTIVE: f64 = 1e4;
 pub struct TrainingData {
     inputs: Matrix,
     targets: Option<Matrix>,
+    column_energies: Vec<f64>,
     input_energy: f64,
     target_energy: f64,
+    share: f64,
     fine_energy: OnceLock<f64>,
     factor: OnceLock<Matrix>,
     spectra: [OnceLock<Result<Spectrum>>; 2],
@@ -25,17 +28,33 @@ pub struct TrainingData {
 impl TrainingData {
     /// Without `targets`, the inputs are the targets.
     pub fn new(inputs: Matrix, targets: Option<Matrix>) -> Self {
-        let input_energy = sum_of_squares(&inputs);
+        let column_energies: Vec<f64> = sums_of_squares(&inputs).collect();
+        let input_energy = column_energies.iter().sum();
         Self {
-            target_energy: targets.as_ref().map_or(input_energy, sum_of_squares),
+            target_energy: targets.as_ref().map_or(input_energy, |targets| sums_of_squares(targets).sum()),
+            column_energies,
             inputs,
             targets,
             input_energy,
+            share: 1.0,
             fine_energy: OnceLock::new(),
             factor: OnceLock::new(),
             spectra: Default::default(),
             shared: Mutex::default(),
         }
+    }
+
+    /// That many of the rows, always the same. An objective on them, over their [`share`](Self::share), estimates the whole.
+    pub fn sample(&self, count: usize) -> Self {
+        let rows = sample_rows(self.rows(), count);
+        let take = |matrix: &Matrix| take_rows(matrix.as_ref(), &rows);
+        let share = self.share * rows.len() as f64 / self.rows() as f64;
+        Self { share, ..Self::new(take(&self.inputs), self.targets.as_ref().map(take)) }
+    }
+
+    /// The fraction of the training rows that these are: 1, but for a sample. Terms in the weights alone are times this.
+    pub fn share(&self) -> f64 {
+        self.share
     }
 
     /// X.
@@ -106,6 +125,11 @@ impl TrainingData {
         or_one(self.input_energy / (self.rows() * self.inputs.ncols()) as f64).sqrt()
     }
 
+    /// The root mean square of one input.
+    pub fn column_rms(&self, input: usize) -> f64 {
+        (self.column_energies[input] / self.rows() as f64).sqrt()
+    }
+
     /// The targets' root mean square.
     pub fn target_rms(&self) -> f64 {
         or_one(self.target_energy / (self.rows() * self.targets().ncols()) as f64).sqrt()
@@ -152,8 +176,8 @@ impl TrainingData {
 }
 
 /// In a fixed order, so that every machine has the same.
-fn sum_of_squares(matrix: &Matrix) -> f64 {
-    (0..matrix.ncols()).map(|column| matrix.col_as_slice(column)).map(|column| dot(column, column)).sum()
+fn sums_of_squares(matrix: &Matrix) -> impl Iterator<Item = f64> {
+    (0..matrix.ncols()).map(|column| matrix.col_as_slice(column)).map(|column| dot(column, column))
 }
 
 /// The median distance from the median, among the values that are not at it; `None` for a constant column.

@@ -34,6 +34,8 @@ pub fn plugins() -> Plugins {
     parts.activations.add_built_in::<activation::Tanh>("tanh");
     parts.activations.add_built_in::<activation::Relu>("relu");
     parts.activations.add_built_in::<activation::Softplus>("softplus");
+    parts.activations.add_built_in::<activation::Silu>("silu");
+    parts.activations.add_built_in::<activation::Gelu>("gelu");
 
     parts.costs.add_built_in::<cost::Squared>("squared");
     parts.costs.add_built_in::<cost::Absolute>("absolute");
@@ -46,6 +48,9 @@ pub fn plugins() -> Plugins {
     parts.penalties.add_built_in::<penalty::Contraction>("contraction");
 
     parts.initialisers.add_built_in::<initialiser::Glorot>("glorot");
+    parts.initialisers.add_built_in::<initialiser::He>("he");
+    parts.initialisers.add_built_in::<initialiser::Pca>("pca");
+    parts.initialisers.add_built_in::<initialiser::Geodesic>("geodesic");
     parts.initialisers.add_built_in::<initialiser::Normal>("normal");
     parts.initialisers.add_built_in::<initialiser::Small>("small");
     parts.initialisers.add_built_in::<initialiser::Balanced>("balanced");
@@ -55,6 +60,8 @@ pub fn plugins() -> Plugins {
 
     optimizers.add_built_in::<optim::GradientDescent>("gd");
     optimizers.add_built_in::<optim::Adam>("adam");
+    optimizers.add_built_in::<optim::AdamW>("adamw");
+    optimizers.add_built_in::<optim::Muon>("muon");
     optimizers.add_built_in::<optim::Rprop>("rprop");
     optimizers.add_built_in::<optim::Lbfgs>("lbfgs");
     optimizers.add_built_in::<optim::ScaledConjugateGradient>("scg");

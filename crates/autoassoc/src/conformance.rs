@@ -39,7 +39,7 @@ pub fn optimizer(plugins: &Plugins, choice: &Choice) -> Result<()> {
     for case in cases {
         let run = |max_steps| {
             case.train(&Schedule {
-                stages: vec![(optimizer.clone(), Stopping { max_steps, tolerance: 1e-10 })],
+                stages: vec![(optimizer.clone(), Stopping { max_steps, epochs: None, tolerance: 1e-10 })],
                 watching: Default::default(),
             })
         };
@@ -106,8 +106,14 @@ pub fn model(plugins: &Plugins, choice: &Choice) -> Result<()> {
 pub fn analysis(plugins: &Plugins, choice: &Choice) -> Result<()> {
     let analysis = plugins.analyses.build(choice)?;
     for case in zoo(plugins)? {
-        let run =
-            Trained { params: case.start()?, model: case.model, split: case.split, seed: 0, last_layer_solved: false };
+        let run = Trained {
+            params: case.start()?,
+            model: case.model,
+            split: case.split,
+            seed: 0,
+            last_layer_solved: false,
+            regularisers: vec![],
+        };
         let check = || {
             let (first, second) = (analysis.analyse(&run)?, analysis.analyse(&run)?);
             require(
@@ -147,8 +153,7 @@ impl Case {
         let scale = if kind.settings.contains_key("output") { "minmax" } else { "standard" };
         let settings: DataSettings = serde_json::from_value(json!({ "scale": scale })).map_err(Error::failure)?;
         let iris = plugins.datasets.build(&"iris".into())?.load(&Request::default())?;
-        let model =
-            build_model(plugins, kind, common.as_object().unwrap_or(&Settings::new()), (4, None), &Arc::default())?;
+        let model = build_model(plugins, kind, common.as_object().unwrap_or(&Settings::new()), (4, None))?;
         Ok(Self {
             name: format!("on {} {common}", kind.to_value()),
             model: Arc::new(model),
@@ -173,6 +178,7 @@ fn zoo(plugins: &Plugins) -> Result<Vec<Case>> {
         (json!({ "activation": "identity", "tied": true }), json!({})),
         (json!({ "activation": "sigmoid" }), json!({ "weight_decay": 0.1, "engine": "burn" })),
         (json!({ "activation": "tanh", "hidden": [3] }), json!({})),
+        (json!({ "activation": "silu", "hidden": [3], "bypass": true }), json!({})),
         (json!({ "activation": "relu" }), json!({ "cost": "huber" })),
         (json!({ "activation": "softplus", "output": "sigmoid" }), json!({ "cost": "cross_entropy" })),
     ];

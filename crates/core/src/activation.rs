@@ -47,7 +47,7 @@ pub struct Identity {}
 
 impl Activation for Identity {
     fn info(&self) -> ActivationInfo {
-        info((-UNBOUNDED, UNBOUNDED), 1.0, Symmetry::Linear, kernels::identity)
+        info((-UNBOUNDED, UNBOUNDED), 1.0, Symmetry::Linear, kernels::IDENTITY)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -69,7 +69,7 @@ pub struct Sigmoid {}
 
 impl Activation for Sigmoid {
     fn info(&self) -> ActivationInfo {
-        info((0.0, 1.0), 0.25, Symmetry::Odd, kernels::sigmoid)
+        info((0.0, 1.0), 0.25, Symmetry::Odd, kernels::SIGMOID)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -91,7 +91,7 @@ pub struct Tanh {}
 
 impl Activation for Tanh {
     fn info(&self) -> ActivationInfo {
-        info((-1.0, 1.0), 1.0, Symmetry::Odd, kernels::tanh)
+        info((-1.0, 1.0), 1.0, Symmetry::Odd, kernels::TANH)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -115,7 +115,7 @@ pub struct Relu {}
 
 impl Activation for Relu {
     fn info(&self) -> ActivationInfo {
-        info((0.0, UNBOUNDED), 1.0, Symmetry::Homogeneous, kernels::relu)
+        info((0.0, UNBOUNDED), 1.0, Symmetry::Homogeneous, kernels::RELU)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -137,7 +137,7 @@ pub struct Softplus {}
 
 impl Activation for Softplus {
     fn info(&self) -> ActivationInfo {
-        info((0.0, UNBOUNDED), 1.0, Symmetry::Permutation, kernels::softplus)
+        info((0.0, UNBOUNDED), 1.0, Symmetry::Permutation, kernels::SOFTPLUS)
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -150,5 +150,59 @@ impl Activation for Softplus {
 
     fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
         Sigmoid {}.slope(sums)
+    }
+}
+
+/// f(a) = a / (1 + e⁻ᵃ), also called swish.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Silu {}
+
+impl Activation for Silu {
+    fn info(&self) -> ActivationInfo {
+        info((-0.278_464_543, UNBOUNDED), 1.099_839_321, Symmetry::Permutation, kernels::SILU)
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.clone() * sigmoid(sums)
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        sigmoid(sums.clone()) + sums.clone() * Sigmoid {}.slope(sums)
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        Sigmoid {}.slope(sums.clone()) * 2.0 + sums.clone() * Sigmoid {}.bend(sums)
+    }
+}
+
+/// f(a) = a Φ(a), with the normal distribution's exact Φ, as in PyTorch.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Gelu {}
+
+impl Gelu {
+    fn distribution(sums: Tensor<2>) -> Tensor<2> {
+        (sums * std::f64::consts::FRAC_1_SQRT_2).erf() * 0.5 + 0.5
+    }
+
+    fn density(sums: Tensor<2>) -> Tensor<2> {
+        (sums.clone() * sums * -0.5).exp() * std::f64::consts::TAU.sqrt().recip()
+    }
+}
+
+impl Activation for Gelu {
+    fn info(&self) -> ActivationInfo {
+        info((-0.169_971_208, UNBOUNDED), 1.128_904_146, Symmetry::Permutation, kernels::GELU)
+    }
+
+    fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
+        sums.clone() * Self::distribution(sums)
+    }
+
+    fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
+        Self::distribution(sums.clone()) + sums.clone() * Self::density(sums)
+    }
+
+    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+        Self::density(sums.clone()) * (-(sums.clone() * sums) + 2.0)
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use autoassoc_api::linalg::{add_scaled, centred_if, column_means, norm, row_blocks, scale, take_rows};
 use autoassoc_api::{
-    Description, Evaluation, GaussNewton, Matrix, MatrixRef, MiniBatches, Moments, Problem, Separable, TrainingData,
+    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Matrix, MatrixRef, MiniBatches, Moments,
+    Noise, Problem, Separable, Slots, TrainingData, Update,
 };
 use burn::tensor::{DType, Tensor};
 
@@ -77,7 +78,7 @@ impl BurnProblem {
 
     fn add_gradient(&self, quantity: Quantity, params: &[f64], rows: Rows, gradient: &mut [f64]) -> Evaluation {
         let Rows(inputs, targets) = rows;
-        let share = inputs.dims()[0] as f64 / self.data.rows() as f64;
+        let share = self.data.share() * inputs.dims()[0] as f64 / self.data.rows() as f64;
         let leaf = self.place.vector(params).require_grad();
         let direction = match quantity {
             Quantity::Objective => None,
@@ -117,6 +118,21 @@ impl BurnProblem {
         let cost = self.model.cost.terms(pass, targets.clone().into()).sum();
         let penalties = self.model.penalties.iter().map(|penalty| penalty.terms(pass, share).sum());
         penalties.chain(decay).fold(cost, std::ops::Add::add)
+    }
+
+    /// Overwrites `gradient` with the batch's, and returns its squared cost.
+    fn differentiate_batch(&mut self, params: &[f64], batch: Batch, gradient: &mut [f64]) -> f64 {
+        self.evaluations += 1;
+        let Rows(mut inputs, targets) = self.upload(|matrix| self.place.matrix(take_rows(matrix, batch.rows).as_ref()));
+        if !batch.noise.is_none() {
+            let mut columns = take_rows(self.data.inputs(), batch.rows).transpose().to_owned();
+            (0..batch.rows.len()).for_each(|position| batch.noise.apply(position, columns.col_as_slice_mut(position)));
+            inputs = self.place.matrix(columns.transpose());
+        }
+        gradient.fill(0.0);
+        let value = self.add_gradient(Quantity::Objective, params, Rows(inputs, targets), gradient);
+        scale(gradient, batch.weight);
+        value.cost
     }
 
     fn has_rates(&self) -> bool {
@@ -169,6 +185,10 @@ impl Problem for BurnProblem {
         Some(self)
     }
 
+    fn batch_engine(&mut self) -> Option<BatchEngine<'_>> {
+        Some(BatchEngine::F64(self))
+    }
+
     fn gauss_newton(&mut self) -> Option<&mut dyn GaussNewton> {
         (self.has_rates() && self.description().objective.is_ridge()).then_some(self)
     }
@@ -180,11 +200,19 @@ impl Problem for BurnProblem {
 
 impl MiniBatches for BurnProblem {
     fn batch_gradient(&mut self, params: &[f64], rows: &[usize], gradient: &mut [f64]) {
-        self.evaluations += 1;
-        gradient.fill(0.0);
-        let batch = self.upload(|matrix| self.place.matrix(take_rows(matrix, rows).as_ref()));
-        self.add_gradient(Quantity::Objective, params, batch, gradient);
-        scale(gradient, self.data.rows() as f64 / rows.len() as f64);
+        let weight = self.data.rows() as f64 / rows.len() as f64;
+        self.differentiate_batch(params, Batch { rows, weight, noise: Noise::default() }, gradient);
+    }
+}
+
+impl BatchStep<f64> for BurnProblem {
+    fn step(&mut self, mut slots: Slots<f64>, batch: Batch, update: Update<f64>) -> f64 {
+        let mut gradient = vec![0.0; slots.params.len()];
+        let cost = self.differentiate_batch(slots.params, batch, &mut gradient);
+        for tensor in &self.model.description.tensors {
+            update(slots.split_off(tensor.range.len()), &gradient[tensor.range.clone()]);
+        }
+        cost
     }
 }
 

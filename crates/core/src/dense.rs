@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Choice, Dense, Error, Layer, Result};
+use autoassoc_api::{Bypass, Choice, Dense, Error, Layer, Result};
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::activation::Identity;
 use crate::{Activation, Autoassociator, Jet, LayerJets, ModelKind, Network, Pass, Shape};
 
 const MOST_PARAMETERS: usize = 100_000_000;
@@ -43,6 +44,9 @@ pub struct DenseSettings {
     /// Whether the decoder's weights are the encoder's, transposed.
     #[serde(default)]
     tied: bool,
+    /// Adds a linear map around each half: Ax to the code, and Bz to the output's sums. A linear network ignores it.
+    #[serde(default)]
+    bypass: bool,
 }
 
 fn sigmoid() -> Choice {
@@ -83,7 +87,7 @@ impl ModelKind for DenseSettings {
     fn build(&self, shape: &Shape) -> Result<Network> {
         let widths = self.widths(shape)?;
         let (count, code_layer) = (widths.len() - 1, self.hidden.len());
-        let mut module = DenseModule { layers: vec![], activations: vec![], code_layer };
+        let mut module = DenseModule { layers: vec![], bypass: None, activations: vec![], code_layer };
         let mut layers: Vec<Layer> = vec![];
         let mut size = 0;
         let mut reserve = |numbers: usize| {
@@ -107,7 +111,21 @@ impl ModelKind for DenseSettings {
             });
             module.activations.push(activation);
         }
-        Ok(Network { dense: Some(Dense { layers, code_layer }), ..Network::new(module, self.bottleneck) })
+        let mut dense = Dense { layers, code_layer, bypass: None };
+        if self.bypass && !dense.is_linear() {
+            let (inputs, units, outputs) = (shape.inputs, self.bottleneck, shape.outputs);
+            let (weight, activation) = (reserve(inputs * units), Identity {}.info());
+            let encoder = Layer { inputs, outputs: units, weight, mirrored: false, bias: None, activation };
+            let weight = if self.tied { weight } else { reserve(units * outputs) };
+            let decoder = Layer { inputs: units, outputs, weight, mirrored: self.tied, ..encoder };
+            let zeros = |dims: [usize; 2]| Param::from_tensor(Tensor::zeros(dims, &shape.device));
+            module.bypass = Some(BypassModule {
+                encoder: zeros([units, inputs]),
+                decoder: (!self.tied).then(|| zeros([outputs, units])),
+            });
+            dense.bypass = Some(Bypass { encoder, decoder });
+        }
+        Ok(Network { dense: Some(dense), ..Network::new(module, self.bottleneck) })
     }
 }
 
@@ -119,8 +137,16 @@ struct Affine {
 }
 
 #[derive(Module, Debug)]
+struct BypassModule {
+    encoder: Param<Tensor<2>>,
+    /// A tied decoder has none of its own.
+    decoder: Option<Param<Tensor<2>>>,
+}
+
+#[derive(Module, Debug)]
 struct DenseModule {
     layers: Vec<Affine>,
+    bypass: Option<BypassModule>,
     #[module(skip)]
     activations: Vec<Arc<dyn Activation>>,
     code_layer: usize,
@@ -134,6 +160,15 @@ impl DenseModule {
         }
     }
 
+    /// The bypass's A and B, each transposed.
+    fn bypass(&self) -> Option<[Tensor<2>; 2]> {
+        let BypassModule { encoder, decoder } = self.bypass.as_ref()?;
+        Some([
+            encoder.val().transpose(),
+            decoder.as_ref().map_or_else(|| encoder.val(), |decoder| decoder.val().transpose()),
+        ])
+    }
+
     fn biases(&self, index: usize) -> Option<Tensor<2>> {
         Some(self.layers[index].bias.as_ref()?.val().unsqueeze())
     }
@@ -145,14 +180,23 @@ impl Autoassociator for DenseModule {
     }
 
     fn pass(&self, inputs: Tensor<2>, direction: Option<&Self>) -> Pass {
-        let mut output = Jet::from(inputs);
-        let mut layers = vec![];
+        let (mut output, mut layers) = (Jet::from(inputs.clone()), Vec::<LayerJets>::new());
+        let bypass = |half: usize| {
+            let rate = direction.and_then(Self::bypass).map(|rates| rates[half].clone());
+            self.bypass().map(|maps| Jet { value: maps[half].clone(), rate })
+        };
         for (index, activation) in self.activations.iter().enumerate() {
             let weights = Jet { value: self.weights(index), rate: direction.map(|rates| rates.weights(index)) };
             let biases =
                 self.biases(index).map(|value| Jet { value, rate: direction.and_then(|rates| rates.biases(index)) });
-            let sums = biases.iter().cloned().fold(output.matmul(weights.clone().transpose()), std::ops::Add::add);
+            let mut sums = biases.iter().cloned().fold(output.matmul(weights.clone().transpose()), std::ops::Add::add);
+            if let Some(decoder) = bypass(1).filter(|_| index + 1 == self.activations.len()) {
+                sums = sums + layers[self.code_layer].outputs.clone().matmul(decoder);
+            }
             output = sums.clone().map(|sums| activation.apply(sums), |sums| activation.slope(sums));
+            if let Some(encoder) = bypass(0).filter(|_| index == self.code_layer) {
+                output = output + Jet::from(inputs.clone()).matmul(encoder);
+            }
             layers.push(LayerJets { weights, biases, sums, outputs: output.clone(), activation: activation.clone() });
         }
         Pass { output, layers, code_layer: self.code_layer }

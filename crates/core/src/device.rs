@@ -16,6 +16,14 @@ pub enum Backend {
     Rocm,
 }
 
+/// The number type that a network is trained in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    F64,
+    F32,
+}
+
 /// A device, and the precision used on it.
 #[derive(Clone, Debug)]
 pub struct Place {
@@ -24,10 +32,11 @@ pub struct Place {
 }
 
 impl Backend {
-    /// The backend's default device.
-    pub fn place(self) -> Result<Place> {
+    /// The backend's default device. Only the CPU has a choice of `precision`.
+    pub fn place(self, precision: Precision) -> Result<Place> {
         let device: Option<Device> = match self {
-            Self::Cpu => return Ok(Place::exact()),
+            Self::Cpu if precision == Precision::F64 => return Ok(Place::exact()),
+            Self::Cpu => Some(Device::flex()),
             #[cfg(feature = "wgpu")]
             Self::Wgpu => Some(Device::wgpu(Default::default())),
             #[cfg(feature = "cuda")]

@@ -2,6 +2,7 @@
 
 pub mod activation;
 mod burn_problem;
+mod certificate;
 pub mod cost;
 pub mod dense;
 mod device;

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, norm, scale, times};
+use autoassoc_api::linalg::{add_scaled, row_blocks, scale};
 use autoassoc_api::{
-    Choice, Description, Error, Forward, Iterate, LayerPass, MatrixRef, Model, Objective, Problem, Registry, Result,
+    Choice, Description, Error, Forward, LayerPass, MatrixRef, Model, Objective, Problem, Registry, Result,
     TrainingData, random,
 };
-use autoassoc_kernels::{FusedProblem, Team};
+use autoassoc_kernels::FusedProblem;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::burn_problem::BurnProblem;
-use crate::device::{Backend, Place, to_matrix};
+use crate::device::{Backend, Place, Precision, to_matrix};
 use crate::{Activation, Cost, Initialiser, ModelKind, Network, Penalty, Shape};
 
 /// What computes the objective.
@@ -48,6 +48,8 @@ pub struct ModelSettings {
     perturbation: f64,
     /// `fused` is the fast CPU path, `burn` is autodiff, and `auto` is the first of them that applies.
     engine: Engine,
+    /// What training computes in. f32 is about twice as fast; final costs and analyses are in f64 either way.
+    precision: Precision,
     /// Where training runs. Any but `cpu` needs the cargo feature of its name, and trains in f32.
     device: Backend,
 }
@@ -62,6 +64,7 @@ impl Default for ModelSettings {
             init_scale: 1.0,
             perturbation: 0.0,
             engine: Engine::Auto,
+            precision: Precision::F64,
             device: Backend::Cpu,
         }
     }
@@ -97,7 +100,6 @@ pub struct BurnModel {
     initialiser: Arc<dyn Initialiser>,
     unfit: Option<String>,
     place: Place,
-    team: Arc<Team>,
 }
 
 impl BurnModel {
@@ -107,7 +109,6 @@ impl BurnModel {
         kind: &Choice,
         settings: ModelSettings,
         (inputs, targets): (usize, Option<usize>),
-        team: &Arc<Team>,
     ) -> Result<Self> {
         let outputs = targets.unwrap_or(inputs);
         let shape = Shape { inputs, outputs, device: Place::exact().device, activations: &parts.activations };
@@ -124,15 +125,16 @@ impl BurnModel {
                 weight_decay: settings.weight_decay,
                 penalised: !penalties.is_empty(),
             },
+            terms: penalties.iter().map(|penalty| penalty.kernel()).collect(),
             autoassociative: targets.is_none(),
         };
         let initialiser = parts.initialisers.build(&settings.init)?;
         initialiser
             .check(&description)
             .map_err(|error| Error::setting("init", format!("init `{}`: {error}", settings.init.kind)))?;
-        let place = settings.device.place()?;
+        let place = settings.device.place(settings.precision)?;
         let definition = Arc::new(Definition { network, cost, penalties, description });
-        let mut model = Self { definition, settings, initialiser, unfit: None, place, team: team.clone() };
+        let mut model = Self { definition, settings, initialiser, unfit: None, place };
         model.unfit = model.check_fit().err();
         Ok(model)
     }
@@ -153,13 +155,18 @@ impl BurnModel {
 
     /// Whether it trains in f64 on the CPU.
     pub fn is_exact(&self) -> bool {
-        self.settings.device == Backend::Cpu
+        self.settings.device == Backend::Cpu && self.settings.precision == Precision::F64
     }
 
-    /// The objective as it is trained, which on a GPU is not exact.
+    /// The objective as it is trained, in the model's `precision` and on its `device`.
     pub fn training_problem(&self, data: &Arc<TrainingData>) -> Result<Box<dyn Problem>> {
         if self.is_exact() {
             return Ok(self.problem(data));
+        }
+        if self.engine() == Engine::Fused
+            && let Some(problem) = FusedProblem::<f32>::new(self.description(), data)
+        {
+            return Ok(Box::new(problem));
         }
         // Not at planning, which may be on a cluster's login node.
         self.place.check_device()?;
@@ -177,48 +184,8 @@ impl BurnModel {
         Ok(params)
     }
 
-    /// Recomputes a fused end point by autodiff, and fails if the two differ by more than rounding.
-    pub fn certify(&self, data: &Arc<TrainingData>, claimed: &Iterate) -> Result<()> {
-        if !self.description().has_kinks() {
-            return self.compare_engines(data, claimed, true);
-        }
-        // Training ends on a kink, where rounding picks the gradient. So that is compared a hair's breadth away.
-        self.compare_engines(data, claimed, false)?;
-        let nudges = random::normals(&mut random::stream(0, "certificate"), claimed.params.len());
-        let mut beside = claimed.params.clone();
-        add_scaled(&mut beside, 1e-5, &times(&nudges, &self.description().units(data)));
-        self.compare_engines(data, &Iterate::new(&mut *self.problem(data), beside), true)
-    }
-
-    fn compare_engines(&self, data: &Arc<TrainingData>, claimed: &Iterate, with_gradient: bool) -> Result<()> {
-        let reference = Iterate::new(&mut *self.reference_problem(data), claimed.params.clone());
-        let units = self.description().units(data);
-        // Large weights magnify rounding once on the way to the output, and again on the way back.
-        let gain: f64 = self
-            .description()
-            .dense
-            .iter()
-            .flat_map(|dense| &dense.layers)
-            .map(|layer| (norm(&claimed.params[layer.weight_range()]) / units[layer.weight]).max(1.0))
-            .product();
-        let allowed = 1e-12 * gain * (data.energy() + reference.value.objective.abs() + reference.value.cost);
-        let differences =
-            claimed.gradient.iter().zip(&reference.gradient).zip(&units).map(|((a, b), unit)| (a - b) * unit);
-        let checks = [
-            ("objective", (claimed.value.objective - reference.value.objective).abs(), allowed),
-            ("cost", (claimed.value.cost - reference.value.cost).abs(), allowed),
-            ("gradient", if with_gradient { norm(&differences.collect::<Vec<_>>()) } else { 0.0 }, allowed * gain),
-        ];
-        match checks.into_iter().find(|(_, difference, allowed)| difference.is_nan() || difference > allowed) {
-            None => Ok(()),
-            Some((what, difference, allowed)) => Err(Error::failure(format!(
-                "the fused engine's {what} differs from autodiff's by {difference:.2e}, and rounding explains {allowed:.2e}"
-            ))),
-        }
-    }
-
     fn why_not_fused(&self) -> Option<&'static str> {
-        if self.is_exact() {
+        if self.settings.device == Backend::Cpu {
             autoassoc_kernels::unsupported(self.description())
         } else {
             Some("it runs on the CPU only")
@@ -233,6 +200,7 @@ impl BurnModel {
             let fit = description.layers().and_then(|_| penalty.supports(description));
             fit.map_err(|why| format!("penalty `{}`: {why}", choice.kind))?;
         }
+        self.initialiser.supports(description).map_err(|why| format!("init `{}`: {why}", self.settings.init.kind))?;
         match self.why_not_fused() {
             Some(why) if self.settings.engine == Engine::Fused => Err(format!("engine `fused`: {why}")),
             _ => Ok(()),
@@ -266,10 +234,20 @@ impl Model for BurnModel {
 
     fn problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {
         let wanted = self.settings.engine != Engine::Burn;
-        match wanted.then(|| FusedProblem::new(self.description(), data, &self.team)).flatten() {
+        match wanted.then(|| FusedProblem::<f64>::new(self.description(), data)).flatten() {
             Some(problem) => Box::new(problem),
             None => self.reference_problem(data),
         }
+    }
+
+    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
+        let block_cost = |rows: std::ops::Range<usize>| {
+            let output = self.forward(params, inputs.get(rows.clone(), ..)).output;
+            0.5 * (output - targets.get(rows, ..)).squared_norm_l2()
+        };
+        let fused = || autoassoc_kernels::squared_cost(self.description(), params, inputs, targets);
+        let is_wanted = self.settings.engine != Engine::Burn;
+        is_wanted.then(fused).flatten().unwrap_or_else(|| row_blocks(inputs.nrows()).map(block_cost).sum())
     }
 
     fn reference_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {

@@ -1,6 +1,6 @@
 //! Terms that are added to the cost, besides uniform weight decay.
 
-use autoassoc_api::Description;
+use autoassoc_api::{Description, Term};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,6 +12,11 @@ pub trait Penalty: Send + Sync {
     ///
     /// They are the fraction `share` of all rows, so a term in the weights alone is multiplied by it.
     fn terms(&self, pass: &Pass, share: f64) -> Jet;
+
+    /// The fused engine's name for this penalty, if it has one.
+    fn kernel(&self) -> Option<Term> {
+        None
+    }
 
     /// Why it cannot apply to such a model, if it cannot.
     fn supports(&self, _model: &Description) -> Result<(), String> {
@@ -36,6 +41,10 @@ impl Penalty for UnitDecay {
         (charged(into.weights.clone().transpose()) + charged(out_of.weights.clone())) * (0.5 * share)
     }
 
+    fn kernel(&self) -> Option<Term> {
+        Some(Term::UnitDecay(self.decays.clone()))
+    }
+
     fn supports(&self, model: &Description) -> Result<(), String> {
         let (given, units) = (self.decays.len(), model.bottleneck);
         if given == units { Ok(()) } else { Err(format!("it has {given} decays for {units} units")) }
@@ -54,6 +63,10 @@ impl Penalty for Sparsity {
     fn terms(&self, pass: &Pass, _share: f64) -> Jet {
         pass.layers[pass.code_layer].outputs.clone().abs() * self.strength
     }
+
+    fn kernel(&self) -> Option<Term> {
+        Some(Term::Sparsity(self.strength))
+    }
 }
 
 /// ½ strength · Σ ‖∂h/∂x‖² over all rows, for the first hidden layer's outputs h.
@@ -69,5 +82,9 @@ impl Penalty for Contraction {
         let first = &pass.layers[0];
         let slopes = first.sums.clone().map(|sums| first.activation.slope(sums), |sums| first.activation.bend(sums));
         slopes.square().matmul(first.weights.clone().square().row_sums()) * (0.5 * self.strength)
+    }
+
+    fn kernel(&self) -> Option<Term> {
+        Some(Term::Contraction(self.strength))
     }
 }

@@ -124,10 +124,12 @@ impl TensorFile {
             let contents = (tensor.shape.clone(), params[tensor.range.clone()].to_vec());
             self.tensors.insert(format!("{prefix}{}", tensor.name), contents);
         }
-        let layers = model.dense.iter().flat_map(|dense| dense.layers.iter().enumerate());
-        for (index, layer) in layers.filter(|(_, layer)| layer.mirrored) {
+        let Some(dense) = &model.dense else { return };
+        let layers = dense.layers.iter().enumerate().map(|(index, layer)| (format!("layers.{index}.weight"), layer));
+        let bypass = dense.bypass.iter().map(|bypass| ("bypass.decoder".to_owned(), &bypass.decoder));
+        for (name, layer) in layers.chain(bypass).filter(|(_, layer)| layer.mirrored) {
             let entries = layer.weights(params).row_iter().flat_map(|row| row.iter().copied()).collect();
-            self.tensors.insert(format!("{prefix}layers.{index}.weight"), (vec![layer.outputs, layer.inputs], entries));
+            self.tensors.insert(format!("{prefix}{name}"), (vec![layer.outputs, layer.inputs], entries));
         }
     }
 }

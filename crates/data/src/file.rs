@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::read::{Column, Content, Format, Reader, Sheet, chronology};
+use crate::test_rows;
 
 /// What becomes of a row with a missing feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -21,7 +22,7 @@ pub enum Missing {
 }
 
 /// A table in a file: CSV, TSV or whitespace, gzipped or not; Parquet; Arrow; .npy; .npz; .mat; xlsx; IDX.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct File {
     /// The file, relative to the experiment.
     pub path: PathBuf,
@@ -30,6 +31,10 @@ pub struct File {
     pub label: Option<String>,
     /// A file with the classes as its only column, as beside IDX images.
     pub label_path: Option<PathBuf>,
+    /// A file of test rows, with the same columns. All rows of `path` are then for training and validation.
+    pub test_path: Option<PathBuf>,
+    /// The classes of those rows, where the others' are in `label_path`.
+    pub test_label_path: Option<PathBuf>,
     /// The features; by default every numeric column that has no other role.
     #[schemars(extend("format" = "text"))]
     pub columns: Option<Vec<String>>,
@@ -62,17 +67,35 @@ struct Roles {
 
 impl Source for File {
     fn load(&self, request: &Request) -> Result<Dataset> {
-        let reader =
-            Reader::open(&self.path, &self.format).map_err(|error| Error { key: Some("path".into()), ..error })?;
-        self.interpret(reader, request).map_err(|error| error.within(self.path.display()))
+        let dataset = self.read(request).map_err(|error| Error { key: error.key.or(Some("path".into())), ..error })?;
+        let Some(test_path) = &self.test_path else {
+            let stray = || Error::setting("test_label_path", "`test_label_path` needs a `test_path`");
+            return if self.test_label_path.is_some() { Err(stray()) } else { Ok(dataset) };
+        };
+        if self.label_path.is_some() != self.test_label_path.is_some() {
+            return Err(Error::setting("test_path", "give both `label_path` and `test_label_path`, or neither"));
+        }
+        let test_file = Self {
+            path: test_path.clone(),
+            label_path: self.test_label_path.clone(),
+            columns: Some(dataset.feature_names.clone()),
+            exclude: vec![],
+            ..self.clone()
+        };
+        let test = test_file.read(request).and_then(|test| test_rows::append(dataset, test));
+        test.map_err(|error| Error { key: Some("test_path".into()), ..error })
     }
 }
 
 impl File {
     /// The file with every other setting at its default.
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        let (label, label_path, columns, exclude, time, missing, image_width, format) = Default::default();
-        Self { path: path.into(), label, label_path, columns, exclude, time, missing, image_width, format }
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    fn read(&self, request: &Request) -> Result<Dataset> {
+        let reader = Reader::open(&self.path, &self.format)?;
+        self.interpret(reader, request).map_err(|error| error.within(self.path.display()))
     }
 
     pub(crate) fn interpret(&self, mut reader: Reader, request: &Request) -> Result<Dataset> {
@@ -103,19 +126,18 @@ impl File {
         let all = |key, names: &[String]| {
             names.iter().map(|name| reader.position(key, name)).gather().map(HashSet::from_iter)
         };
-        let mut named = BTreeMap::new();
-        if let Some(label) = &self.label {
-            named.insert(label.clone(), reader.position("label", label)?);
-        }
-        for name in request.role_columns.iter().filter(|name| self.label_path.is_none() || *name != "label") {
-            named.insert(name.clone(), reader.position("path", name)?);
-        }
-        Ok(Roles {
-            named,
-            excluded: all("exclude", &self.exclude)?,
-            chosen: self.columns.as_deref().map(|names| all("columns", names)).transpose()?,
-            time: self.time.as_ref().map(|name| reader.position("time", name)).transpose()?,
-        })
+        let mut mistakes = Mistakes::default();
+        let others = request.role_columns.iter().filter(|name| self.label_path.is_none() || *name != "label");
+        let wanted = self.label.iter().map(|label| ("label", label)).chain(others.map(|name| ("path", name)));
+        let roles = Roles {
+            named: wanted
+                .filter_map(|(key, name)| Some((name.clone(), mistakes.check(reader.position(key, name))?)))
+                .collect(),
+            excluded: mistakes.check(all("exclude", &self.exclude)).unwrap_or_default(),
+            chosen: self.columns.as_deref().and_then(|names| mistakes.check(all("columns", names))),
+            time: self.time.as_ref().and_then(|name| mistakes.check(reader.position("time", name))),
+        };
+        mistakes.finish().map(|()| roles)
     }
 
     /// Adds the column of a label file, if there is one, and returns the name of the column of classes.

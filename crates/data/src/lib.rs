@@ -8,6 +8,7 @@ mod partition;
 pub mod read;
 mod scale;
 mod split;
+mod test_rows;
 
 pub use division::Division;
 pub use file::{File, Missing};

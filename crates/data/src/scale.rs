@@ -3,7 +3,7 @@ use autoassoc_api::{Matrix, MatrixRef, Scaler};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How each column is scaled.
+/// How the columns are scaled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the setting explains them, and bare names keep its schema a plain list")]
@@ -11,6 +11,8 @@ pub enum Scale {
     Standard,
     Center,
     Minmax,
+    Common,
+    CommonMinmax,
     None,
 }
 
@@ -39,16 +41,29 @@ impl Statistics {
     fn is_constant(&self) -> bool {
         self.greatest - self.least <= 16.0 * f64::EPSILON * self.least.abs().max(self.greatest.abs())
     }
+}
 
-    /// The offset and the spread.
-    fn scaling(&self, scale: Scale) -> (f64, f64) {
-        let unless_constant = |spread: f64| if self.is_constant() { 1.0 } else { spread };
-        match scale {
-            Scale::None => (0.0, 1.0),
-            Scale::Center => (self.mean, 1.0),
-            Scale::Standard => (self.mean, unless_constant(self.deviation)),
-            Scale::Minmax => (self.least, unless_constant(self.greatest - self.least)),
-        }
+impl Scale {
+    /// The scaler for columns with these statistics.
+    fn fit(self, columns: &[Statistics]) -> Scaler {
+        let least = columns.iter().map(|column| column.least).fold(f64::INFINITY, f64::min);
+        let range = columns.iter().map(|column| column.greatest - least).fold(0.0, f64::max);
+        let deviations = || columns.iter().filter(|column| !column.is_constant()).map(|column| column.deviation);
+        let rms = deviations().fold(0.0, libm::hypot) / (columns.len() as f64).sqrt();
+        let or_one = |spread: f64| if spread > 0.0 { spread } else { 1.0 };
+        let scaling = |column: &Statistics| {
+            let unless_constant = |spread: f64| if column.is_constant() { 1.0 } else { spread };
+            match self {
+                Self::None => (0.0, 1.0),
+                Self::Center => (column.mean, 1.0),
+                Self::Standard => (column.mean, unless_constant(column.deviation)),
+                Self::Minmax => (column.least, unless_constant(column.greatest - column.least)),
+                Self::Common => (column.mean, or_one(rms)),
+                Self::CommonMinmax => (least, or_one(range)),
+            }
+        };
+        let (offset, spread) = columns.iter().map(scaling).unzip();
+        Scaler { offset, spread }
     }
 }
 
@@ -68,9 +83,9 @@ impl Fitted {
             Statistics::of(values.collect()).ok_or(column)
         };
         let statistics = columns.iter().map(statistics).collect::<Result<Vec<_>, _>>()?;
-        let (offset, spread) = statistics.iter().map(|column| column.scaling(scale)).unzip();
+
         let means = statistics.iter().map(|column| column.mean).collect();
-        Ok(Self { columns, means, scaler: Scaler { offset, spread } })
+        Ok(Self { columns, means, scaler: scale.fit(&statistics) })
     }
 
     /// The given rows of the `features` that it was fitted to, filled and scaled.
@@ -79,5 +94,20 @@ impl Fitted {
             let value = features[(rows[i], self.columns[j])];
             (if value.is_nan() { self.means[j] } else { value } - self.scaler.offset[j]) / self.scaler.spread[j]
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_common_scalings_keep_the_ratios_between_columns() {
+        let columns = [[1.0, 3.0, 100.0], [-2.0, 12.0, 100.0], [5.0, 5.0, 100.0]];
+        let features = Matrix::from_fn(3, 3, |row, column| columns[column][row]);
+        let fit = |scale| Fitted::new(scale, features.as_ref(), vec![0, 1, 2], &[0, 1]).unwrap().scaler;
+        let (common, rms) = (fit(Scale::Common), (50.0_f64 / 3.0).sqrt());
+        assert!(common.offset == [2.0, 5.0, 5.0] && common.spread.iter().all(|spread| (spread - rms).abs() < 1e-14));
+        assert_eq!(fit(Scale::CommonMinmax), Scaler { offset: vec![-2.0; 3], spread: vec![14.0; 3] });
     }
 }

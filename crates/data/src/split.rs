@@ -26,6 +26,7 @@ enum Method {
 #[serde(default)]
 pub struct DataSettings {
     /// Fitted on the training rows: `standard` gives mean 0 and deviation 1, and `minmax` the range 0 to 1.
+    /// `common` and `common_minmax` do the same with one factor for all columns, as pixels and spectra need.
     scale: Scale,
     /// The share of the rows that is held out for testing.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
@@ -36,7 +37,7 @@ pub struct DataSettings {
     /// Cross-validates instead: a run for each of this many folds of the rows that are not for testing.
     #[schemars(range(min = 2, max = 1000))]
     folds: Option<usize>,
-    /// `auto` is `given` with a `split_column`, `chronological` with a time column, `stratified` with `normal` or
+    /// `auto` is `given` with a `split_column` or a `test_path`, `chronological` with a time column, `stratified` with `normal` or
     /// `model_per`, and otherwise `random`.
     split: Method,
     /// The column that marks each row as `train`, `validation` or `test`.
@@ -117,7 +118,7 @@ impl DataSettings {
         let method = self.method(dataset);
         let draws_test = self.test_fraction > 0.0 && method != Method::Given;
         let draws_rows = draws_test || self.validation_fraction > 0.0 || self.folds.is_some();
-        draws_rows && method != Method::Chronological || self.corruption > 0.0
+        draws_rows && !self.is_chronological(dataset) || self.corruption > 0.0
     }
 
     /// The splits that one seed has: one for each fold and member.
@@ -153,7 +154,7 @@ impl DataSettings {
 
     /// Whether the training targets lie within 0 and 1 whatever the split.
     pub fn is_unit_range(&self) -> bool {
-        self.scale == Scale::Minmax
+        matches!(self.scale, Scale::Minmax | Scale::CommonMinmax)
     }
 
     /// The number of networks in a bundle; `None` without `model_per`.
@@ -204,12 +205,17 @@ impl DataSettings {
 
     fn method(&self, dataset: &Dataset) -> Method {
         match self.split {
-            Method::Auto if self.split_column.is_some() => Method::Given,
+            Method::Auto if self.split_column.is_some() || dataset.has_test_file => Method::Given,
             Method::Auto if dataset.chronology.is_some() => Method::Chronological,
             Method::Auto if self.normal.is_some() || self.model_per.is_some() => Method::Stratified,
             Method::Auto => Method::Random,
             chosen => chosen,
         }
+    }
+
+    /// Whether the rows that are drawn to be held out are the latest.
+    fn is_chronological(&self, dataset: &Dataset) -> bool {
+        self.method(dataset) == Method::Chronological || dataset.has_test_file && dataset.chronology.is_some()
     }
 
     /// The given split's column, if that is the method.
@@ -227,7 +233,13 @@ impl DataSettings {
         let groups = role(dataset, "group", self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref()))?;
         let classes = role(dataset, "model_per", self.model_per.as_ref())?.or(dataset.labels());
         let dealing = match method {
-            Method::Chronological => Dealing::Chronological,
+            _ if dataset.has_test_file && (method != Method::Given || self.split_column.is_some()) => {
+                return Err(Error::setting(
+                    "test_path",
+                    "`test_path` decides the test rows; remove `split` and `split_column`",
+                ));
+            }
+            _ if self.is_chronological(dataset) => Dealing::Chronological,
             Method::Stratified if classes.is_none() => {
                 return Err(Error::setting("split", "a stratified split needs a `label`"));
             }
@@ -243,7 +255,7 @@ impl DataSettings {
         let order = dataset
             .chronology
             .clone()
-            .filter(|_| method == Method::Chronological)
+            .filter(|_| self.is_chronological(dataset))
             .unwrap_or_else(|| (0..count).collect());
         let share = |fraction: f64, total: usize| {
             if fraction > 0.0 { ((fraction * total as f64).round() as usize).max(1) } else { 0 }
@@ -280,6 +292,11 @@ impl DataSettings {
         }
         let rows = Rows::of_units(train, validation, test);
         match (groups, method) {
+            (Some(groups), Method::Given) if self.is_chronological(dataset) => {
+                rows.check_groups(groups)?;
+                Rows { train: rows.train.clone(), validation: rows.validation.clone(), test: vec![] }
+                    .check_chronology(&order, groups)?;
+            }
             (Some(groups), Method::Given) => rows.check_groups(groups)?,
             (Some(groups), Method::Chronological) => rows.check_chronology(&order, groups)?,
             _ => {}

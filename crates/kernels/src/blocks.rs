@@ -1,30 +1,32 @@
 //! The training rows, packed for the engine.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use autoassoc_api::{MatrixRef, TrainingData};
 
-use crate::simd::{Buffer, LANES, prefetch};
+use crate::simd::prefetch;
+use crate::{Buffer, Number};
 
 /// Some rows, with a line of `width` numbers for each feature. Lanes past the last row hold zeros.
 #[derive(Clone, Copy)]
-pub struct Block<'a> {
+pub struct Block<'a, T> {
     pub width: usize,
     pub rows: usize,
     /// What a bias is multiplied by in each row: 1, except in the triangular factor.
-    pub ones: &'a [f64],
-    pub inputs: &'a [f64],
-    pub targets: &'a [f64],
+    pub ones: &'a [T],
+    pub inputs: &'a [T],
+    pub targets: &'a [T],
     /// The next block's inputs, where the rows are too many to stay in cache.
-    ahead: &'a [f64],
+    pub ahead: &'a [T],
 }
 
-impl Block<'_> {
+impl<T: Number> Block<'_, T> {
     /// Zeroes the lanes past the last row in each of `lines`.
     #[inline(always)]
-    pub fn clear_padding(&self, lines: &mut [f64]) {
+    pub fn clear_padding(&self, lines: &mut [T]) {
         if self.rows < self.width {
-            lines.chunks_exact_mut(self.width).for_each(|line| line[self.rows..].fill(0.0));
+            lines.chunks_exact_mut(self.width).for_each(|line| line[self.rows..].fill(T::zero()));
         }
     }
 
@@ -33,80 +35,104 @@ impl Block<'_> {
     pub fn fetch_ahead(&self, fetched: &mut usize) {
         if *fetched < self.ahead.len() {
             let share = &self.ahead[*fetched..][..self.ahead.len() / 8];
-            prefetch(share);
+            share.chunks(T::LANES).for_each(|line| prefetch(line.as_ptr()));
             *fetched += share.len();
         }
     }
 }
 
+/// Rows as plain matrices, in f64.
+#[derive(Clone, Copy)]
+pub struct Matrices<'a> {
+    /// What a bias is multiplied by, where that is not 1.
+    pub ones: Option<MatrixRef<'a>>,
+    pub inputs: MatrixRef<'a>,
+    /// `None` where the inputs serve.
+    pub targets: Option<MatrixRef<'a>>,
+}
+
+impl<'a> Matrices<'a> {
+    pub fn of_rows(data: &'a TrainingData) -> Self {
+        Self { ones: None, inputs: data.inputs(), targets: (!data.is_autoassociative()).then(|| data.targets()) }
+    }
+
+    /// The rows of the triangular factor, on which a linear network has the same squared cost.
+    pub fn of_factor(data: &'a TrainingData) -> Self {
+        let (ones, rest) = data.factor().split_at_col(1);
+        let (inputs, targets) = rest.split_at_col(data.inputs().ncols());
+        Self { ones: Some(ones), inputs, targets: (!data.is_autoassociative()).then_some(targets) }
+    }
+
+    pub fn subrows(self, first: usize, count: usize) -> Self {
+        let take = |matrix: MatrixRef<'a>| matrix.subrows(first, count);
+        Self { ones: self.ones.map(take), inputs: take(self.inputs), targets: self.targets.map(take) }
+    }
+}
+
 /// Rows in blocks of a size that suits the cache.
-pub struct Blocks {
-    storage: Buffer,
+#[derive(Default)]
+pub struct Blocks<T> {
+    storage: Buffer<T>,
     rows: usize,
     inputs: usize,
     /// The number of target features, unless the inputs serve.
     targets: Option<usize>,
-    pub block_rows: usize,
+    block_rows: usize,
 }
 
-/// Keeps the packed factor apart from the packed rows among the data's shared values.
-struct Factor(Arc<Blocks>);
+/// A dataset's packings, by whether they are of its factor and by their rows in a block.
+#[derive(Default)]
+struct Packings<T>(Mutex<HashMap<(bool, usize), Arc<Blocks<T>>>>);
 
-impl Blocks {
-    /// Room for `rows` rows shaped like those of `data`.
-    pub fn with_room(data: &TrainingData, rows: usize) -> Self {
-        const CACHED_NUMBERS: usize = 2048;
-        let inputs = data.inputs().ncols();
-        let targets = (!data.is_autoassociative()).then(|| data.targets().ncols());
-        let block_rows = (CACHED_NUMBERS / inputs).next_multiple_of(4 * LANES).clamp(32, 192);
-        let storage = Buffer::new(rows.next_multiple_of(LANES) * (1 + inputs + targets.unwrap_or(0)));
-        Self { storage, rows, inputs, targets, block_rows: block_rows.min(data.rows().next_multiple_of(LANES)) }
-    }
-
-    /// Every row, packed once for all runs.
-    pub fn of_rows(data: &TrainingData) -> Arc<Self> {
-        data.shared(|| {
-            let mut blocks = Self::with_room(data, data.rows());
-            blocks.gather(data, data.rows(), |row| row);
-            blocks
-        })
-    }
-
-    /// The rows of the triangular factor, on which a linear network has the same squared cost.
-    pub fn of_factor(data: &TrainingData) -> Arc<Self> {
+impl<T: Number> Blocks<T> {
+    /// The data's rows or its factor's, packed once for all runs.
+    pub fn shared(data: &TrainingData, of_factor: bool, block_rows: usize) -> Arc<Self> {
+        let packings = data.shared(Packings::<T>::default);
+        let mut packings = packings.0.lock().unwrap_or_else(PoisonError::into_inner);
         let pack = || {
-            let factor: MatrixRef = data.factor();
-            let mut blocks = Self::with_room(data, factor.nrows());
-            blocks.fill(factor.nrows(), |row, line| factor[(row, line)]);
-            Factor(Arc::new(blocks))
+            let mut blocks = Self::default();
+            blocks.fill(if of_factor { Matrices::of_factor(data) } else { Matrices::of_rows(data) }, block_rows);
+            Arc::new(blocks)
         };
-        data.shared(pack).0.clone()
+        packings.entry((of_factor, block_rows)).or_insert_with(pack).clone()
     }
 
-    /// Replaces the contents by `count` chosen rows of `data`.
-    pub fn gather(&mut self, data: &TrainingData, count: usize, chosen: impl Fn(usize) -> usize) {
-        let (inputs, targets) = (data.inputs(), data.targets());
-        self.fill(count, |row, line| match line {
-            0 => 1.0,
-            _ if line <= inputs.ncols() => inputs[(chosen(row), line - 1)],
-            _ => targets[(chosen(row), line - 1 - inputs.ncols())],
-        });
+    /// Replaces the contents.
+    pub fn fill(&mut self, source: Matrices, block_rows: usize) {
+        (self.rows, self.inputs) = source.inputs.shape();
+        (self.targets, self.block_rows) = (source.targets.map(|targets| targets.ncols()), block_rows);
+        let lines = self.lines();
+        self.storage.room_for(self.rows.next_multiple_of(T::LANES) * lines);
+        for index in 0..self.count() {
+            let (first, rows, width) = self.extent(index);
+            let source = source.subrows(first, rows);
+            let mut lines = self.storage[first * lines..][..width * lines].chunks_exact_mut(width);
+            let ones = source.ones.unwrap_or(MatrixRef::from_repeated_ref(&1.0, rows, 1));
+            let columns = [ones, source.inputs].into_iter().chain(source.targets).flat_map(|matrix| matrix.col_iter());
+            for (column, line) in columns.zip(&mut lines) {
+                line.iter_mut().zip(column.iter()).for_each(|(number, &value)| *number = T::of(value));
+                line[rows..].fill(T::zero());
+            }
+        }
     }
 
-    pub fn count(&self) -> usize {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    fn count(&self) -> usize {
         self.rows.div_ceil(self.block_rows)
     }
 
-    pub fn block(&self, index: usize) -> Block<'_> {
-        const MOST_CACHED: usize = 1 << 21;
+    pub fn block(&self, index: usize) -> Block<'_, T> {
+        const MOST_CACHED_BYTES: usize = 16 << 20;
         let (first, rows, width) = self.extent(index);
         let (ones, rest) = self.storage[first * self.lines()..][..width * self.lines()].split_at(width);
         let (inputs, targets) = rest.split_at(self.inputs * width);
         let next = (first + width) * self.lines();
-        let ahead =
-            self.storage.get(next..next + (1 + self.inputs) * width).filter(|_| self.storage.len() > MOST_CACHED);
-        let targets = if self.targets.is_some() { targets } else { inputs };
-        Block { width, rows, ones, inputs, targets, ahead: ahead.unwrap_or_default() }
+        let ahead = self.storage.get(next..next + (1 + self.inputs) * width);
+        let ahead = ahead.filter(|_| size_of_val(&*self.storage) > MOST_CACHED_BYTES).unwrap_or_default();
+        Block { width, rows, ones, inputs, targets: if self.targets.is_some() { targets } else { inputs }, ahead }
     }
 
     fn lines(&self) -> usize {
@@ -117,20 +143,6 @@ impl Blocks {
     fn extent(&self, index: usize) -> (usize, usize, usize) {
         let first = index * self.block_rows;
         let rows = self.block_rows.min(self.rows - first);
-        (first, rows, rows.next_multiple_of(LANES))
-    }
-
-    fn fill(&mut self, rows: usize, entry: impl Fn(usize, usize) -> f64) {
-        self.rows = rows;
-        let lines = self.lines();
-        for index in 0..self.count() {
-            let (first, rows, width) = self.extent(index);
-            let block = &mut self.storage[first * lines..][..width * lines];
-            for (line, values) in block.chunks_exact_mut(width).enumerate() {
-                for (row, value) in values.iter_mut().enumerate() {
-                    *value = if row < rows { entry(first + row, line) } else { 0.0 };
-                }
-            }
-        }
+        (first, rows, rows.next_multiple_of(T::LANES))
     }
 }

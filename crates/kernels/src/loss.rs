@@ -1,17 +1,20 @@
-//! The output layer: from its activations to the loss and the deltas.
+//! The output layer: from its weighted sums to the loss and the deltas.
 
 use autoassoc_api::{ActivationInfo, Evaluation, Loss};
 
 use crate::blocks::Block;
-use crate::simd::vectorised;
+use crate::elementwise::{dot, multiply_by, sign};
+use crate::{Number, activations, vectorised};
 
 /// The output units' lines for one block.
-pub struct Outputs<'a> {
-    /// Activations on entry; the loss's derivatives by them on return.
-    pub values: &'a mut [f64],
-    pub slopes: &'a mut [f64],
-    /// If asked for, the loss's second derivatives by the activations on return.
-    pub bends: Option<&'a mut [f64]>,
+pub struct Outputs<'a, T> {
+    /// The weighted sums on entry; the loss's derivatives by them on return.
+    pub values: &'a mut [T],
+    pub slopes: &'a mut [T],
+    /// Room to work in.
+    pub scratch: &'a mut [T],
+    /// If asked for, the loss's second derivatives by the sums on return.
+    pub curvatures: Option<&'a mut [T]>,
 }
 
 /// Whether second derivatives are exact, or leave out the residuals' own curvature.
@@ -21,79 +24,133 @@ pub enum Curvature {
     GaussNewton,
 }
 
-/// Whether [`score`] has a shortcut that needs no slopes and gives no bends, since all are 1.
+/// What is wanted of a block besides its squared cost and deltas.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Objective,
+    Products(Curvature),
+    /// Nothing; and the deltas are multiplied by this.
+    Step {
+        weight: f64,
+    },
+}
+
+impl Wanted {
+    pub fn weight(self) -> f64 {
+        if let Self::Step { weight } = self { weight } else { 1.0 }
+    }
+}
+
+/// Whether [`score`] has a shortcut that needs no slopes and gives no curvatures, since all are 1.
 pub fn is_quadratic(loss: Loss, activation: &ActivationInfo) -> bool {
     loss == Loss::Squared && activation.is_linear()
 }
 
-/// The block's loss and squared cost.
-pub fn score(
+/// The block's squared cost, and its loss if that is wanted.
+pub fn score<T: Number>(
     loss: Loss,
     activation: &ActivationInfo,
-    block: Block,
-    outputs: Outputs,
-    curvature: Curvature,
+    block: Block<T>,
+    outputs: Outputs<T>,
+    wanted: Wanted,
 ) -> Evaluation {
-    let Outputs { values, slopes, mut bends } = outputs;
-    if is_quadratic(loss, activation) {
-        block.clear_padding(values);
-        let cost = 0.5 * subtract_and_square(values, block.targets);
-        return Evaluation { objective: cost, cost };
+    let Outputs { values, slopes, scratch, mut curvatures } = outputs;
+    let mut objective = None;
+    if loss == Loss::CrossEntropy && wanted == Wanted::Objective {
+        // From the sums, since a saturated output has lost the digits that its logarithm needs.
+        scratch.copy_from_slice(values);
+        T::kernel(&activations::SOFTPLUS)(scratch, &mut [slopes]);
+        subtract_products(scratch, values, block.targets);
+        objective = Some(sum_of_rows(scratch, block));
     }
-
-    let mut total = Evaluation::default();
-    let real_rows = |line: usize| line * block.width..line * block.width + block.rows;
-    let lines = values.len() / block.width;
-    if loss == Loss::CrossEntropy {
-        // From the activations, since a saturated output has lost the digits that its logarithm needs.
-        let term = |i: usize| values[i].max(0.0) - block.targets[i] * values[i] + (-values[i].abs()).exp().ln_1p();
-        total.objective = (0..lines).flat_map(real_rows).map(term).sum();
-    }
-    activation.kernel.expect("planning checks for kernels")(values, slopes, bends.as_deref_mut());
-    for line in 0..lines {
-        for i in real_rows(line) {
-            let (residual, slope) = (values[i] - block.targets[i], slopes[i]);
-            let sign = if residual == 0.0 { 0.0 } else { residual.signum() };
-            let (value, first, second) = match loss {
-                Loss::Absolute => (residual.abs(), sign, 0.0),
-                Loss::Huber(delta) if residual.abs() > delta => {
-                    (delta * (residual.abs() - 0.5 * delta), delta * sign, 0.0)
-                }
-                Loss::Squared | Loss::Huber(_) => (0.5 * residual * residual, residual, 1.0),
-                Loss::CrossEntropy => (0.0, 0.0, 0.0),
-            };
-            total.objective += value;
-            total.cost += 0.5 * residual * residual;
-            values[i] = if loss == Loss::CrossEntropy { residual } else { first * slope };
-            if let Some(bends) = &mut bends {
-                bends[i] = match (loss, curvature) {
-                    (Loss::CrossEntropy, _) => slope,
-                    (_, Curvature::Hessian) => second * slope * slope + first * bends[i],
-                    (_, Curvature::GaussNewton) => second * slope * slope,
-                };
-            }
+    if !is_quadratic(loss, activation) {
+        let kernel = T::kernel(&activation.kernel.expect("planning checks for kernels"));
+        match &mut curvatures {
+            Some(curvatures) => kernel(values, &mut [slopes, curvatures]),
+            None => kernel(values, &mut [slopes]),
         }
     }
     block.clear_padding(values);
-    total
+    // The loss's slope is the residual clipped to this, or for the absolute loss its sign.
+    let limit = match loss {
+        Loss::Huber(delta) => Some(T::of(delta)),
+        Loss::Absolute => Some(T::zero()),
+        Loss::Squared | Loss::CrossEntropy => None,
+    };
+    let weight = T::of(wanted.weight());
+    let cost =
+        0.5 * subtract_and_square(values, block.targets, if limit.is_some() { T::one() } else { weight }).widen();
+    if let Some(limit) = limit {
+        let is_inside = |residual: T| loss != Loss::Absolute && residual.abs() <= limit;
+        scratch.copy_from_slice(values);
+        clip(values, limit, weight);
+        if wanted == Wanted::Objective {
+            let overlap = dot(values, scratch).widen();
+            objective =
+                Some(if loss == Loss::Absolute { overlap } else { overlap - 0.5 * dot(values, values).widen() });
+        }
+        if curvatures.is_some() {
+            scratch.iter_mut().for_each(|residual| *residual = T::of(is_inside(*residual).into()));
+        }
+    }
+    if let Some(curvatures) = curvatures.filter(|_| !is_quadratic(loss, activation)) {
+        let exact = T::of((wanted == Wanted::Products(Curvature::Hessian)).into());
+        for (index, curvature) in curvatures.iter_mut().enumerate() {
+            let (slope, second) = (slopes[index], if limit.is_some() { scratch[index] } else { T::one() });
+            *curvature = if loss == Loss::CrossEntropy {
+                slope
+            } else {
+                second * slope * slope + exact * values[index] * *curvature
+            };
+        }
+    }
+    if loss != Loss::CrossEntropy && !activation.is_linear() {
+        multiply_by(values, slopes);
+    }
+    Evaluation { objective: objective.unwrap_or(cost), cost }
+}
+
+/// The sum of the lines' entries, without the padding.
+fn sum_of_rows<T: Number>(lines: &[T], block: Block<T>) -> f64 {
+    lines.chunks_exact(block.width).map(|line| dot(line, block.ones).widen()).sum()
 }
 
 vectorised! {
-    /// Replaces outputs by residuals, and returns their sum of squares.
-    fn subtract_and_square<S>(simd, outputs: &'a mut [f64], targets: &'a [f64]) -> f64 {
-        let (outputs, last_outputs) = S::as_mut_simd_f64s(outputs).0.as_chunks_mut::<4>();
-        let (targets, last_targets) = S::as_simd_f64s(targets).0.as_chunks::<4>();
-        let mut sums = [simd.splat_f64s(0.0); 4];
+    fn subtract_products<T, S>(_, values: &'a mut [T], left: &'a [T], right: &'a [T]) {
+        for ((value, &left), &right) in values.iter_mut().zip(left).zip(right) {
+            *value -= left * right;
+        }
+    }
+}
+
+vectorised! {
+    /// Replaces each residual by `weight` times itself clipped to `limit`, or with a limit of 0 times its sign.
+    fn clip<T, S>(_, residuals: &'a mut [T], limit: T, weight: T) {
+        let slope = if limit == T::zero() { T::one() } else { limit };
+        for residual in residuals {
+            *residual = weight * if residual.abs() > limit { slope * sign(*residual) } else { *residual };
+        }
+    }
+}
+
+vectorised! {
+    /// Replaces outputs by `weight` times their residuals, and returns the residuals' sum of squares.
+    fn subtract_and_square<T, S>(simd, outputs: &'a mut [T], targets: &'a [T], weight: T) -> T {
+        let (outputs, last_outputs) = T::vectors_mut::<S>(outputs).as_chunks_mut::<4>();
+        let (targets, last_targets) = T::vectors::<S>(targets).as_chunks::<4>();
+        let (mut sums, weight) = ([T::splat(simd, T::zero()); 4], T::splat(simd, weight));
         for (outputs, targets) in outputs.iter_mut().zip(targets) {
             for i in 0..4 {
-                outputs[i] = simd.sub_f64s(outputs[i], targets[i]);
-                sums[i] = simd.mul_add_e_f64s(outputs[i], outputs[i], sums[i]);
+                let residual = T::minus(simd, outputs[i], targets[i]);
+                sums[i] = T::times_plus(simd, residual, residual, sums[i]);
+                outputs[i] = T::times(simd, residual, weight);
             }
         }
-        for (output, target) in last_outputs.iter_mut().zip(last_targets) {
-            *output = simd.sub_f64s(*output, *target);
-            sums[0] = simd.mul_add_e_f64s(*output, *output, sums[0]);
+        for (output, &target) in last_outputs.iter_mut().zip(last_targets) {
+            let residual = T::minus(simd, *output, target);
+            sums[0] = T::times_plus(simd, residual, residual, sums[0]);
+            *output = T::times(simd, residual, weight);
         }
-        simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3])))
+        T::total(simd, T::plus(simd, T::plus(simd, sums[0], sums[1]), T::plus(simd, sums[2], sums[3])))
     }
 }

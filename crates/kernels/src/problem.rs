@@ -1,81 +1,95 @@
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, dot, scale};
 use autoassoc_api::{
-    Dense, Description, Evaluation, GaussNewton, Loss, Matrix, MiniBatches, Moments, Problem, Separable, TrainingData,
+    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MatrixRef, MiniBatches, Moments, Noise,
+    Problem, Separable, Slots, TrainingData, Update, convert,
 };
 
-use crate::Team;
-use crate::blocks::Blocks;
+use crate::batch::Batcher;
+use crate::blocks::{Blocks, Matrices};
 use crate::loss::Curvature;
-use crate::sweep::{Sweeper, Task};
+use crate::network::Network;
+use crate::sweep::{Rows, Sweeper, Task};
+use crate::{Buffer, Number, moments};
 
-/// Why the fused engine cannot compute this model's objective, if it cannot.
-pub fn unsupported(model: &Description) -> Option<&'static str> {
-    match &model.dense {
-        None => Some("the model is not a dense network"),
-        Some(dense) if dense.layers.iter().any(|layer| layer.activation.kernel.is_none()) => {
-            Some("an activation has no kernel")
-        }
-        Some(_) if model.objective.loss.is_none() => Some("the cost has no kernel"),
-        Some(_) if model.objective.penalised => Some("it has no penalty but weight_decay"),
-        Some(_) => None,
-    }
+/// ½‖Y − targets‖² in f64; `None` for a model that is [`unsupported`](crate::unsupported).
+pub fn squared_cost(model: &Description, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> Option<f64> {
+    let mut network = Network::new(model).ok()?;
+    (network.loss, network.sparsity, network.contraction) = (Loss::Squared, 0.0, 0.0);
+    let rows = Rows::Plain(Matrices { ones: None, inputs, targets: Some(targets) });
+    Some(Sweeper::new(&Arc::new(network)).sum(Task::Value, params, rows, &mut []).cost)
 }
 
-/// A dense network's objective on the fused engine.
-pub struct FusedProblem {
+/// A dense network's objective on the fused engine, computed in `T`.
+pub struct FusedProblem<T> {
     description: Description,
+    network: Arc<Network>,
     data: Arc<TrainingData>,
-    blocks: Arc<Blocks>,
-    /// The current mini-batch, and the rows that it has room for.
-    batch: Option<(Blocks, usize)>,
-    crew: Crew,
+    /// Whether it sees only the data's triangular factor.
+    is_compressed: bool,
+    sweeper: Sweeper<T>,
+    /// Each of these is made when it is first needed.
+    blocks: Option<Arc<Blocks<T>>>,
+    batcher: Option<Batcher<T>>,
+    regression: Option<Sweeper<f64>>,
+    /// The parameters, a direction and a result, in `T`.
+    buffers: [Buffer<T>; 3],
     evaluations: u64,
 }
 
-impl FusedProblem {
-    /// `None` for a model that is [`unsupported`].
-    pub fn new(description: &Description, data: &Arc<TrainingData>, team: &Arc<Team>) -> Option<Self> {
-        let (None, Some(dense), Some(loss)) =
-            (unsupported(description), &description.dense, description.objective.loss)
-        else {
-            return None;
-        };
+impl<T: Number> FusedProblem<T> {
+    /// `None` for a model that is [`unsupported`](crate::unsupported).
+    pub fn new(description: &Description, data: &Arc<TrainingData>) -> Option<Self> {
+        let network = Arc::new(Network::new(description).ok()?);
         let is_tall = data.rows() > 2 * (1 + data.inputs().ncols());
-        let compress = is_tall && dense.is_linear() && loss == Loss::Squared;
-        let blocks = if compress { Blocks::of_factor(data) } else { Blocks::of_rows(data) };
-        let crew = Crew {
-            dense: dense.clone(),
-            loss,
-            team: team.clone(),
-            sweepers: vec![Sweeper::new(dense, loss, blocks.block_rows)],
-            partials: vec![],
-        };
-        Some(Self { description: description.clone(), data: data.clone(), blocks, batch: None, crew, evaluations: 0 })
+        Some(Self {
+            description: description.clone(),
+            data: data.clone(),
+            is_compressed: is_tall
+                && network.dense.is_linear()
+                && network.loss == Loss::Squared
+                && !network.penalises_rows(),
+            sweeper: Sweeper::new(&network),
+            network,
+            blocks: None,
+            batcher: None,
+            regression: None,
+            buffers: Default::default(),
+            evaluations: 0,
+        })
     }
 
-    /// Adds μ·`vector` to `total` at the weights, and returns ½μ‖`vector`‖² over them.
-    fn add_decay(&self, vector: &[f64], total: &mut [f64]) -> f64 {
-        let decay = self.description.objective.weight_decay;
-        let mut energy = 0.0;
-        for tensor in self.description.tensors.iter().filter(|tensor| decay > 0.0 && !tensor.is_bias()) {
-            let weights = &vector[tensor.range.clone()];
-            add_scaled(&mut total[tensor.range.clone()], decay, weights);
-            energy += dot(weights, weights);
-        }
-        0.5 * decay * energy
-    }
-
-    fn product(&mut self, params: &[f64], direction: &[f64], curvature: Curvature, product: &mut [f64]) {
+    /// Overwrites `total` with the gradient, or with the curvature times a direction.
+    fn sum(&mut self, params: &[f64], product: Option<(&[f64], Curvature)>, total: &mut [f64]) -> Evaluation {
         self.evaluations += 1;
-        self.crew.sum(Task::Product(direction, curvature), params, &self.blocks, product);
-        self.add_decay(direction, product);
+        let blocks =
+            self.blocks.get_or_insert_with(|| Blocks::shared(&self.data, self.is_compressed, self.sweeper.block_rows));
+        let [rounded, direction, sums] = &mut self.buffers;
+        let task =
+            product.map_or(Task::Gradient, |(vector, curvature)| Task::Product(round(vector, direction), curvature));
+        let sums = sums.room_for(total.len());
+        let mut value = self.sweeper.sum(task, round(params, rounded), Rows::Packed(blocks), sums);
+        convert(sums, total);
+        value.objective += self.add_decay(product.map_or(params, |(vector, _)| vector), total);
+        value
+    }
+
+    fn add_decay(&self, vector: &[f64], total: &mut [f64]) -> f64 {
+        let add = |tensor: &autoassoc_api::TensorSlot| {
+            let range = tensor.range.clone();
+            self.network.add_decay(tensor, range.start, &vector[range.clone()], &mut total[range], self.data.share())
+        };
+        self.network.tensors.iter().map(add).sum()
     }
 }
 
-impl Problem for FusedProblem {
+fn round<'a, T: Number>(values: &[f64], buffer: &'a mut Buffer<T>) -> &'a [T] {
+    let rounded = buffer.room_for(values.len());
+    convert(values, rounded);
+    rounded
+}
+
+impl<T: Number> Problem for FusedProblem<T> {
     fn description(&self) -> &Description {
         &self.description
     }
@@ -85,14 +99,22 @@ impl Problem for FusedProblem {
     }
 
     fn evaluate(&mut self, params: &[f64], gradient: &mut [f64]) -> Evaluation {
-        self.evaluations += 1;
-        let mut value = self.crew.sum(Task::Gradient, params, &self.blocks, gradient);
-        value.objective += self.add_decay(params, gradient);
+        self.sum(params, None, gradient)
+    }
+
+    fn value(&mut self, params: &[f64]) -> Evaluation {
+        let rows = Rows::Plain(Matrices::of_rows(&self.data));
+        let mut value = self.sweeper.sum(Task::Value, round(params, &mut self.buffers[0]), rows, &mut []);
+        value.objective += self.add_decay(params, &mut vec![0.0; params.len()]);
         value
     }
 
     fn hessian_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]) {
-        self.product(params, direction, Curvature::Hessian, product);
+        self.sum(params, Some((direction, Curvature::Hessian)), product);
+    }
+
+    fn rounding(&self) -> f64 {
+        T::epsilon().widen()
     }
 
     fn evaluations(&self) -> u64 {
@@ -101,6 +123,10 @@ impl Problem for FusedProblem {
 
     fn mini_batches(&mut self) -> Option<&mut dyn MiniBatches> {
         Some(self)
+    }
+
+    fn batch_engine(&mut self) -> Option<BatchEngine<'_>> {
+        Some(T::erase(self))
     }
 
     fn gauss_newton(&mut self) -> Option<&mut dyn GaussNewton> {
@@ -112,116 +138,42 @@ impl Problem for FusedProblem {
     }
 }
 
-impl MiniBatches for FusedProblem {
-    fn batch_gradient(&mut self, params: &[f64], rows: &[usize], gradient: &mut [f64]) {
+impl<T: Number> BatchStep<T> for FusedProblem<T> {
+    fn step(&mut self, slots: Slots<T>, batch: Batch, update: Update<T>) -> f64 {
         self.evaluations += 1;
-        self.batch.take_if(|(_, room)| *room < rows.len());
-        let (batch, _) = self.batch.get_or_insert_with(|| (Blocks::with_room(&self.data, rows.len()), rows.len()));
-        batch.gather(&self.data, rows.len(), |row| rows[row]);
-        self.crew.sum(Task::Gradient, params, batch, gradient);
-        scale(gradient, self.data.rows() as f64 / rows.len() as f64);
-        self.add_decay(params, gradient);
+        self.batcher.get_or_insert_with(|| Batcher::new(&self.network, &self.data)).step(slots, batch, update)
     }
 }
 
-impl GaussNewton for FusedProblem {
+impl<T: Number> MiniBatches for FusedProblem<T> {
+    fn batch_gradient(&mut self, params: &[f64], rows: &[usize], gradient: &mut [f64]) {
+        let mut buffers = std::mem::take(&mut self.buffers);
+        let [rounded, first, second] = buffers.each_mut().map(|buffer| buffer.room_for(params.len()));
+        convert(params, rounded);
+        let batch = Batch { rows, weight: self.data.rows() as f64 / rows.len() as f64, noise: Noise::default() };
+        self.step(Slots { start: 0, params: rounded, first, second }, batch, &|slots, piece| {
+            slots.first.copy_from_slice(piece)
+        });
+        convert(first, gradient);
+        self.buffers = buffers;
+    }
+}
+
+impl<T: Number> GaussNewton for FusedProblem<T> {
     fn gauss_newton_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]) {
-        self.product(params, direction, Curvature::GaussNewton, product);
+        self.sum(params, Some((direction, Curvature::GaussNewton)), product);
     }
 }
 
-impl Separable for FusedProblem {
+impl<T: Number> Separable for FusedProblem<T> {
+    /// Always in f64, since normal equations square the condition number.
     fn moments(&mut self, params: &[f64]) -> Moments {
-        let last = self.crew.dense.last().clone();
-        let (units, targets) = (last.inputs, last.outputs);
-        // A sigmoid in its linear range is ½ plus a little. Sums about a typical row keep the little.
-        let mut shift = vec![0.0; units];
-        if last.bias.is_some() {
-            let block = self.blocks.block(0);
-            self.crew.sweepers[0].first_hidden_outputs(params, block, &mut shift);
-            scale(&mut shift, 1.0 / block.ones[0]);
-        }
-        let mut sums = vec![0.0; (units + 1) * (units + targets)];
-        self.crew.sum(Task::Moments(&shift), params, &self.blocks, &mut sums);
-        let (products, means) = sums.split_at_mut(units * (units + targets));
-        let rows = self.data.rows() as f64;
-        scale(means, if last.bias.is_some() { 1.0 / rows } else { 0.0 });
-        let ((gram, cross), (offset, target_mean)) = (products.split_at(units * units), means.split_at(units));
-        add_scaled(&mut shift, 1.0, offset);
-        Moments {
-            gram: Matrix::from_fn(units, units, |i, j| gram[i * units + j] - rows * offset[i] * offset[j]),
-            cross: Matrix::from_fn(units, targets, |i, j| cross[i * targets + j] - rows * offset[i] * target_mean[j]),
-            hidden_mean: shift,
-            target_mean: target_mean.to_vec(),
-        }
+        let sweeper = self.regression.get_or_insert_with(|| Sweeper::new(&self.network));
+        let (blocks, output) =
+            (Blocks::shared(&self.data, self.is_compressed, sweeper.block_rows), self.network.dense.last());
+        let shift = moments::shift(sweeper.pass(), params, blocks.block(0));
+        let mut sums = vec![0.0; moments::count(output)];
+        sweeper.sum(Task::Moments(&shift), params, Rows::Packed(&blocks), &mut sums);
+        moments::centre(output, shift, &mut sums, self.data.rows() as f64)
     }
-}
-
-/// Sums a task over chunks of blocks, with whatever threads the team can spare.
-struct Crew {
-    dense: Dense,
-    loss: Loss,
-    team: Arc<Team>,
-    sweepers: Vec<Sweeper>,
-    partials: Vec<Mutex<(Evaluation, Vec<f64>)>>,
-}
-
-impl Crew {
-    fn sum(&mut self, task: Task, params: &[f64], blocks: &Blocks, total: &mut [f64]) -> Evaluation {
-        total.fill(0.0);
-        let per_chunk = blocks_per_chunk(blocks, params.len());
-        let chunks = blocks.count().div_ceil(per_chunk);
-        if chunks == 1 {
-            return self.sweepers[0].sweep(task, params, blocks, 0..blocks.count(), total);
-        }
-        let sweep_chunk = |sweeper: &mut Sweeper, chunk: usize, (value, sum): &mut (Evaluation, Vec<f64>)| {
-            sum.clear();
-            sum.resize(total.len(), 0.0);
-            *value = sweeper.sweep(
-                task,
-                params,
-                blocks,
-                chunk * per_chunk..blocks.count().min((chunk + 1) * per_chunk),
-                sum,
-            );
-        };
-        self.partials.resize_with(chunks, Mutex::default);
-        let next = AtomicUsize::new(0);
-        let take_chunks = |sweeper: &mut Sweeper| {
-            loop {
-                let chunk = next.fetch_add(1, Ordering::Relaxed);
-                let Some(partial) = self.partials.get(chunk) else { break };
-                sweep_chunk(sweeper, chunk, &mut partial.lock().unwrap_or_else(PoisonError::into_inner));
-            }
-        };
-        if let Some((pool, share)) = self.team.spare() {
-            let threads = share.min(chunks);
-            self.sweepers.resize_with(threads, || Sweeper::new(&self.dense, self.loss, blocks.block_rows));
-            let (own, helpers) = self.sweepers.split_at_mut(1);
-            pool.in_place_scope(|scope| {
-                helpers.iter_mut().for_each(|helper| scope.spawn(|_| take_chunks(helper)));
-                take_chunks(&mut own[0]);
-            });
-        } else {
-            take_chunks(&mut self.sweepers[0]);
-        }
-        let mut value = Evaluation::default();
-        for partial in &mut self.partials {
-            let (part, sum) = partial.get_mut().unwrap_or_else(PoisonError::into_inner);
-            value.objective += part.objective;
-            value.cost += part.cost;
-            add_scaled(total, 1.0, sum);
-        }
-        value
-    }
-}
-
-/// Enough that a chunk's work dwarfs that of handing it out and adding up its gradient.
-fn blocks_per_chunk(blocks: &Blocks, parameters: usize) -> usize {
-    const LEAST_PRODUCTS: usize = 400_000;
-    const MOST_CHUNKS: usize = 64;
-    const MOST_PARTIAL_NUMBERS: usize = 1 << 24;
-    let least_rows = (LEAST_PRODUCTS / parameters).max(if parameters > 10_000 { 640 } else { 448 });
-    let most_chunks = (MOST_PARTIAL_NUMBERS / parameters).clamp(1, MOST_CHUNKS);
-    least_rows.div_ceil(blocks.block_rows).max(blocks.count().div_ceil(most_chunks))
 }

@@ -1,22 +1,36 @@
-//! The one matrix product that every layer is made of: broadcast numbers times rows of vectors.
+//! The one matrix product that every layer is made of: broadcast numbers times lines of vectors.
+//!
+//! Each entry is summed in order of depth, so no division of the work changes a bit.
 
 #![allow(unsafe_code, reason = "bounds are checked once a product, outside its innermost loop")]
 
+use std::ops::Range;
+
 use pulp::Simd;
 
-use crate::simd::{LANES, vectorised};
+use crate::number::lanes;
+use crate::simd::prefetch;
+use crate::{Number, vectorised};
+
+/// The most rows of a tile.
+pub const TILE_HEIGHT: usize = 6;
 
 /// A matrix whose entries are read one at a time, so that any strides do.
 #[derive(Clone, Copy)]
-pub struct Strided<'a> {
-    pub entries: &'a [f64],
+pub struct Strided<'a, T> {
+    pub entries: &'a [T],
     pub rows: usize,
     pub depth: usize,
     pub row_stride: usize,
     pub depth_stride: usize,
 }
 
-impl Strided<'_> {
+impl<'a, T> Strided<'a, T> {
+    /// The first `depth` numbers of `rows` lines.
+    pub fn of_lines(entries: &'a [T], rows: usize, depth: usize, stride: usize) -> Self {
+        Self { entries, rows, depth, row_stride: stride, depth_stride: 1 }
+    }
+
     pub fn transposed(self) -> Self {
         let Self { entries, rows, depth, row_stride, depth_stride } = self;
         Self { entries, rows: depth, depth: rows, row_stride: depth_stride, depth_stride: row_stride }
@@ -25,121 +39,247 @@ impl Strided<'_> {
 
 /// What a product is added to.
 #[derive(Clone, Copy)]
-pub enum Onto<'a> {
+pub enum Onto<'a, T> {
     Zero,
     /// What the output holds already.
     Output,
-    /// The outer product of a number for each row with one row.
-    Bias(&'a [f64], &'a [f64]),
+    /// The outer product of a number for each row with one line.
+    Bias(&'a [T], &'a [T]),
+}
+
+/// `output = (onto + left · right) · factors`, entry by entry for the factors.
+#[derive(Clone, Copy)]
+pub struct Product<'a, T> {
+    pub left: Strided<'a, T>,
+    /// Lines that are padded to whole vectors.
+    pub right: &'a [T],
+    pub right_stride: usize,
+    /// The length of the output's lines, which follow one another without padding.
+    pub width: usize,
+    pub onto: Onto<'a, T>,
+    /// Laid out as the output. They and a bias need a width of whole vectors.
+    pub factors: Option<&'a [T]>,
+}
+
+impl<'a, T: Number> Product<'a, T> {
+    /// `left · right`, where `right` and the output have lines of `width` numbers.
+    pub fn new(left: Strided<'a, T>, right: &'a [T], width: usize) -> Self {
+        Self { left, right, right_stride: width, width, onto: Onto::Zero, factors: None }
+    }
+
+    pub fn write(self, output: &mut [T]) {
+        multiply(output, self);
+    }
+
+    pub fn add_to(self, output: &mut [T]) {
+        multiply(output, Self { onto: Onto::Output, ..self });
+    }
+
+    fn check_bounds(&self, output: &[T]) {
+        let Self { left, right, right_stride, width, .. } = *self;
+        let is_whole = width.is_multiple_of(T::LANES);
+        assert!(width > 0 && left.rows > 0 && left.depth > 0 && output.len() >= left.rows * width);
+        assert!(right.len() >= (left.depth - 1) * right_stride + width.next_multiple_of(T::LANES));
+        assert!(left.entries.len() > (left.rows - 1) * left.row_stride + (left.depth - 1) * left.depth_stride);
+        assert!(self.factors.is_none_or(|factors| is_whole && factors.len() >= left.rows * width));
+        if let Onto::Bias(column, line) = self.onto {
+            assert!(is_whole && column.len() >= left.rows && line.len() >= width);
+        }
+    }
+}
+
+/// The tiles that cover `count` rows or vectors, none larger than `most`, and none so small that it leaves the
+/// multipliers waiting.
+#[inline(always)]
+fn tiles(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = count - start;
+        let size = if rest >= 2 * most {
+            most
+        } else if rest > most {
+            rest.div_ceil(2)
+        } else {
+            rest
+        };
+        start += size;
+        (size > 0).then_some(start - size..start)
+    })
 }
 
 vectorised! {
-    /// `output = onto + left · right`, where `right` and `output` have rows of `width` numbers.
-    pub fn multiply<S>(simd, output: &'a mut [f64], onto: Onto<'a>, left: Strided<'a>, right: &'a [f64], width: usize) {
-        assert!(width.is_multiple_of(LANES) && left.rows > 0 && left.depth > 0);
-        assert!(output.len() >= left.rows * width && right.len() >= left.depth * width);
-        assert!(left.entries.len() > (left.rows - 1) * left.row_stride + (left.depth - 1) * left.depth_stride);
-        if let Onto::Bias(column, row) = onto {
-            assert!(column.len() >= left.rows && row.len() >= width);
-        }
-        let product = Product { simd, output: output.as_mut_ptr(), onto, left, right: right.as_ptr(), width };
-        let mut row = 0;
-        while row < left.rows {
-            // Strips of near-equal height, since a short one leaves the multipliers waiting.
-            let remaining = left.rows - row;
-            let height = if remaining >= 12 { 6 } else if remaining > 6 { remaining.div_ceil(2) } else { remaining };
-            // SAFETY: the strip ends within `left.rows`, which the assertions cover.
-            unsafe {
-                match height {
-                    1 => product.strip::<1>(row),
-                    2 => product.strip::<2>(row),
-                    3 => product.strip::<3>(row),
-                    4 => product.strip::<4>(row),
-                    5 => product.strip::<5>(row),
-                    _ => product.strip::<6>(row),
+    fn multiply<T, S>(simd, output: &'a mut [T], product: Product<'a, T>) {
+        /// The depth that goes at once, so that the lines of `right` stay in the second-level cache.
+        const DEPTH_ALONG_ROWS: usize = 512;
+        /// Less where each step of depth is in another page.
+        const DEPTH_ACROSS_ROWS: usize = 128;
+        product.check_bounds(output);
+        let left = product.left;
+        let (vectors, most_vectors) = (product.width.div_ceil(lanes::<T, S>()), if S::REGISTER_COUNT >= 32 { 4 } else { 2 });
+        // With long lines, a few vectors of each stay in the first-level cache while every row of `left` passes.
+        let panel = if vectors > 4 * most_vectors { most_vectors } else { vectors };
+        for depth in tiles(left.depth, if left.depth_stride == 1 { DEPTH_ALONG_ROWS } else { DEPTH_ACROSS_ROWS }) {
+            let stage = Stage {
+                simd,
+                output: output.as_mut_ptr(),
+                product: Product {
+                    onto: if depth.start == 0 { product.onto } else { Onto::Output },
+                    factors: product.factors.filter(|_| depth.end == left.depth),
+                    ..product
+                },
+                depth,
+            };
+            for panel in tiles(vectors, panel) {
+                for rows in tiles(left.rows, TILE_HEIGHT) {
+                    for tile in tiles(panel.len(), most_vectors) {
+                        let (row, column) = (rows.start, (panel.start + tile.start) * lanes::<T, S>());
+                        macro_rules! by_size {
+                            ($($height:literal)*) => {
+                                match (rows.len(), tile.len()) {
+                                    $(
+                                        ($height, 1) => stage.tile::<$height, 1>(row, column),
+                                        ($height, 2) => stage.tile::<$height, 2>(row, column),
+                                        ($height, 3) if most_vectors > 2 => stage.tile::<$height, 3>(row, column),
+                                        ($height, 4) if most_vectors > 2 => stage.tile::<$height, 4>(row, column),
+                                    )*
+                                    _ => unreachable!("no tile is larger"),
+                                }
+                            };
+                        }
+                        // SAFETY: the tile lies within the bounds that were checked.
+                        unsafe { by_size!(1 2 3 4 5 6) };
+                    }
                 }
             }
-            row += height;
         }
     }
 }
 
-struct Product<'a, S> {
+/// One stretch of a product's depth.
+struct Stage<'a, T, S> {
     simd: S,
-    output: *mut f64,
-    onto: Onto<'a>,
-    left: Strided<'a>,
-    right: *const f64,
-    width: usize,
+    output: *mut T,
+    product: Product<'a, T>,
+    depth: Range<usize>,
 }
 
-impl<S: Simd> Product<'_, S> {
-    /// Covers `HEIGHT` rows with tiles as wide as the registers hold.
-    ///
+impl<T: Number, S: Simd> Stage<'_, T, S> {
     /// # Safety
-    /// Those rows must lie within the output.
-    #[inline(always)]
-    unsafe fn strip<const HEIGHT: usize>(&self, row: usize) {
-        let mut column = 0;
-        macro_rules! tiles {
-            ($($vectors:literal)*) => {$(
-                while (HEIGHT + 1) * $vectors < S::REGISTER_COUNT && column + $vectors * S::F64_LANES <= self.width {
-                    // SAFETY: the loop's condition keeps the tile within `width`.
-                    unsafe { self.tile::<HEIGHT, $vectors>(row, column) };
-                    column += $vectors * S::F64_LANES;
-                }
-            )*};
-        }
-        tiles!(4 2 1);
-    }
-
-    /// # Safety
-    /// `HEIGHT` rows from `row` and `VECTORS` vectors from `column` must lie within the output.
+    /// `HEIGHT` rows from `row` must lie within the output, and `VECTORS` vectors from `column` must start within it.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     unsafe fn tile<const HEIGHT: usize, const VECTORS: usize>(&self, row: usize, column: usize) {
-        let Self { simd, left, width, .. } = *self;
-        // SAFETY: every offset is within the bounds that `multiply` asserts.
+        let (simd, Product { left, right, right_stride, width, onto, factors }) = (self.simd, self.product);
+        let (lanes, zero) = (lanes::<T, S>(), T::splat(simd, T::zero()));
+        let last_lanes = lanes.min(width - column - (VECTORS - 1) * lanes);
+        // SAFETY: every offset is within the bounds that `check_bounds` asserts.
         unsafe {
             let output = self.output.add(row * width + column);
-            let mut sums = [[simd.splat_f64s(0.0); VECTORS]; HEIGHT];
-            match self.onto {
+            let mut sums = [[zero; VECTORS]; HEIGHT];
+            match onto {
                 Onto::Zero => {}
                 Onto::Output => {
                     for i in 0..HEIGHT {
                         for j in 0..VECTORS {
-                            sums[i][j] = output.add(i * width).cast::<S::f64s>().add(j).read_unaligned();
+                            let place = output.add(i * width + j * lanes);
+                            sums[i][j] = if j + 1 == VECTORS && last_lanes < lanes {
+                                T::load_part(simd, std::slice::from_raw_parts(place, last_lanes))
+                            } else {
+                                read::<T, S>(place)
+                            };
                         }
                     }
                 }
                 Onto::Bias(biases, ones) => {
                     for i in 0..HEIGHT {
-                        let bias = simd.splat_f64s(*biases.get_unchecked(row + i));
+                        let bias = T::splat(simd, *biases.get_unchecked(row + i));
                         for j in 0..VECTORS {
-                            let one = ones.as_ptr().add(column).cast::<S::f64s>().add(j).read_unaligned();
-                            sums[i][j] = simd.mul_f64s(bias, one);
+                            sums[i][j] = T::times(simd, bias, read::<T, S>(ones.as_ptr().add(column + j * lanes)));
                         }
                     }
                 }
             }
-            let factors = left.entries.as_ptr().add(row * left.row_stride);
-            for k in 0..left.depth {
-                let mut vectors = [simd.splat_f64s(0.0); VECTORS];
+            let entries = left.entries.as_ptr().add(row * left.row_stride);
+            let ahead = if left.depth_stride == 1 { 0 } else { 2 * T::LANES };
+            for k in self.depth.clone() {
+                let mut vectors = [zero; VECTORS];
                 for j in 0..VECTORS {
-                    vectors[j] = self.right.add(k * width + column).cast::<S::f64s>().add(j).read_unaligned();
+                    vectors[j] = read::<T, S>(right.as_ptr().add(k * right_stride + column + j * lanes));
+                }
+                if ahead > 0 {
+                    prefetch(entries.wrapping_add(k * left.depth_stride + ahead));
                 }
                 for i in 0..HEIGHT {
-                    let factor = simd.splat_f64s(*factors.add(i * left.row_stride + k * left.depth_stride));
+                    let entry = T::splat(simd, *entries.add(i * left.row_stride + k * left.depth_stride));
                     for j in 0..VECTORS {
-                        sums[i][j] = simd.mul_add_e_f64s(factor, vectors[j], sums[i][j]);
+                        sums[i][j] = T::times_plus(simd, entry, vectors[j], sums[i][j]);
+                    }
+                }
+            }
+            if let Some(factors) = factors {
+                for i in 0..HEIGHT {
+                    for j in 0..VECTORS {
+                        let place = factors.as_ptr().add((row + i) * width + column + j * lanes);
+                        sums[i][j] = T::times(simd, sums[i][j], read::<T, S>(place));
                     }
                 }
             }
             for i in 0..HEIGHT {
                 for j in 0..VECTORS {
-                    output.add(i * width).cast::<S::f64s>().add(j).write_unaligned(sums[i][j]);
+                    let place = output.add(i * width + j * lanes);
+                    if j + 1 == VECTORS && last_lanes < lanes {
+                        T::store_part(simd, std::slice::from_raw_parts_mut(place, last_lanes), sums[i][j]);
+                    } else {
+                        place.cast::<T::Vector<S>>().write_unaligned(sums[i][j]);
+                    }
                 }
             }
         }
+    }
+}
+
+/// # Safety
+/// A whole vector must lie at `place`.
+#[inline(always)]
+unsafe fn read<T: Number, S: Simd>(place: *const T) -> T::Vector<S> {
+    // SAFETY: the caller's.
+    unsafe { place.cast::<T::Vector<S>>().read_unaligned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Small whole numbers, whose products and sums are exact in either type.
+    fn numbers<T: Number>(count: usize, seed: usize) -> Vec<T> {
+        (0..count).map(|index| T::of(((index * 7 + seed) * (index + 3) % 11) as f64 - 5.0)).collect()
+    }
+
+    fn assert_exact<T: Number>() {
+        for (rows, depth, width) in [(1, 1, 1), (7, 3, 17), (13, 600, 48), (20, 1100, 5), (5, 130, 333)] {
+            let stride = usize::next_multiple_of(width, T::LANES);
+            let (entries, right) = (numbers::<T>(rows * depth, 1), numbers::<T>(depth * stride, 2));
+            for left in [
+                Strided::of_lines(&entries, rows, depth, depth),
+                Strided::of_lines(&entries, depth, rows, rows).transposed(),
+            ] {
+                let mut output = numbers::<T>(rows * width + 1, 3);
+                let mut expected = output.clone();
+                for (i, j, k) in
+                    (0..rows).flat_map(|i| (0..width).flat_map(move |j| (0..depth).map(move |k| (i, j, k))))
+                {
+                    expected[i * width + j] +=
+                        entries[i * left.row_stride + k * left.depth_stride] * right[k * stride + j];
+                }
+                Product { right_stride: stride, ..Product::new(left, &right, width) }.add_to(&mut output);
+                assert_eq!(output, expected, "{rows} x {depth} x {width}");
+            }
+        }
+    }
+
+    #[test]
+    fn products_are_exact_across_every_kind_of_edge() {
+        assert_exact::<f32>();
+        assert_exact::<f64>();
     }
 }

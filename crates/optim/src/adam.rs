@@ -1,75 +1,135 @@
-use autoassoc_api::{Iterate, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_api::{Iterate, Optimizer, Problem, Result, Slots, Stepper};
+use autoassoc_kernels::{Number, vectorised};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::batches::Gradients;
+use crate::first_order::{self, Batching, Rule, flushed};
+use crate::rate::{RateSchedule, Rates};
 
 /// Adam (Kingma and Ba, 2015): w ← w − lr·m / (√v + ε), for unbiased running means m of g and v of g².
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Adam {
-    /// The rate.
+    /// All but the decay.
+    #[serde(flatten)]
+    pub settings: AdamSettings,
+    /// Each step multiplies every parameter by 1 − lr·this, apart from the objective.
+    #[schemars(range(min = 0))]
+    pub decoupled_decay: f64,
+}
+
+/// AdamW (Loshchilov and Hutter, 2019): Adam with decoupled decay, at PyTorch's defaults.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AdamW {
+    #[serde(flatten)]
+    settings: AdamSettings,
+    /// Each step multiplies every parameter by 1 − lr·this, apart from the objective.
+    #[schemars(range(min = 0))]
+    decoupled_decay: f64,
+}
+
+impl Default for AdamW {
+    fn default() -> Self {
+        Self { settings: AdamSettings::default(), decoupled_decay: 0.01 }
+    }
+}
+
+/// The settings that Adam and AdamW share.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AdamSettings {
+    /// The learning rate: about how far a parameter moves in a step.
     #[schemars(extend("exclusiveMinimum" = 0))]
-    lr: f64,
+    pub lr: f64,
     /// How slowly m forgets.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
-    beta1: f64,
+    pub beta1: f64,
     /// How slowly v forgets.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
-    beta2: f64,
-    /// ε.
+    pub beta2: f64,
+    /// What is added to √v, so that a gradient far below it moves nothing.
     #[schemars(extend("exclusiveMinimum" = 0))]
-    epsilon: f64,
-    /// Rows in a mini-batch; by default all.
-    #[schemars(range(min = 1))]
-    batch_size: Option<usize>,
+    pub epsilon: f64,
+    /// How the rate falls to 0 over the run's steps.
+    pub schedule: RateSchedule,
+    /// Batches, noise and warm-up.
+    #[serde(flatten)]
+    pub batching: Batching,
 }
 
-impl Default for Adam {
+impl Default for AdamSettings {
     fn default() -> Self {
-        Self { lr: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8, batch_size: None }
+        Self {
+            lr: 1e-3,
+            beta1: 0.9,
+            beta2: 0.999,
+            epsilon: 1e-8,
+            schedule: RateSchedule::Constant,
+            batching: Batching::default(),
+        }
     }
 }
 
-impl Optimizer for Adam {
-    fn start(&self, problem: &mut dyn Problem, at: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {
-        Ok(Box::new(State {
-            settings: *self,
-            means: vec![0.0; at.params.len()],
-            squares: vec![0.0; at.params.len()],
-            powers: (1.0, 1.0),
-            gradients: Gradients::new(self.batch_size, problem.data().rows(), seed),
-        }))
-    }
-}
-
-struct State {
-    settings: Adam,
-    means: Vec<f64>,
-    squares: Vec<f64>,
-    /// β₁ᵗ and β₂ᵗ.
-    powers: (f64, f64),
-    gradients: Gradients,
-}
-
-impl Stepper for State {
-    fn step(&mut self, problem: &mut dyn Problem, at: &mut Iterate) -> Result<Progress> {
-        let Adam { lr, beta1, beta2, epsilon, .. } = self.settings;
-        // Stopping short of the subnormal range, where multiplying is slow, changes no 1 − βᵗ.
-        self.powers = ((self.powers.0 * beta1).max(1e-30), (self.powers.1 * beta2).max(1e-30));
-        let (rate, unbias) = (lr / (1.0 - self.powers.0), 1.0 / (1.0 - self.powers.1));
-        self.gradients.step(problem, at, |params, gradient| {
-            for (((param, slope), mean), square) in
-                params.iter_mut().zip(gradient).zip(&mut self.means).zip(&mut self.squares)
-            {
-                *mean = beta1 * *mean + (1.0 - beta1) * slope;
-                *square = beta2 * *square + (1.0 - beta2) * slope * slope;
-                *param -= rate * *mean / ((*square * unbias).sqrt() + epsilon);
+macro_rules! adam_optimizer {
+    ($name:ident) => {
+        impl Optimizer for $name {
+            fn start(&self, problem: &mut dyn Problem, at: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {
+                let AdamSettings { lr, schedule, batching, .. } = self.settings;
+                let rule = AdamRule::new(&self.settings, self.decoupled_decay);
+                first_order::start(rule, Rates::new(lr, schedule, batching.warmup), batching, problem, at, seed)
             }
-        })
+
+            fn batch_size(&self, rows: usize) -> Option<usize> {
+                self.settings.batching.size(rows)
+            }
+
+            fn regularisers(&self) -> Vec<&'static str> {
+                self.settings.batching.regularisers(self.decoupled_decay)
+            }
+        }
+    };
+}
+
+adam_optimizer!(Adam);
+adam_optimizer!(AdamW);
+
+#[derive(Clone, Copy)]
+pub(crate) struct AdamRule {
+    betas: [f64; 2],
+    /// β₁ᵗ and β₂ᵗ.
+    powers: [f64; 2],
+    epsilon: f64,
+    decay: f64,
+}
+
+impl AdamRule {
+    pub fn new(settings: &AdamSettings, decay: f64) -> Self {
+        Self { betas: [settings.beta1, settings.beta2], powers: [1.0; 2], epsilon: settings.epsilon, decay }
+    }
+}
+
+impl Rule for AdamRule {
+    fn advance(&mut self) {
+        self.powers = [0, 1].map(|index| flushed(self.powers[index] * self.betas[index]));
     }
 
-    fn rate(&self) -> Option<f64> {
-        Some(self.settings.lr)
+    fn update<T: Number>(&self, rate: f64, slots: Slots<T>, gradient: &[T]) {
+        update(slots.params, slots.first, slots.second, gradient, self, rate);
+    }
+}
+
+vectorised! {
+    fn update<T, S>(_, params: &'a mut [T], means: &'a mut [T], squares: &'a mut [T], gradient: &'a [T], rule: &'a AdamRule, rate: f64) {
+        let (kept, added) = (rule.betas.map(T::of), rule.betas.map(|beta| T::of(1.0 - beta)));
+        // The correction of v's bias is moved out of the root.
+        let unbias = (1.0 - rule.powers[1]).sqrt();
+        let (length, epsilon) = (T::of(rate * unbias / (1.0 - rule.powers[0])), T::of(rule.epsilon * unbias));
+        let shrink = T::of(1.0 - rate * rule.decay);
+        for (((param, mean), square), &slope) in params.iter_mut().zip(means).zip(squares).zip(gradient) {
+            *mean = flushed(kept[0] * *mean + added[0] * slope);
+            *square = flushed(kept[1] * *square + added[1] * slope * slope);
+            *param = shrink * *param - length * *mean / (square.sqrt() + epsilon);
+        }
     }
 }

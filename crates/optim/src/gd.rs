@@ -1,12 +1,14 @@
 use autoassoc_api::linalg::max_abs;
-use autoassoc_api::{Iterate, Lanczos, Optimizer, Problem, Progress, Result, Stepper, random};
+use autoassoc_api::{Iterate, Lanczos, Optimizer, Problem, Result, Slots, Stepper, random};
+use autoassoc_kernels::{Number, vectorised};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::batches::Gradients;
+use crate::first_order::{self, Batching, Rule, flushed};
+use crate::rate::{RateSchedule, Rates};
 
 /// Gradient descent: v ← momentum·v + g, then w ← w − lr·v.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GradientDescent {
     /// The rate, on a cost that is a sum over rows. By default it comes from the curvature.
@@ -17,9 +19,26 @@ pub struct GradientDescent {
     momentum: f64,
     /// Steps along g + momentum·v instead.
     nesterov: bool,
-    /// Rows in a mini-batch; by default all.
-    #[schemars(range(min = 1))]
-    batch_size: Option<usize>,
+    /// Each step multiplies every parameter by 1 − lr·this, apart from the objective.
+    #[schemars(range(min = 0))]
+    decoupled_decay: f64,
+    /// How the rate falls to 0 over the run's steps.
+    schedule: RateSchedule,
+    #[serde(flatten)]
+    batching: Batching,
+}
+
+impl Default for GradientDescent {
+    fn default() -> Self {
+        Self {
+            lr: None,
+            momentum: 0.0,
+            nesterov: false,
+            decoupled_decay: 0.0,
+            schedule: RateSchedule::Constant,
+            batching: Batching::default(),
+        }
+    }
 }
 
 impl GradientDescent {
@@ -33,7 +52,7 @@ impl GradientDescent {
         let offsets = if problem.description().is_linear() && !problem.description().has_bias() { 0.0 } else { 1.0 };
         let at_minimum = 2.0 * (data.spectrum(false)?.eigenvalue(0) + offsets * rows);
         let mut curvature = at_minimum.max(max_abs(&lanczos.ritz_pairs()?.0));
-        if let Some(size) = self.batch_size.filter(|&size| size < data.rows()) {
+        if let Some(size) = self.batching.batch_size.filter(|&size| size < data.rows()) {
             let longest = data.inputs().row_iter().map(|row| row.squared_norm_l2()).fold(0.0, f64::max);
             curvature += 2.0 * (longest + offsets) * rows / size as f64;
         }
@@ -43,35 +62,38 @@ impl GradientDescent {
 
 impl Optimizer for GradientDescent {
     fn start(&self, problem: &mut dyn Problem, at: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {
-        Ok(Box::new(State {
-            rate: self.lr.map_or_else(|| self.safe_rate(problem, at, seed), Ok)?,
-            momentum: self.momentum,
-            nesterov: self.nesterov,
-            velocity: vec![0.0; at.params.len()],
-            gradients: Gradients::new(self.batch_size, problem.data().rows(), seed),
-        }))
+        let rate = self.lr.map_or_else(|| self.safe_rate(problem, at, seed), Ok)?;
+        first_order::start(
+            *self,
+            Rates::new(rate, self.schedule, self.batching.warmup),
+            self.batching,
+            problem,
+            at,
+            seed,
+        )
+    }
+
+    fn batch_size(&self, rows: usize) -> Option<usize> {
+        self.batching.size(rows)
+    }
+
+    fn regularisers(&self) -> Vec<&'static str> {
+        self.batching.regularisers(self.decoupled_decay)
     }
 }
 
-struct State {
-    rate: f64,
-    momentum: f64,
-    nesterov: bool,
-    velocity: Vec<f64>,
-    gradients: Gradients,
+impl Rule for GradientDescent {
+    fn update<T: Number>(&self, rate: f64, slots: Slots<T>, gradient: &[T]) {
+        update(slots.params, slots.first, gradient, self, rate);
+    }
 }
 
-impl Stepper for State {
-    fn step(&mut self, problem: &mut dyn Problem, at: &mut Iterate) -> Result<Progress> {
-        self.gradients.step(problem, at, |params, gradient| {
-            for ((param, slope), velocity) in params.iter_mut().zip(gradient).zip(&mut self.velocity) {
-                *velocity = self.momentum * *velocity + slope;
-                *param -= self.rate * if self.nesterov { slope + self.momentum * *velocity } else { *velocity };
-            }
-        })
-    }
-
-    fn rate(&self) -> Option<f64> {
-        Some(self.rate)
+vectorised! {
+    fn update<T, S>(_, params: &'a mut [T], velocities: &'a mut [T], gradient: &'a [T], rule: &'a GradientDescent, rate: f64) {
+        let (momentum, shrink, rate) = (T::of(rule.momentum), T::of(1.0 - rate * rule.decoupled_decay), T::of(rate));
+        for ((param, velocity), &slope) in params.iter_mut().zip(velocities).zip(gradient) {
+            *velocity = flushed(momentum * *velocity + slope);
+            *param = shrink * *param - rate * if rule.nesterov { slope + momentum * *velocity } else { *velocity };
+        }
     }
 }

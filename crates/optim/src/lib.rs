@@ -2,27 +2,33 @@
 
 mod adam;
 mod als;
-mod batches;
+
 mod descent;
 pub mod executor;
+mod first_order;
 mod gd;
 mod hebbian;
 mod last_layer;
 mod lbfgs;
 mod levenberg_marquardt;
 mod line_search;
+mod muon;
+mod rate;
 mod rprop;
 mod scg;
 mod svd;
 mod trust_region;
 mod varpro;
 
-pub use adam::Adam;
+pub use adam::{Adam, AdamSettings, AdamW};
 pub use als::AlternatingLeastSquares;
+pub use first_order::Batching;
 pub use gd::GradientDescent;
 pub use hebbian::{Oja, Sanger};
 pub use lbfgs::Lbfgs;
 pub use levenberg_marquardt::LevenbergMarquardt;
+pub use muon::Muon;
+pub use rate::RateSchedule;
 pub use rprop::Rprop;
 pub use scg::ScaledConjugateGradient;
 pub use svd::ClosedForm;

@@ -12,7 +12,7 @@ pub const PALETTE: [&str; 10] =
 
 /// The settings that make a network linear or not, and shallow or deep.
 pub fn is_architecture(setting: &str) -> bool {
-    const EXACT: [&str; 4] = ["model_name", "model_kind", "model_hidden", "model_decoder_hidden"];
+    const EXACT: [&str; 5] = ["model_bypass", "model_name", "model_kind", "model_hidden", "model_decoder_hidden"];
     const WITH_OWN_SETTINGS: [&str; 3] = ["model_activation", "model_bottleneck_activation", "model_output"];
     EXACT.contains(&setting) || WITH_OWN_SETTINGS.iter().any(|prefix| setting.starts_with(prefix))
 }
@@ -37,6 +37,7 @@ pub fn model(results: &Results, row: usize) -> String {
             .filter(|code| !is_linear && *code != activation)
             .map(|code| format!("{code} code")),
         get("model_output").filter(|output| *output != "identity").map(|output| format!("with {output} output")),
+        (!is_linear && results.runs.get("model_bypass", row).is_true()).then(|| "with bypass".to_owned()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

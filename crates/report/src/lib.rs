@@ -64,6 +64,16 @@ pub fn build(folder: &Path, overwrite: &Overwrite) -> Result<Report> {
     if conclusions.is_empty() {
         conclusions = comparison::conclusions(&comparisons);
     }
+    if let Some(missing) = results.manifest.missing_runs {
+        let runs = results.runs.height();
+        conclusions.insert(
+            0,
+            format!(
+                "The sweep is unfinished: this is {runs} of its {} runs, without selection, studies or checks.",
+                runs + missing
+            ),
+        );
+    }
     let family = results.manifest.figure.as_ref().or(figures.charts.first().map(|chart| &chart.family));
     let standing = figures.charts.iter().zip(&drawn).filter(|(chart, _)| Some(&chart.family) == family).take(4);
     let report = Report {

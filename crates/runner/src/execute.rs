@@ -5,15 +5,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
-use autoassoc_api::{Error, Result};
-use indicatif::{ProgressBar, ProgressStyle};
+use autoassoc_api::{Error, Model, Result};
+use autoassoc_kernels::Team;
+use autoassoc_optim::executor::steps_per_epoch;
 
-use crate::plan::Plan;
+use crate::interrupt;
+use crate::plan::{Configuration, Plan};
+use crate::progress::{Progress, Reporter};
 use crate::store::{Store, Writer};
 use crate::work::{Job, Product};
 
 /// The most finished work that a kill can lose.
 const BETWEEN_SAVES: Duration = Duration::from_secs(1);
+const BETWEEN_DRAWS: Duration = Duration::from_millis(100);
 
 /// Does the jobs, and adds their results to the files in `store_folder`.
 pub fn execute(
@@ -25,34 +29,58 @@ pub fn execute(
 ) -> Result<()> {
     // Runs that share a split come together, so that it is made once and dropped soon.
     jobs.sort_by_key(|job| (plan.configurations[job.run.configuration].dataset, &job.run.part));
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} runs, {eta} left").map_err(Error::failure)?;
-    let bar = ProgressBar::new(jobs.len() as u64).with_style(style).with_message(plan.experiment.name.clone());
+    let works: Vec<f64> = plan.configurations.iter().map(|configuration| planned_work(plan, configuration)).collect();
+    let work_of = |job: &Job| if job.needs_training { works[job.run.configuration] } else { 1.0 };
+    let total_work: f64 = jobs.iter().map(work_of).sum();
+
+    let reporters: Vec<Reporter> = (0..plan.workers().min(jobs.len())).map(|_| Reporter::default()).collect();
     let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let has_too_many = || max_failures.is_some_and(|most| failures.load(Ordering::Relaxed) > most);
-    let (sender, receiver) = sync_channel(256);
-    let outcome = std::thread::scope(|scope| {
-        for sender in vec![sender; plan.workers().min(jobs.len())] {
-            let (jobs, next, failures) = (&jobs, &next, &failures);
-            let work = move || {
-                let mut context = None;
-                while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !has_too_many()) {
-                    let product = job.perform(plan, store, &mut context);
-                    if let Some(error) = product.error() {
-                        failures.fetch_add(1, Ordering::Relaxed);
-                        tracing::warn!("run {} failed: {error}", job.run.id);
-                    }
-                    if sender.send(product).is_err() {
-                        break;
-                    }
-                }
-            };
-            scope.spawn(move || plan.team.occupy(work));
+    let (team, (sender, receiver)) = (Team::new(plan.jobs)?, sync_channel(256));
+    let work = |reporter: &Reporter, send: &dyn Fn(Product, f64) -> bool| {
+        let mut context = None;
+        while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !has_too_many()) {
+            let weight = work_of(job) / total_work;
+            reporter.take_job(Some(weight));
+            let product = job.perform(plan, store, &mut context, reporter);
+            reporter.take_job(None);
+            if interrupt::is_requested() {
+                break;
+            }
+            if let Some(error) = product.error() {
+                failures.fetch_add(1, Ordering::Relaxed);
+                tracing::warn!("run {} failed: {error}", job.run.id);
+            }
+            if !send(product, weight) {
+                break;
+            }
         }
-        save(receiver, Writer::new(store_folder), &bar)
+    };
+    let outcome = std::thread::scope(|scope| {
+        let (reporters, work) = (&reporters, &work);
+        scope.spawn(move || {
+            team.run(reporters.len(), |worker| {
+                work(&reporters[worker], &|product, weight| sender.send((product, weight)).is_ok())
+            });
+        });
+        let mut progress = Progress::new(&plan.experiment.name, jobs.len(), reporters);
+        let saved = interrupt::deferred(|| save(receiver, Writer::new(store_folder), &mut progress));
+        let finished = progress.finished;
+        drop(progress);
+        // Said at once, since an analysis that is under way may take long to end. Another Ctrl-C does not wait for it.
+        if saved.is_ok() && interrupt::is_requested() {
+            let (folder, left) = (store_folder.parent().unwrap_or(store_folder).display(), jobs.len() - finished);
+            tracing::warn!(
+                "{finished} runs finished now, and are saved in {folder} with any earlier ones; {left} are left"
+            );
+        }
+        saved
     });
-    bar.finish_and_clear();
     outcome.map_err(|error| Error::failure(format!("{error}. The runs saved so far are kept; run again to go on")))?;
+    if interrupt::is_requested() {
+        let ways = "The same command goes on from the saved runs, and `report` on the folder shows them";
+        return Err(Error::failure(format!("interrupted; a run that was under way starts again. {ways}")));
+    }
     if has_too_many() {
         return Err(Error::failure(format!(
             "stopped after {} failed runs; the finished ones are kept",
@@ -62,21 +90,42 @@ pub fn execute(
     Ok(())
 }
 
-/// Saves until the workers are done. An error drops the receiver, which stops them.
-fn save(receiver: Receiver<Product>, mut writer: Writer, bar: &ProgressBar) -> Result<()> {
-    let mut due = Instant::now() + BETWEEN_SAVES;
+/// Roughly the multiplications of a run that takes all of its steps.
+fn planned_work(plan: &Plan, configuration: &Configuration) -> f64 {
+    /// What a unit's activation costs, and a parameter's update, in multiplications.
+    const UNIT: f64 = 30.0;
+    const UPDATE: f64 = 10.0;
+    let (model, rows) =
+        (configuration.model.description(), plan.datasets[configuration.dataset].contents.features.nrows());
+    let units: usize = model.dense.iter().flat_map(|dense| &dense.layers).map(|layer| layer.outputs).sum();
+    let stages = configuration.optimizer.schedule.stages.iter().map(|(optimizer, stopping)| {
+        let batch = optimizer.batch_size(rows).unwrap_or(rows) as f64;
+        let step = batch * (model.size() as f64 + UNIT * units as f64) + UPDATE * model.size() as f64;
+        step * (1.0 + stopping.steps(steps_per_epoch(&**optimizer, rows)) as f64)
+    });
+    stages.sum::<f64>() * if configuration.model.is_exact() { 2.0 } else { 1.0 }
+}
+
+/// Saves until the workers are done, or Ctrl-C. Returning drops the receiver, which stops them.
+fn save(receiver: Receiver<(Product, f64)>, mut writer: Writer, progress: &mut Progress) -> Result<()> {
+    let (mut saved, mut drawn) = (Instant::now(), Instant::now());
     loop {
-        match receiver.recv_timeout(due.saturating_duration_since(Instant::now())) {
-            Ok(product) => {
+        let is_last = interrupt::is_requested();
+        match receiver.recv_timeout(if is_last { Duration::ZERO } else { BETWEEN_DRAWS }) {
+            Ok((product, weight)) => {
                 writer.add(product.run, product.findings)?;
-                bar.inc(1);
+                progress.finish_job(weight);
             }
-            Err(RecvTimeoutError::Timeout) => bar.tick(),
-            Err(RecvTimeoutError::Disconnected) => return writer.flush(),
+            Err(RecvTimeoutError::Timeout) if !is_last => {}
+            Err(_) => return writer.flush(),
         }
-        if Instant::now() >= due {
+        if drawn.elapsed() >= BETWEEN_DRAWS {
+            progress.draw();
+            drawn = Instant::now();
+        }
+        if saved.elapsed() >= BETWEEN_SAVES {
             writer.flush()?;
-            due = Instant::now() + BETWEEN_SAVES;
+            saved = Instant::now();
         }
     }
 }

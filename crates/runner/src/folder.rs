@@ -15,6 +15,9 @@ pub const ANALYSES: &str = "analyses";
 /// How many shards the last sharded command had.
 pub const SHARDS: &str = "shards";
 
+/// Is there from the start of a command that trains until its tables are written.
+pub const UNFINISHED: &str = "unfinished";
+
 /// Who else may use a folder meanwhile.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -82,6 +85,7 @@ impl Folder {
 
     /// Notes the plan that the folder is now for.
     pub fn adopt(&self, plan: &crate::Plan) -> Result<()> {
+        write_bytes(&self.in_store(UNFINISHED), "")?;
         write_bytes(
             &self.in_store(ANALYSES),
             plan.analyses.iter().map(|analysis| format!("{}\n", analysis.key)).collect::<String>(),
@@ -97,6 +101,15 @@ impl Folder {
         }
         Ok(store)
     }
+}
+
+/// Waits for the right to write the folder's tables, which `report` on an unfinished sweep shares with the sweep.
+pub fn lock_tables(results: &Path) -> Result<File> {
+    let path = results.join(store::FOLDER).join("tables lock");
+    let lock = File::create(&path).map_err(|cause| Error::disk(&path, &cause))?;
+    // Without locks the two may cross, and then the manifest's checksums say so.
+    lock.lock().ok();
+    Ok(lock)
 }
 
 /// Clears away what a killed process was in the middle of writing. What cannot be removed does no harm.

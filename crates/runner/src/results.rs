@@ -6,6 +6,7 @@ use autoassoc_api::CellType::{Bool, Float, Int, Text};
 use autoassoc_api::{Cell, CellType, Error, Gather, Model, Result, Sweep, Table, Trained, row, unknown};
 
 use crate::plan::{Configuration, Plan, Run};
+use crate::sample;
 use crate::store::{Point, Store, StoredRun, digest};
 
 /// The columns of `runs` that come before the settings.
@@ -24,7 +25,7 @@ const IDENTITY: [(&str, CellType); 11] = [
 ];
 
 /// The columns of `runs` that come after the settings.
-const OUTCOME: [(&str, CellType); 14] = [
+const OUTCOME: [(&str, CellType); 16] = [
     ("architecture", Text),
     ("linear", Bool),
     ("parameters", Int),
@@ -39,6 +40,8 @@ const OUTCOME: [(&str, CellType); 14] = [
     ("seconds", Float),
     ("learning_rate", Float),
     ("passed_step", Int),
+    ("sample_rows", Int),
+    ("grad_norm_sampled", Bool),
 ];
 
 /// The values at a point, in `runs` and in `curves`.
@@ -107,6 +110,7 @@ impl<'a> Results<'a> {
         [("run_id", Text), ("step", Int)]
             .into_iter()
             .chain(POINT.map(|name| (name, Float)))
+            .chain([("sampled", Bool)])
             .for_each(|(name, cell_type)| curves.declare(name, cell_type));
         for output in
             plan.analyses.iter().filter(|planned| planned.in_curves).flat_map(|planned| planned.analysis.outputs())
@@ -180,6 +184,8 @@ impl<'a> Results<'a> {
             if_trained(record.seconds.into()),
             record.rate.into(),
             record.passed_step.into(),
+            sample::size(model, context.rows[0]).into(),
+            if_trained(configuration.estimates_gradient(context.rows[0]).into()),
         ];
         let mut cells: Vec<(&str, Cell)> = IDENTITY.iter().map(|(name, _)| *name).zip(identity).collect();
         cells.extend(plan.settings(configuration).map(|(name, cell)| (name, cell.clone())));
@@ -202,9 +208,12 @@ impl<'a> Results<'a> {
             .analyses_of(run)
             .filter_map(|planned| Some((planned, self.store.findings_of(stored, planned.key)?)))
             .collect();
+        let model = self.plan.configurations[run.configuration].model.description();
+        let is_sampled = sample::size(model, stored.context.rows[0]).is_some();
         for point in &stored.record.curve {
             let keys = row!["run_id" => id.clone(), "step" => point.step];
             let mut cells: Vec<_> = keys.iter().cloned().chain(point_cells(Some(point))).collect();
+            cells.push(("sampled", is_sampled.into()));
             for (planned, found) in &findings {
                 let Ok(index) = found.samples.binary_search_by_key(&point.step, |(step, _)| *step) else { continue };
                 let sample = &found.samples[index].1;
@@ -247,15 +256,8 @@ impl Sweep for Results<'_> {
         if record.end.is_none() {
             return Ok(None);
         }
-        let (model, last_layer_solved) =
-            (self.plan.configurations[run.configuration].model.clone(), record.last_layer_solved);
-        Ok(Some(Trained {
-            model,
-            params: self.store.params(run.id)?,
-            split: self.plan.split(run)?,
-            seed: run.seed,
-            last_layer_solved,
-        }))
+        let (split, params) = (self.plan.split(run)?, self.store.params(run.id)?);
+        Ok(Some(self.plan.configurations[run.configuration].trained(run, split, params, record.last_layer_solved)))
     }
 }
 

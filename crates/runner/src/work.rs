@@ -3,13 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use autoassoc_api::linalg::norm;
-use autoassoc_api::{Error, Findings, HeldOut, Iterate, Model, Result, Split, Trained};
-use autoassoc_core::Engine;
-use autoassoc_optim::executor::{Observer, Stop, train};
+use autoassoc_api::{Error, Findings, Result, Split};
+use autoassoc_optim::executor::Stop;
 
 use crate::plan::{Plan, PlannedAnalysis, Run};
-use crate::store::{Context, FindingsRecord, Measurement, Point, RunRecord, Store, digest};
+use crate::progress::Reporter;
+use crate::store::{Context, FindingsRecord, Measurement, RunRecord, Store};
+use crate::watcher::Watcher;
 
 /// What a run still needs.
 pub struct Job<'a> {
@@ -47,30 +47,36 @@ impl<'a> Job<'a> {
     }
 
     /// Does the job. `context` is the one that the last job on this thread used, if any.
-    pub fn perform(&self, plan: &Plan, store: &Store, context: &mut Option<Arc<Context>>) -> Product {
-        let split = plan.admit(self.run);
-        let mut watcher = Watcher {
-            job: self,
-            plan,
-            split: split.clone(),
-            curve: vec![],
-            samples: vec![vec![]; self.analyses.len()],
+    pub fn perform(
+        &self,
+        plan: &Plan,
+        store: &Store,
+        context: &mut Option<Arc<Context>>,
+        reporter: &Reporter,
+    ) -> Product {
+        let (split, configuration) = (plan.admit(self.run), &plan.configurations[self.run.configuration]);
+        let mut samples = vec![];
+        let mut train = || {
+            let split = split.clone()?;
+            let mut watcher = Watcher::new(self.run, configuration, &split, &self.analyses, reporter);
+            let trained = guarded(|| watcher.train());
+            samples = watcher.samples;
+            trained
         };
         let (record, params) = match store.finished(self.run.id) {
-            None => {
-                let trained = guarded(|| watcher.train());
-                trained.unwrap_or_else(|error| {
-                    (RunRecord { error: Some(error.message), ..watcher.record(Stop::Failed) }, vec![])
-                })
-            }
+            None => train().unwrap_or_else(|error| {
+                (
+                    RunRecord {
+                        error: Some(error.message),
+                        ..RunRecord::empty(self.run.id, self.run.seed, Stop::Failed)
+                    },
+                    vec![],
+                )
+            }),
             Some(stored) => {
                 // Only the final weights are stored, so sampling a finished run means going through it again.
-                let replayed = if self.analyses.iter().any(|analysis| analysis.in_curves) {
-                    guarded(|| watcher.train()).map(drop)
-                } else {
-                    Ok(())
-                };
-                match replayed.and_then(|()| store.params(self.run.id)) {
+                let replayed = self.analyses.iter().any(|analysis| analysis.in_curves).then(train).transpose();
+                match replayed.and_then(|_| store.params(self.run.id)) {
                     Ok(params) => (stored.record.clone(), params),
                     Err(error) => {
                         return Product {
@@ -81,10 +87,9 @@ impl<'a> Job<'a> {
                 }
             }
         };
-        let samples = std::mem::take(&mut watcher.samples);
         let findings = self.findings(&record, samples, |analysis| {
-            let run = watcher.trained(&params, record.last_layer_solved)?;
-            guarded(|| analysis.analysis.analyse(&run)).and_then(|findings| measurement(analysis, findings))
+            let run = configuration.trained(self.run, split.clone()?, params.clone(), record.last_layer_solved);
+            measure(analysis, || analysis.analysis.analyse(&run))
         });
         let run = self.needs_training.then(|| (self.context(plan, split.ok().as_deref(), context), record, params));
         Product { run, findings }
@@ -136,7 +141,9 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-fn measurement(analysis: &PlannedAnalysis, findings: Findings) -> Result<Measurement> {
+/// What an analysis finds, as the store keeps it.
+pub fn measure(analysis: &PlannedAnalysis, find: impl FnOnce() -> Result<Findings>) -> Result<Measurement> {
+    let findings = guarded(find)?;
     let outputs = analysis.analysis.outputs();
     if let Some((name, _)) = findings.values.iter().find(|(name, _)| !outputs.iter().any(|output| output.name == *name))
     {
@@ -147,111 +154,4 @@ fn measurement(analysis: &PlannedAnalysis, findings: Findings) -> Result<Measure
         note: Some(findings.notes.join("; ")).filter(|note| !note.is_empty()),
         tables: findings.tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect(),
     })
-}
-
-/// Trains one run, and keeps what is recorded on the way.
-struct Watcher<'a> {
-    job: &'a Job<'a>,
-    plan: &'a Plan,
-    split: Result<Arc<Split>>,
-    curve: Vec<Point>,
-    /// For each of the job's analyses.
-    samples: Vec<Vec<(u64, Measurement)>>,
-}
-
-impl Watcher<'_> {
-    fn train(&mut self) -> Result<(RunRecord, Vec<f64>)> {
-        let (plan, seed, split) = (self.plan, self.job.run.seed, self.split.clone()?);
-        let configuration = &plan.configurations[self.job.run.configuration];
-        let (model, data) = (&configuration.model, &split.train);
-        let start = model.initial_params(data, seed)?;
-        let mut training =
-            train(&mut *model.training_problem(data)?, start, &configuration.optimizer.schedule, seed, self)?;
-        let mut record = RunRecord {
-            steps: training.steps,
-            evaluations: training.evaluations,
-            seconds: training.seconds,
-            passed_step: training.passed_step,
-            rate: training.rate,
-            last_layer_solved: training.last_layer_solved,
-            ..self.record(training.stop)
-        };
-        if training.stop == Stop::Diverged {
-            return Ok((record, vec![]));
-        }
-        if !model.is_exact() {
-            training.at.evaluate(&mut *model.problem(data));
-        } else if model.engine() == Engine::Fused {
-            model.certify(data, &training.at)?;
-        }
-        let recorded = record.curve.last().filter(|point| point.step == training.steps && model.is_exact());
-        let end = recorded.copied().unwrap_or_else(|| self.point(training.steps, &training.at));
-        record.end = Some((end, digest(&training.at.params)));
-        Ok((record, training.at.params))
-    }
-
-    /// A record with the curve so far, and nothing else yet.
-    fn record(&mut self, stop: Stop) -> RunRecord {
-        let (&Run { id, seed, .. }, curve) = (self.job.run, std::mem::take(&mut self.curve));
-        let (error, steps, evaluations, seconds, passed_step, rate, last_layer_solved, end) = Default::default();
-        RunRecord {
-            id,
-            seed,
-            stop,
-            error,
-            steps,
-            evaluations,
-            seconds,
-            passed_step,
-            rate,
-            last_layer_solved,
-            end,
-            curve,
-        }
-    }
-
-    fn trained(&self, params: &[f64], last_layer_solved: bool) -> Result<Trained> {
-        let model = self.plan.configurations[self.job.run.configuration].model.clone();
-        Ok(Trained {
-            model,
-            params: params.to_vec(),
-            split: self.split.clone()?,
-            seed: self.job.run.seed,
-            last_layer_solved,
-        })
-    }
-
-    fn held_out_cost(&self, params: &[f64], rows: impl Fn(&Split) -> &HeldOut) -> Option<f64> {
-        let (inputs, targets) = rows(self.split.as_ref().ok()?).normal()?;
-        Some(self.plan.configurations[self.job.run.configuration].model.cost(params, inputs, targets))
-    }
-
-    fn point(&self, step: u64, at: &Iterate) -> Point {
-        Point {
-            step,
-            cost: at.value.cost,
-            objective: at.value.objective,
-            grad_norm: norm(&at.gradient),
-            validation_cost: self.held_out_cost(&at.params, |split| &split.validation),
-            test_cost: self.held_out_cost(&at.params, |split| &split.test),
-        }
-    }
-}
-
-impl Observer for Watcher<'_> {
-    fn record(&mut self, step: u64, at: &Iterate, last_layer_solved: bool) -> Result<()> {
-        self.curve.push(self.point(step, at));
-        for (index, analysis) in self.job.analyses.iter().enumerate().filter(|(_, analysis)| analysis.in_curves) {
-            // An analysis that fails on the way leaves a gap. At the end its error is reported.
-            let run = self.trained(&at.params, last_layer_solved)?;
-            let sample =
-                guarded(|| analysis.analysis.sample(&run)).and_then(|findings| measurement(analysis, findings));
-            self.samples[index].extend(sample.map(|sample| (step, Measurement { note: None, ..sample })));
-        }
-        Ok(())
-    }
-
-    fn validation_cost(&mut self, params: &[f64]) -> Option<f64> {
-        self.held_out_cost(params, |split| &split.validation)
-    }
 }

@@ -30,6 +30,9 @@ pub struct Manifest {
     pub figure: Option<String>,
     /// Combinations that were not run, and why.
     pub skipped: Vec<String>,
+    /// If the sweep is unfinished, how many of its runs the tables lack.
+    #[serde(default)]
+    pub missing_runs: Option<usize>,
     /// The tables in the folder, each as `NAME.parquet`.
     pub tables: Vec<String>,
     /// The checksum of each of those files, by the table's name. Folders of numerics version 1 have none.
@@ -85,7 +88,10 @@ impl Manifest {
         let is_same = |expected: &String| crate::atomic::checksum(&path).is_ok_and(|found| found == *expected);
         if !self.checksums.get(name).is_none_or(is_same) {
             let cause = "the folder is unfinished, or was changed: this table is not the one in its manifest";
-            return Err(Error::reading(&path, format!("{cause}; run the experiment again")));
+            return Err(Error::reading(
+                &path,
+                format!("{cause}; run the experiment again, with --force if it was changed"),
+            ));
         }
         table.map_err(|cause| Error::reading(&path, cause))
     }

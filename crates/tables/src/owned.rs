@@ -41,8 +41,9 @@ impl<'a> OwnedFiles<'a> {
 
     /// Refuses if any of these files is there and may not be replaced.
     pub fn check<S: AsRef<str>>(&self, names: impl IntoIterator<Item = S>) -> Result<()> {
-        let check =
-            |name: S| self.overwrite.check(&self.folder.join(name.as_ref()), "--out", || self.objection(name.as_ref()));
+        let check = |name: S| {
+            self.overwrite.check(&self.folder.join(name.as_ref()), "folder", || self.objection(name.as_ref()))
+        };
         names.into_iter().map(check).gather().map(drop)
     }
 

@@ -100,7 +100,7 @@ impl Analysis for Hessian {
         let evidence = Evidence {
             run,
             objective: at.value.objective,
-            slope: norm(&times(&at.gradient, &units)),
+            slope: norm(&times(&at.gradient, &model.slope_units(run.data()))),
             curvature: unit_free.as_ref().unwrap_or(&raw),
             coordinates: if rescaled { &units } else { &ones },
             product_error: problem.hessian_error(),
@@ -134,6 +134,10 @@ impl Analysis for Hessian {
                 "a column's offset, units or outlier leaves the others below f64's rounding; use scale = \"standard\"",
             );
         }
+        if verdict == Verdict::Undetermined && model.dense.as_ref().is_some_and(|dense| dense.bypass.is_some()) {
+            findings.note("the symmetries that excuse null eigenvalues are not known for a bypass");
+        }
+        findings.notes.extend(run.objective_note());
         if model.size() <= self.dense_limit && !self.is_dense(model) {
             findings.note("by Lanczos, since the whole Hessian does not fit in memory");
         }

@@ -24,7 +24,7 @@ pub fn measure(run: &Trained, dense: &Dense) -> Option<Saturation> {
                 for (slope, error) in pass.slopes.col_as_slice(unit).iter().zip(errors.col_as_slice(unit)) {
                     // Where no error arrives at all, every row counts alike.
                     let weight = error.abs() + 1e-150;
-                    (*passed, *arrived) = (*passed + weight * slope, *arrived + weight);
+                    (*passed, *arrived) = (*passed + weight * slope.abs(), *arrived + weight);
                 }
             }
         }

@@ -8,7 +8,7 @@ use autoassoc_api::{Dense, Layer, Matrix, MatrixRef, Result, Symmetry, Trained};
 /// The moves are built at this very point and not counted by formula, since at a degenerate
 /// point such as the origin they collapse, and a formula would excuse null directions that are real.
 pub fn explained_nulls(run: &Trained, hessian: MatrixRef, coordinates: &[f64], zero: f64) -> Result<usize> {
-    let Some(dense) = &run.description().dense else { return Ok(0) };
+    let Ok(dense) = run.description().stack() else { return Ok(0) };
     let mut moves = unseen_input_moves(run, dense)?;
     for pair in dense.layers.windows(2) {
         moves.extend(layer_moves(&run.params, &pair[0], &pair[1]));

@@ -163,7 +163,7 @@ pub enum Command {
     },
 }
 
-const SCALES: [&str; 4] = ["standard", "center", "minmax", "none"];
+const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common_minmax", "none"];
 
 #[derive(Args)]
 pub struct Sweep {
@@ -208,6 +208,9 @@ pub struct Compare {
     /// The column that marks rows as train, validation or test
     #[arg(long, value_name = "COL")]
     pub split_column: Option<String>,
+    /// A file of test rows, with the same columns
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["split", "split_column"])]
+    pub test_path: Option<PathBuf>,
     /// The column whose rows stay on one side of a split
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,

@@ -28,7 +28,11 @@ impl Program {
             "score_by": request.score_by, "model_per": request.model_per, "normal": request.normal,
             "contaminated": request.contaminated.then_some(true), "validation_fraction": HELD_OUT,
         }));
-        if request.split.as_deref().map_or(request.split_column.is_none(), |split| split != "given") {
+        if request
+            .split
+            .as_deref()
+            .map_or(request.split_column.is_none() && request.test_path.is_none(), |split| split != "given")
+        {
             common.insert("test_fraction".into(), HELD_OUT.into());
         }
         let settings: DataSettings = serde_json::from_value(common.clone().into()).map_err(Error::input)?;
@@ -42,7 +46,7 @@ impl Program {
         let text = design.experiment(&name, block, request)?;
         drop(dataset);
         let plan = Plan::new(Experiment::parse(&text, &file, &[], &self.plugins)?, &self.plugins, self.jobs)?;
-        let overwrite = self.overwrite.reading([&request.data]);
+        let overwrite = self.overwrite.reading([&request.data].into_iter().chain(&request.test_path));
         let mut owned = OwnedFiles::open(&out, "compare", &overwrite)?;
         owned.check([EXPERIMENT, MODEL])?;
         self.check_room(&plan, &out)?;
@@ -105,10 +109,17 @@ impl Program {
     /// The dataset's kind and own settings, and a name for the results.
     fn source(&self, request: &Compare) -> Result<(Choice, String)> {
         let (text, mut settings) = (request.data.to_string_lossy(), request.columns.settings());
+        if let Some(path) = &request.test_path {
+            let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+            settings.insert("test_path".into(), path.to_string_lossy().into());
+        }
         if !request.data.exists() && self.plugins.datasets.schemas().any(|(kind, _)| kind == text) {
             settings.retain(|key, value| key != "label" || value != "label");
             return match settings.keys().next() {
-                Some(key) => Err(Error::input(format!("--{key} is for files, and `{text}` is a bundled dataset"))),
+                Some(key) => Err(Error::input(format!(
+                    "--{} is for files, and `{text}` is a bundled dataset",
+                    key.replace('_', "-")
+                ))),
                 None => Ok((text.as_ref().into(), text.into_owned())),
             };
         }
@@ -122,6 +133,15 @@ impl Program {
         settings.shift_insert(0, "path".into(), path.to_string_lossy().into());
         Ok((Choice { kind: "file".into(), settings }, if stem.is_empty() { "data".into() } else { stem }))
     }
+}
+
+/// The model that `compare` saved in a folder, if the folder's tables no longer have its run.
+pub fn earlier_model(out: &Path) -> Option<PathBuf> {
+    let model = out.join(MODEL);
+    let id: String =
+        serde_json::from_str(autoassoc_core::TensorFile::read(&model).ok()?.metadata.get("run_id")?).ok()?;
+    let runs = Manifest::read(out).ok()?.read_table(out, "runs").ok()?;
+    runs.column("run_id")?.iter().all(|run| run.text() != Some(&id)).then_some(model)
 }
 
 /// The sweep that suits a dataset's size.

@@ -11,7 +11,7 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use autoassoc_api::{Error, Result};
-use autoassoc_runner::{Options, Plugins};
+use autoassoc_runner::{Options, Plugins, interrupt};
 use autoassoc_tables::Overwrite;
 use clap::Parser;
 
@@ -19,6 +19,8 @@ use arguments::{Cli, Command};
 
 /// The most rows of a table that are printed.
 const MOST_ROWS: usize = 80;
+/// The exit code after Ctrl-C, as shells give it.
+const INTERRUPTED: u8 = 130;
 
 /// What every command has to hand.
 struct Program {
@@ -42,6 +44,8 @@ pub fn main(plugins: Plugins) -> ExitCode {
     let trace = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| std::env::var_os("RUST_BACKTRACE").iter().for_each(|_| trace(panic))));
 
+    // Without the handler Ctrl-C still ends the program, and loses no more than a second's runs.
+    interrupt::handle().ok();
     let jobs = cli.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
     let program = Program { plugins, jobs, overwrite: Overwrite::new(cli.force) };
     match autoassoc_runner::guarded(|| program.perform(cli.command)) {
@@ -51,7 +55,11 @@ pub fn main(plugins: Plugins) -> ExitCode {
             for line in error.message.lines().map(autoassoc_report::markup::printable) {
                 writeln!(std::io::stderr(), "{}error:{} {line}", colours[0], colours[1]).ok();
             }
-            ExitCode::from(if error.bad_input { 2 } else { 1 })
+            ExitCode::from(match error.bad_input {
+                _ if interrupt::is_requested() => INTERRUPTED,
+                true => 2,
+                false => 1,
+            })
         }
     }
 }

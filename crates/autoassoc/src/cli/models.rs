@@ -7,6 +7,7 @@ use autoassoc_api::{Cell, Error, MatrixRef, Result, Table, row};
 use autoassoc_core::TensorFile;
 use autoassoc_data::read::Reader;
 use autoassoc_runner::Store;
+use autoassoc_tables::Manifest;
 use serde_json::{Value, json};
 
 use super::arguments::{Columns, Layout};
@@ -16,7 +17,13 @@ use crate::saved::{self, Assumptions, Saved};
 impl Program {
     pub fn export(&self, results: &Path, run: &str, output: &Path) -> Result<()> {
         let is_model = || TensorFile::is_ours_at(output);
-        self.overwrite_beside_data(results).check_output(output, "a model file of autoassoc's", is_model)?;
+        let tables = Manifest::read(results).map_or(vec![], |manifest| manifest.tables);
+        let files = tables.iter().map(|table| format!("{table}.parquet")).chain([Manifest::FILE.to_owned()]);
+        self.overwrite_beside_data(results).reading(files.map(|file| results.join(file))).check_output(
+            output,
+            "a model file of autoassoc's",
+            is_model,
+        )?;
         let store = Store::read(results)?;
         let id = store.find(run).map_err(|error| error.within(results.display()))?;
         autoassoc_tables::write_bytes(output, saved::export(&self.plugins, &store, id)?.to_bytes())?;
@@ -100,8 +107,10 @@ impl Program {
 
 /// For each network with a threshold, what can be proved about far-away rows.
 pub fn certificates(saved: &Saved) -> Result<Vec<String>> {
-    let mut lines = vec![];
-    for (member, threshold) in saved.members.iter().filter_map(|member| Some((member, member.threshold?))) {
+    const MOST_MEMBERS: usize = 20;
+    let (mut lines, mut members) =
+        (vec![], saved.members.iter().filter_map(|member| Some((member, member.threshold?))));
+    for (member, threshold) in members.by_ref().take(MOST_MEMBERS) {
         let finding = match certify(&*saved.model, &member.params, saved.score, threshold)? {
             Certificate::Radius(radius) => {
                 // Rounded up, so that the printed claim is still true.
@@ -120,5 +129,6 @@ pub fn certificates(saved: &Saved) -> Result<Vec<String>> {
         let whose = member.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
         lines.push(format!("{whose}threshold {}; {finding}", Cell::from(threshold).brief()));
     }
+    lines.extend(Some(members.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more members")));
     Ok(lines)
 }

@@ -30,10 +30,16 @@ impl Program {
 
     /// What a command may replace that works on a folder without reading its experiment's data.
     pub fn overwrite_beside_data(&self, results: &Path) -> Overwrite {
-        self.overwrite.reading(Experiment::data_files(&autoassoc_runner::experiment_of(results)).unwrap_or_default())
+        self.overwrite.reading(Experiment::named_files(&autoassoc_runner::experiment_of(results)).unwrap_or_default())
     }
 
     pub fn report(&self, out: &Path) -> Result<()> {
+        let (folder, experiment) = (out.to_string_lossy(), autoassoc_runner::experiment_of(out));
+        let options = self.options(["run", &experiment.to_string_lossy(), "--out", &folder]);
+        if let Err(error) = autoassoc_runner::snapshot(out, &self.plugins, &options) {
+            autoassoc_tables::Manifest::read(out).map_err(|_| error.clone())?;
+            tracing::warn!("{error}; showing the tables that the folder had before");
+        }
         say_report(&autoassoc_report::build(out, &self.overwrite_beside_data(out))?);
         say(format!("report: {}", out.join("report.html").display()));
         Ok(())
@@ -144,6 +150,12 @@ fn say_report(report: &Report) {
 /// Builds the report, and prints what came of the sweep.
 fn conclude(finished: &Finished, out: &Path, overwrite: &Overwrite) -> Result<Passed> {
     say_report(&autoassoc_report::build(out, overwrite)?);
+    if let Some(model) = super::compare::earlier_model(out) {
+        say(format!(
+            "{} is from an earlier `compare`, and is none of these runs; `export` saves one of them",
+            model.display()
+        ));
+    }
     if !finished.rulings.is_empty() {
         say(super::reproduce::ledger(&finished.rulings));
     }

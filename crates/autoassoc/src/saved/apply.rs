@@ -5,13 +5,17 @@ use std::path::Path;
 
 use autoassoc_analysis::roc::threshold;
 use autoassoc_api::linalg::take_rows;
-use autoassoc_api::{Cell, CellType, Error, Gather, Matrix, Model, Result, Table, unknown};
+use autoassoc_api::{Cell, CellType, Error, Gather, Matrix, Model, Result, Table, memory, unknown};
 use autoassoc_data::read::{Reader, Sheet};
 
 use super::{Member, Saved};
 
 /// The cells that are held at once.
 const CHUNK_CELLS: usize = 200_000;
+/// Parquet keeps a record for each column of each chunk until the end, so wide chunks must not be too short.
+const LEAST_CHUNK_ROWS: usize = 128;
+const BYTES_A_CELL: f64 = 120.0;
+const BYTES_A_COLUMN: f64 = 10_000.0;
 const TOP_FEATURES: usize = 3;
 
 /// How many rows came out each way.
@@ -73,7 +77,11 @@ pub fn apply(saved: &Saved, mut reader: Reader, output: &Path) -> Result<Counts>
     let claimed = saved.member_column.as_ref().and_then(|name| reader.named(name));
     let members = saved.members.iter().zip(0..).filter_map(|(member, index)| Some((member.name.as_deref()?, index)));
     let scorer = Scorer { saved, features, others, claimed, members: members.collect() };
-    let rows = (CHUNK_CELLS / reader.names().len()).max(16);
+    let columns = reader.names().len();
+    let rows = (CHUNK_CELLS / columns).max(LEAST_CHUNK_ROWS);
+    if let Some(shortage) = memory::shortage(columns as f64 * (BYTES_A_COLUMN + BYTES_A_CELL * rows as f64)) {
+        return Err(Error::input(format!("scoring {columns} columns needs {shortage}")));
+    }
     let mut counts = Counts::default();
     let first = scorer.chunk(&reader.read(rows)?, &mut counts)?;
     if counts.rows == 0 {

@@ -110,7 +110,7 @@ pub fn read(plugins: &Plugins, file: TensorFile, assumptions: &Assumptions) -> R
             .collect();
     let (architecture, features): (Choice, usize) =
         (serde_json::from_value(architecture).map_err(Error::failure)?, chain[0].1);
-    let model = build_model(plugins, &architecture, &objective, (features, None), &Arc::default())?;
+    let model = build_model(plugins, &architecture, &objective, (features, None))?;
 
     let mut params = vec![];
     for (layer, inputs, outputs) in &chain {

@@ -33,16 +33,23 @@ pub fn inspect(
             .ok_or_else(|| Error::input(unknown("member", name, names())))?,
         None if saved.members.len() > 1 => {
             return Err(Error::input(format!(
-                "the file is a bundle; give --member, one of {}",
-                names().collect::<Vec<_>>().join(", ")
+                "the file is a bundle of {}; give --member, such as {}",
+                saved.members.len(),
+                names().take(10).collect::<Vec<_>>().join(", ")
             )));
         }
         None => &saved.members[0],
     };
     let dataset = load(saved, file)?;
     let split = Arc::new(split(saved, member, &dataset, scale)?);
-    let run =
-        Trained { model: saved.model.clone(), params: member.params.clone(), split, seed: 0, last_layer_solved: false };
+    let run = Trained {
+        model: saved.model.clone(),
+        params: member.params.clone(),
+        split,
+        seed: 0,
+        last_layer_solved: false,
+        regularisers: vec![],
+    };
     let at = Iterate::new(&mut *saved.model.reference_problem(run.data()), run.params.clone());
     let basics = autoassoc_api::row![
         "rows" => run.data().rows(),

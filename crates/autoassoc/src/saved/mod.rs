@@ -56,7 +56,7 @@ pub fn export(plugins: &Plugins, store: &Store, id: RunId) -> Result<TensorFile>
     let mut objective: Settings = serde_json::from_str(&context.model_settings).map_err(Error::failure)?;
     objective.retain(|key, _| OBJECTIVE.contains(&key.as_str()));
     let widths = (context.feature_names.len(), context.target_columns.as_ref().map(|(names, _)| names.len()));
-    let model = build_model(plugins, &architecture, &objective, widths, &Arc::default())?;
+    let model = build_model(plugins, &architecture, &objective, widths)?;
 
     // Defaults are written out, so that the file means the same whatever they become.
     let mut spelled = architecture.clone();
@@ -125,13 +125,7 @@ impl Saved {
             (metadata(file, "target_names")?, metadata(file, "members")?);
         let widths = (feature_names.len(), target_names.as_ref().map(Vec::len));
         let architecture = metadata(file, "architecture")?.ok_or_else(|| required("architecture"))?;
-        let model = build_model(
-            plugins,
-            &architecture,
-            &metadata(file, "objective")?.unwrap_or_default(),
-            widths,
-            &Arc::default(),
-        )?;
+        let model = build_model(plugins, &architecture, &metadata(file, "objective")?.unwrap_or_default(), widths)?;
         let member = |index: usize| {
             let prefix = prefix(names.as_ref().map(|_| index));
             Ok(Member {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use autoassoc::api::linalg::{add_scaled, norm};
-use autoassoc::api::{Iterate, Matrix, Model, Problem, TrainingData, random};
+use autoassoc::api::{
+    Batch, BatchEngine, BatchStep, Iterate, Matrix, Model, Noise, Problem, Real, Slots, TrainingData, random,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
@@ -29,7 +31,7 @@ impl Case {
         let model = dense(self.own.clone(), self.common.clone(), (self.shape.1, self.targets));
         let params = model.initial_params(&data, self.seed).unwrap();
         let direction = random::normals(&mut generator, params.len());
-        ([model.problem(&data), model.reference_problem(&data)], params, direction)
+        ([model.training_problem(&data).unwrap(), model.reference_problem(&data)], params, direction)
     }
 }
 
@@ -44,14 +46,14 @@ fn cases(
         prop::collection::vec(9..36_usize, 0..3),
         select(activations),
         select(activations),
-        any::<[bool; 3]>(),
+        any::<[bool; 4]>(),
     );
     let data = (select(&[1, 2, 7, 33, 150, 700][..]), 1..40_usize, prop::option::weighted(0.2, 1..7_usize));
     (network, data, select(costs), select(&[0.0, 0.3][..]), select(scales), 0..1000_u64).prop_map(
-        |((bottleneck, hidden, activation, code, [bias, tied, squashed]), (rows, features, targets), cost, decay, scale, seed)| Case {
+        |((bottleneck, hidden, activation, code, [bias, tied, squashed, bypass]), (rows, features, targets), cost, decay, scale, seed)| Case {
             own: json!({
                 "bottleneck": bottleneck, "hidden": hidden, "activation": activation, "bottleneck_activation": code, "bias": bias,
-                "tied": tied && targets.is_none(), "output": if squashed || cost == "cross_entropy" { "sigmoid" } else { "identity" },
+                "bypass": bypass, "tied": tied && targets.is_none(), "output": if squashed || cost == "cross_entropy" { "sigmoid" } else { "identity" },
             }),
             common: json!({ "cost": cost, "weight_decay": decay, "init_scale": scale, "perturbation": 0.1 }),
             shape: (rows, features),
@@ -71,10 +73,9 @@ fn assert_engines_agree(case: &Case) {
         let at = Iterate::new(problem, params.clone());
         let [mut product, mut normal, mut batch] = [(); 3].map(|()| vec![0.0; params.len()]);
         problem.hessian_product(&params, &direction, &mut product);
-        problem
-            .gauss_newton()
-            .into_iter()
-            .for_each(|squares| squares.gauss_newton_product(&params, &direction, &mut normal));
+        if let Some(squares) = problem.gauss_newton() {
+            squares.gauss_newton_product(&params, &direction, &mut normal);
+        }
         let rows: Vec<usize> = (0..case.shape.0).rev().step_by(3).collect();
         problem.mini_batches().unwrap().batch_gradient(&params, &rows, &mut batch);
         let moments = problem.separable().map(|separable| separable.moments(&params));
@@ -84,28 +85,69 @@ fn assert_engines_agree(case: &Case) {
                 .flat_map(|matrix| matrix.col_iter().flat_map(|column| column.iter()))
                 .chain(&m.hidden_mean)
         });
-        [vec![at.value.objective, at.value.cost], at.gradient, product, normal, batch, moments.copied().collect()]
+        let noisy = match problem.batch_engine().unwrap() {
+            BatchEngine::F32(engine) => noisy_step(engine, &params, case.shape.0),
+            BatchEngine::F64(engine) => noisy_step(engine, &params, case.shape.0),
+        };
+        let alone = problem.value(&params);
+        let values = vec![at.value.objective, at.value.cost, alone.objective, alone.cost];
+        [values, at.gradient, product, normal, batch, moments.copied().collect(), noisy]
     };
     let (ours, theirs) = (results(&mut *fused), results(&mut *burn));
+    let allowed = if case.common["precision"] == "f32" { 1e-5 } else { 1e-12 };
     for (part, (ours, theirs)) in ours.iter().zip(&theirs).enumerate() {
         // A result that cancels to nearly nothing is held to the data's scale.
-        assert!(
-            distance(ours, theirs) <= 1e-12 * (norm(theirs) + fused.data().energy()),
-            "part {part}: {:e} of {:e}",
-            distance(ours, theirs),
-            norm(theirs)
-        );
+        let (error, size) = (distance(ours, theirs), norm(theirs));
+        assert!(error <= allowed * (size + fused.data().energy()), "part {part}: {error:e} of {size:e}");
     }
 }
 
-const ALL: [&str; 5] = ["identity", "sigmoid", "tanh", "relu", "softplus"];
-const SMOOTH: [&str; 4] = ["identity", "sigmoid", "tanh", "softplus"];
+/// The gradient that a step on every row with noise hands to its update, and then the cost that it returns.
+fn noisy_step<T: Real>(engine: &mut dyn BatchStep<T>, params: &[f64], rows: usize) -> Vec<f64> {
+    let [mut params, mut first, mut second] =
+        [1.0, 0.0, 0.0].map(|factor| params.iter().map(|param| T::of(factor * param)).collect::<Vec<T>>());
+    let (rows, noise): (Vec<usize>, _) = ((0..rows).collect(), Noise { deviation: 0.2, masking: 0.1, key: 5 });
+    let slots = Slots { start: 0, params: &mut params, first: &mut first, second: &mut second };
+    let cost = engine.step(slots, Batch { rows: &rows, weight: 1.5, noise }, &|slots, gradient| {
+        slots.first.iter_mut().zip(gradient).for_each(|(sum, &slope)| *sum += slope);
+    });
+    first.into_iter().map(T::widen).chain([cost]).collect()
+}
+
+/// Adds each of the three penalties that is wanted.
+fn penalise(case: &mut Case, wanted: [bool; 3]) {
+    let decays: Vec<f64> = (0..case.own["bottleneck"].as_u64().unwrap()).map(|unit| 0.1 * unit as f64).collect();
+    let penalties = [
+        json!({ "kind": "contraction", "strength": 0.7 }),
+        json!({ "kind": "unit_decay", "decays": decays }),
+        json!({ "kind": "sparsity", "strength": 0.2 }),
+    ];
+    case.common["penalties"] =
+        penalties.into_iter().zip(wanted).filter(|(_, wanted)| *wanted).map(|(penalty, _)| penalty).collect();
+}
+
+const ALL: [&str; 7] = ["identity", "sigmoid", "tanh", "relu", "softplus", "silu", "gelu"];
+const SMOOTH: [&str; 6] = ["identity", "sigmoid", "tanh", "softplus", "silu", "gelu"];
+const COSTS: [&str; 5] = ["squared", "squared", "absolute", "huber", "cross_entropy"];
 
 proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn the_engines_agree(case in cases(&ALL, &["squared", "squared", "absolute", "huber", "cross_entropy"], &[1.0])) {
+    fn the_engines_agree(case in cases(&ALL, &COSTS, &[1.0])) {
+        assert_engines_agree(&case);
+    }
+
+    #[test]
+    fn the_engines_agree_with_penalties(mut case in cases(&ALL, &COSTS, &[1.0]), wanted: [bool; 3]) {
+        penalise(&mut case, wanted);
+        assert_engines_agree(&case);
+    }
+
+    #[test]
+    fn the_engines_agree_in_f32(mut case in cases(&ALL, &COSTS, &[1.0]), wanted: [bool; 3]) {
+        penalise(&mut case, wanted);
+        case.common["precision"] = "f32".into();
         assert_engines_agree(&case);
     }
 
@@ -125,17 +167,22 @@ proptest! {
     #[test]
     fn the_engines_agree_where_units_are_saturated(mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 100.0])) {
         // With larger weights, or more such layers, the rounding of a weighted sum alone would exceed 1e-12.
-        (case.own["hidden"], case.own["output"]) = (json!([]), "identity".into());
+        (case.own["hidden"], case.own["output"], case.own["bypass"]) = (json!([]), "identity".into(), false.into());
         assert_engines_agree(&case);
     }
 
     #[test]
     fn gradients_and_hessian_products_are_derivatives(mut case in cases(&SMOOTH, &["squared", "cross_entropy"], &[1.0]), term in 0..4) {
-        let decays: Vec<f64> = (0..case.own["bottleneck"].as_u64().unwrap()).map(|unit| 0.1 * unit as f64).collect();
         match term {
-            0 => case.common["penalties"] = json!([{ "kind": "contraction", "strength": 0.7 }, { "kind": "unit_decay", "decays": decays }]),
-            1 => (case.common["penalties"], case.own["bottleneck_activation"]) = (json!([{ "kind": "sparsity", "strength": 0.2 }]), "sigmoid".into()),
-            2 => (case.common["cost"], case.own["hidden"], case.own["output"]) = ("nested".into(), json!([]), "identity".into()),
+            0 => penalise(&mut case, [true, true, false]),
+            1 => {
+                penalise(&mut case, [false, false, true]);
+                (case.own["bottleneck_activation"], case.own["bypass"]) = ("sigmoid".into(), false.into());
+            }
+            2 => {
+                case.common["cost"] = "nested".into();
+                (case.own["hidden"], case.own["output"], case.own["bypass"]) = (json!([]), "identity".into(), false.into());
+            }
             _ => {}
         }
         let ([mut problem, _], params, direction) = case.problems();
@@ -152,6 +199,22 @@ proptest! {
         problem.hessian_product(&params, &direction, &mut product);
         let difference: Vec<f64> = ahead.gradient.iter().zip(&behind.gradient).map(|(a, b)| (a - b) / (2.0 * step)).collect();
         prop_assert!(distance(&product, &difference) < 1e-7 * (norm(&product) + size));
+    }
+}
+
+#[test]
+fn the_engines_agree_on_layers_that_outgrow_the_cache() {
+    for (precision, tied) in [("f64", false), ("f32", true)] {
+        let own = json!({ "bottleneck": 9, "hidden": [601, 150], "activation": "silu", "bypass": true, "tied": tied });
+        let mut case = Case {
+            own,
+            common: json!({ "precision": precision, "weight_decay": 0.3 }),
+            shape: (650, 530),
+            targets: None,
+            seed: 0,
+        };
+        penalise(&mut case, [true, true, false]);
+        assert_engines_agree(&case);
     }
 }
 

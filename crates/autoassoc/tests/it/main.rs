@@ -6,6 +6,7 @@ mod comparing;
 mod engines;
 mod limits;
 mod model_files;
+mod modern;
 mod optimizers;
 mod overwriting;
 mod readers;

@@ -26,7 +26,7 @@ fn an_output_replaces_its_own_kind_and_with_force_any_other_but_never_an_input_o
         lab.ok(&format!("{command} -o {own}"));
         lab.ok(&format!("{command} -o {own}"));
         lab.write("notes.csv", "row,reason\n1,mine\n");
-        for other in ["notes.csv", "out/runs.parquet"] {
+        for other in ["notes.csv", "out/runs.csv"] {
             assert_has(&lab.refused(&format!("{command} -o {other}")), &["--force"]);
         }
         assert_eq!(lab.read("notes.csv"), "row,reason\n1,mine\n");
@@ -36,6 +36,7 @@ fn an_output_replaces_its_own_kind_and_with_force_any_other_but_never_an_input_o
             assert_has(&lab.refused(&format!("{command} -o {name} --force")), &["within a store"]);
         }
     }
+    assert_has(&lab.refused(&format!("{export} -o out/manifest.json --force")), &["one of the inputs"]);
     assert_has(&lab.refused("apply m wine.csv -o again"), &["not an earlier output"]);
     assert_has(&lab.ok("run e.toml --out out"), &["0 trained now"]);
 }

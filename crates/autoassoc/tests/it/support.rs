@@ -140,14 +140,8 @@ pub fn split(dataset: &Dataset, settings: Value, part: &Part) -> Arc<Split> {
 /// A dense model from its own settings and the common ones.
 pub fn dense(own: Value, common: Value, widths: (usize, Option<usize>)) -> Arc<BurnModel> {
     let kind = Choice { kind: "dense".into(), settings: own.as_object().unwrap().clone() };
-    let model = autoassoc::runner::build_model(
-        &autoassoc::plugins(),
-        &kind,
-        common.as_object().unwrap(),
-        widths,
-        &Arc::default(),
-    )
-    .unwrap();
+    let model =
+        autoassoc::runner::build_model(&autoassoc::plugins(), &kind, common.as_object().unwrap(), widths).unwrap();
     assert_eq!(model.unfit(), None);
     Arc::new(model)
 }

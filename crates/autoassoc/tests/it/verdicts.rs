@@ -229,3 +229,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_slope_of_a_dwarfed_columns_weight_still_counts() {
+    let (lab, mut data) = (Lab::new(), dataset(json!({ "kind": "gaussian", "rows": 40 })));
+    data.features[(7, 0)] = 1e12;
+    lab.write("data.csv", csv(&data));
+    let runs = lab.run(
+    "seeds = 4\ndataset = { kind = 'file', path = 'data.csv', scale = 'none' }\noptimizer = { kind = 'varpro', max_steps = 1 }\n\
+         model = { bottleneck = 1, activation = 'tanh', bias = false }",
+);
+    // The outlier saturates the unit. Turning it off on the other rows would still lower the cost.
+    assert!(texts(&runs, "stop") == ["max_steps"; 4] && texts(&runs, "verdict") == ["not_stationary"; 4]);
+}

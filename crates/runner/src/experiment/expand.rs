@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{CellType, Gather, Mistakes, Result, Settings, unknown};
+use autoassoc_api::{CellType, Gather, Mistakes, Result, Settings, nearest, unknown};
 use serde_json::Value as Json;
 
 use super::grid::{self, Axis, Grid, Key, Variant, admit};
@@ -24,11 +24,15 @@ impl Expander<'_> {
                 .origin
                 .error(format!("`{family}` must be a block: write [[{family}]], and its keys below")));
         }
-        let (schema, kinds) = (&self.catalogue[family], self.kinds(family, block)?);
+        let (schema, mut mistakes) = (&self.catalogue[family], Mistakes::default());
+        let Some(kinds) = mistakes.check(self.kinds(family, block)) else {
+            // The keys that every kind has can still be checked.
+            mistakes.check(self.axes(block, &[], &schema.common));
+            return mistakes.finish().map(|()| vec![]);
+        };
         let fields_of = |kind: &str| schema.kinds[kind].1.iter().chain(&schema.common);
         let own_keys = kinds.iter().flat_map(|kind| fields_of(kind)).map(|field| field.name.as_str());
         let known: std::collections::BTreeSet<&str> = own_keys.chain(["kind", "name", "zip"]).collect();
-        let mut mistakes = Mistakes::default();
         let strays: Vec<_> = block.entries().iter().filter(|(key, _)| !known.contains(key.as_str())).collect();
         for (key, node) in &strays {
             let what = format!("key for {family} {}:", kinds.join(", "));
@@ -44,8 +48,10 @@ impl Expander<'_> {
         let (shared, mut grids) = (Arc::new(block.clone()), vec![]);
         for kind in &kinds {
             // A stray key may be the missing one, misspelled.
-            let is_missing =
-                |field: &&Field| strays.is_empty() && field.is_required && block.get(&field.name).is_none();
+            let is_missing = |field: &&Field| {
+                let is_misspelled = || strays.iter().any(|(key, _)| nearest(key, &[&field.name]).is_some());
+                field.is_required && block.get(&field.name).is_none() && !is_misspelled()
+            };
             for Field { name, description, .. } in fields_of(kind).filter(is_missing) {
                 mistakes.add(block.origin.error(format!("{family} `{kind}` needs the key `{name}`: {description}")));
             }

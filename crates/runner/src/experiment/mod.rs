@@ -107,11 +107,11 @@ impl Experiment {
         [self.sources.clone(), self.root.paths()].concat()
     }
 
-    /// The files that the datasets of the experiment at `path` name, whatever else is right or wrong with it.
-    pub fn data_files(path: &Path) -> Result<Vec<PathBuf>> {
+    /// The files that the settings of the experiment at `path` name, whatever else is right or wrong with it.
+    pub fn named_files(path: &Path) -> Result<Vec<PathBuf>> {
         let text = read_text(path, MOST_BYTES)?;
         let root = parse_with_includes(&text, path, &mut vec![], &mut vec![], &mut Mistakes::default())?;
-        Ok(root.get("dataset").map_or(vec![], Node::paths))
+        Ok(root.paths())
     }
 
     /// The experiment as one file that needs no other, with absolute paths.

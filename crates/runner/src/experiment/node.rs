@@ -65,7 +65,12 @@ impl Node {
         let refusal = |(offset, cause): (usize, &toml::de::Error)| {
             let line = text[..offset].rsplit('\n').next().unwrap_or_default().to_owned()
                 + text[offset..].lines().next().unwrap_or_default();
-            Err::<(), _>(origin(offset).error(format!("{}, in `{:.100}`", cause.message(), line.trim())))
+            // The parser takes a bare word for a misspelled `inf`, `nan` or `true`.
+            let is_bare_word =
+                text[..offset].trim_end().ends_with('=') && text[offset..].starts_with(char::is_alphabetic);
+            let message =
+                if is_bare_word { "text needs quotes, and true and false are in lower case" } else { cause.message() };
+            Err::<(), _>(origin(offset).error(format!("{message}, in `{:.100}`", line.trim())))
         };
         causes.into_iter().map(refusal).gather()?;
         Self::convert(Spanned::new(table.span(), DeValue::Table(table.into_inner())), None, &origin, folder, mistakes)

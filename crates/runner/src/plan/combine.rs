@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{Gather, Mistakes, Model, Result, random, unknown};
+use autoassoc_api::{Gather, Mistakes, Model, Result, Split, Trained, random, unknown};
 use autoassoc_core::BurnModel;
-use autoassoc_kernels::Team;
+
 use rand::seq::SliceRandom;
 
 use super::datasets::{self, PlannedDataset};
 use super::identity::Identities;
 use super::models::{PlannedModel, PlannedOptimizer, build_model};
-use super::{NUMERICS_VERSION, admit, columns};
+use super::{NUMERICS_VERSION, Run, admit, columns};
 use crate::checks::matches;
 use crate::experiment::Candidates;
 use crate::store::{Recipe, digest};
@@ -30,6 +30,20 @@ pub(crate) struct Configuration {
     pub digest: u64,
 }
 
+impl Configuration {
+    /// One of its runs at these weights, as analyses see it.
+    pub fn trained(&self, run: &Run, split: Arc<Split>, params: Vec<f64>, last_layer_solved: bool) -> Trained {
+        let regularisers = self.optimizer.schedule.regularisers();
+        Trained { model: self.model.clone(), params, split, seed: run.seed, last_layer_solved, regularisers }
+    }
+
+    /// Whether a run on that many rows ends without the f64 gradient on all of them, and has a sample to stand in.
+    pub fn estimates_gradient(&self, rows: usize) -> bool {
+        let lacks_gradient = !self.model.is_exact() || self.optimizer.schedule.is_stochastic(rows);
+        lacks_gradient && crate::sample::size(self.model.description(), rows).is_some()
+    }
+}
+
 /// An experiment's configurations, in an order that does not depend on the file's.
 #[derive(Default)]
 pub struct Combinations {
@@ -43,7 +57,6 @@ pub struct Combiner<'a> {
     pub experiment: &'a Experiment,
     pub plugins: &'a Plugins,
     pub catalogue: &'a Catalogue,
-    pub team: &'a Arc<Team>,
 }
 
 impl Combiner<'_> {
@@ -122,7 +135,7 @@ impl Combiner<'_> {
             let (dataset, settings) = (&datasets[index], &models[position]);
             let variant = &settings.variant;
             let model = built.entry((position, dataset.widths)).or_insert_with(|| {
-                let model = build_model(plugins, &variant.choice, &variant.common, dataset.widths, self.team);
+                let model = build_model(plugins, &variant.choice, &variant.common, dataset.widths);
                 model.map(Arc::new).map_err(|error| variant.blame(error))
             });
             let mut chosen = vec![];

@@ -15,7 +15,7 @@ use std::time::Instant;
 
 use autoassoc_api::{Cell, CellType, Error, Gather, Mistakes, Model, Result, Split, Study};
 use autoassoc_data::Part;
-use autoassoc_kernels::Team;
+
 use autoassoc_tables::DatasetRecord;
 
 pub use analyses::PlannedAnalysis;
@@ -53,7 +53,7 @@ pub struct Plan {
     pub(crate) studies: Vec<Arc<dyn Study>>,
     /// The names and types of the columns that are settings.
     pub(crate) setting_columns: Vec<(String, CellType)>,
-    pub(crate) team: Arc<Team>,
+
     pub(crate) jobs: usize,
     pub(crate) seconds: f64,
     /// How many configurations each reason rules out.
@@ -67,9 +67,9 @@ impl Plan {
     /// Reads the data and checks every combination. The runs will use `jobs` threads.
     pub fn new(experiment: Experiment, plugins: &Plugins, jobs: usize) -> Result<Self> {
         let (started, catalogue) = (Instant::now(), plugins.catalogue());
-        let (team, mut identities) = (Arc::new(Team::new(jobs)?), Identities::new(&catalogue));
+        let mut identities = Identities::new(&catalogue);
         let mut mistakes = Mistakes::default();
-        let combiner = Combiner { experiment: &experiment, plugins, catalogue: &catalogue, team: &team };
+        let combiner = Combiner { experiment: &experiment, plugins, catalogue: &catalogue };
         let Combinations { datasets, configurations, skipped } =
             mistakes.check(combiner.configurations(&mut identities)).unwrap_or_default();
         let analyses =
@@ -89,7 +89,6 @@ impl Plan {
             analyses,
             studies,
             setting_columns: vec![],
-            team,
             jobs,
             seconds: 0.0,
             skipped,
@@ -254,13 +253,25 @@ impl Plan {
 
     /// Refuses splits that cannot be made, and training data that an output cannot reach.
     fn check_data(&self) -> Result<()> {
-        let (mut split_once, mut validated, mut reached) = (HashSet::new(), HashSet::new(), HashSet::new());
+        let (mut split_once, mut reached) = (HashSet::new(), HashSet::new());
+        let (mut validated, mut rounded) = (HashSet::new(), HashSet::new());
         for run in &self.runs {
             let configuration = &self.configurations[run.configuration];
             let (dataset, optimizer) = (&self.datasets[configuration.dataset], &configuration.optimizer);
             if run.seed == self.experiment.seeds[0] {
                 if split_once.insert((configuration.dataset, run.part.clone())) {
                     self.split(run)?;
+                }
+                if !configuration.model.is_exact() && rounded.insert(configuration.dataset) {
+                    // Adam squares gradients, which are of the size of the energy.
+                    const ENERGIES: std::ops::Range<f64> = 1e-10..1e16;
+                    if !ENERGIES.contains(&self.split(run)?.train.energy()) {
+                        let fix = format!(
+                            "the scaled values of `{}` are too large or too small for f32; change `scale`",
+                            dataset.label
+                        );
+                        return Err(configuration.model_settings.variant.origin("precision").error(fix));
+                    }
                 }
                 let needs = [
                     (optimizer.schedule.watching.patience.is_some(), "`patience`"),

@@ -7,9 +7,9 @@ use super::identity::Identities;
 use crate::experiment::Variant;
 use crate::plugins::Stages;
 use crate::{Catalogue, Plugins};
-use autoassoc_api::{Choice, Description, Error, Result, Settings};
+use autoassoc_api::{Cell, Choice, Description, Error, Result, Settings};
 use autoassoc_core::BurnModel;
-use autoassoc_kernels::Team;
+
 use autoassoc_optim::executor::Schedule;
 
 /// Builds a model from the settings of a `[[model]]` block, for that many inputs and, unless they are the inputs, targets.
@@ -18,15 +18,8 @@ pub fn build_model(
     kind: &Choice,
     common: &Settings,
     widths: (usize, Option<usize>),
-    team: &Arc<Team>,
 ) -> Result<BurnModel> {
-    BurnModel::new(
-        &plugins.parts,
-        kind,
-        serde_json::from_value(common.clone().into()).map_err(Error::input)?,
-        widths,
-        team,
-    )
+    BurnModel::new(&plugins.parts, kind, serde_json::from_value(common.clone().into()).map_err(Error::input)?, widths)
 }
 
 pub struct PlannedModel {
@@ -115,6 +108,12 @@ impl PlannedOptimizer {
         columns.extend(columns::of(catalogue, "optimizer", "optimizer", &variant.whole()));
         if variant.choice.kind == "stages" {
             columns.retain(|(name, ..)| !is_stopping(name.trim_start_matches("optimizer_")));
+        }
+        if variant.common.contains_key("epochs") && !variant.common.contains_key("max_steps") {
+            columns
+                .iter_mut()
+                .filter(|(name, ..)| name == "optimizer_max_steps")
+                .for_each(|(.., cell)| *cell = Cell::Null);
         }
         Ok(Self { label, schedule, recipe: identities.of("optimizer", &variant.whole())?.to_string(), columns })
     }

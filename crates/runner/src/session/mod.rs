@@ -16,12 +16,13 @@ pub use status::status;
 
 use crate::checks::Ruling;
 use crate::execute::execute;
-use crate::folder::{Access, EXPERIMENT, Folder, SHARDS};
+use crate::folder::{Access, EXPERIMENT, Folder, SHARDS, UNFINISHED, lock_tables};
 use crate::plan::{Plan, Run};
 use crate::results::Results;
 use crate::store::{self, RunId, Store, Writer};
 use crate::work::Job;
 use crate::{Experiment, Plugins};
+use output::State;
 
 /// Every `count`-th run of a plan, from the one at `index`.
 #[derive(Clone, Copy, Debug)]
@@ -114,6 +115,9 @@ pub fn merge(out: &Path, others: &[PathBuf], plugins: &Plugins, jobs: usize, opt
     write_bytes(&folder.in_store(SHARDS), count.to_string())?;
     let missing = missing_shards(&plan, count, |run| !store.runs.contains_key(&run.id));
     if !missing.is_empty() {
+        for stale in status(&plan, out)?.keys().filter(|state| state.starts_with("stale")) {
+            tracing::warn!("some stored runs are {stale}");
+        }
         let names: Vec<String> = missing.iter().map(|index| format!("{index}/{count}")).collect();
         return Err(Error::failure(format!(
             "these shards are missing or unfinished: {}. Run them, and merge again",
@@ -121,6 +125,30 @@ pub fn merge(out: &Path, others: &[PathBuf], plugins: &Plugins, jobs: usize, opt
         )));
     }
     complete(&plan, &folder, store, options)
+}
+
+/// If the folder's sweep is unfinished, writes the tables of the runs that it has, and returns how many it lacks.
+///
+/// The sweep may still be running. Selection, studies and checks need all runs, and are left out.
+pub fn snapshot(out: &Path, plugins: &Plugins, options: &Options) -> Result<Option<usize>> {
+    let marker = out.join(store::FOLDER).join(UNFINISHED);
+    if !marker.exists() {
+        return Ok(None);
+    }
+    let (plan, _lock) = (stored_plan(out, plugins, 1)?, lock_tables(out)?);
+    if !marker.exists() {
+        return Ok(None);
+    }
+    let store = Store::read(out)?;
+    let listed: Vec<Run> = plan.runs.iter().filter(|run| store.runs.contains_key(&run.id)).cloned().collect();
+    if listed.is_empty() {
+        return Err(Error::input(format!("the sweep in {} is unfinished, and has no finished run yet", out.display())));
+    }
+    let Results { runs, mut tables, .. } = Results::gather(&plan, &store, &listed, true)?;
+    tables.insert("runs".into(), runs);
+    let missing = plan.runs.len() - listed.len();
+    output::write(&plan, out, tables, options, State::Unfinished { missing })?;
+    Ok(Some(missing))
 }
 
 /// Drops the stored runs and findings that the folder's experiment does not use. Returns how many runs went, and stay.
@@ -209,6 +237,9 @@ fn complete(plan: &Plan, folder: &Folder, mut store: Store, options: &Options) -
     drop(store);
     tables.insert("runs".into(), runs);
     tables.insert("claims".into(), Ruling::table(&rulings));
-    output::write(plan, &folder.path, tables, options, running)?;
+    let _lock = lock_tables(&folder.path)?;
+    output::write(plan, &folder.path, tables, options, State::Finished { running })?;
+    let marker = folder.in_store(UNFINISHED);
+    std::fs::remove_file(&marker).map_err(|cause| Error::disk(&marker, &cause))?;
     Ok(Finished { runs: listed.len(), trained, failed, rulings })
 }

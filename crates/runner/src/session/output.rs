@@ -13,6 +13,18 @@ const OWNER: &str = "tables";
 /// The tables that people open by hand are also written as CSV.
 const ALSO_CSV: [&str; 4] = ["runs", "claims", "census", "detection"];
 
+/// Whether the tables have every run.
+#[derive(Clone, Copy)]
+pub enum State {
+    /// With the seconds that this command spent on them.
+    Finished {
+        running: f64,
+    },
+    Unfinished {
+        missing: usize,
+    },
+}
+
 /// Refuses, before any training, a folder with a file that the plan's tables may need, and may not replace.
 pub fn check_room(plan: &Plan, out: &Path, options: &Options) -> Result<()> {
     if out.exists() && !out.is_dir() {
@@ -37,7 +49,7 @@ fn files_of(table: &str) -> impl Iterator<Item = String> {
     formats.map(move |format| format!("{table}.{format}"))
 }
 
-pub fn write(plan: &Plan, out: &Path, tables: BTreeMap<String, Table>, options: &Options, running: f64) -> Result<()> {
+pub fn write(plan: &Plan, out: &Path, tables: BTreeMap<String, Table>, options: &Options, state: State) -> Result<()> {
     let overwrite = options.overwrite.reading(plan.experiment.inputs());
     let (mut owned, mut checksums) = (OwnedFiles::open(out, OWNER, &overwrite)?, BTreeMap::new());
     for (name, table) in tables.into_iter().filter(|(_, table)| table.names().next().is_some()) {
@@ -46,13 +58,16 @@ pub fn write(plan: &Plan, out: &Path, tables: BTreeMap<String, Table>, options: 
             checksums.entry(name.clone()).or_insert(checksum);
         }
     }
-    let manifest =
-        serde_json::to_string_pretty(&manifest(plan, checksums, options, running)).map_err(Error::failure)?;
+    let manifest = serde_json::to_string_pretty(&manifest(plan, checksums, options, state)).map_err(Error::failure)?;
     owned.stage(Manifest::FILE, bytes(manifest + "\n"))?;
     owned.commit()
 }
 
-fn manifest(plan: &Plan, checksums: BTreeMap<String, String>, options: &Options, running: f64) -> Manifest {
+fn manifest(plan: &Plan, checksums: BTreeMap<String, String>, options: &Options, state: State) -> Manifest {
+    let (running, missing_runs) = match state {
+        State::Finished { running } => (running, None),
+        State::Unfinished { missing } => (0.0, Some(missing)),
+    };
     let (experiment, heading) = (&plan.experiment, &plan.experiment.heading);
     let machine = [
         ("system", std::env::consts::OS.to_owned()),
@@ -67,10 +82,11 @@ fn manifest(plan: &Plan, checksums: BTreeMap<String, String>, options: &Options,
         experiment: experiment.to_json(),
         datasets: plan.dataset_records(),
         setting_columns: plan.setting_columns.iter().map(|(name, _)| name.clone()).collect(),
-        select_by: experiment.select.as_ref().map(|(_, select)| select.by.clone()),
+        select_by: experiment.select.as_ref().filter(|_| missing_runs.is_none()).map(|(_, select)| select.by.clone()),
         show: heading.show.clone(),
         figure: heading.figure.clone(),
         skipped: plan.skipped(),
+        missing_runs,
         tables: checksums.keys().cloned().collect(),
         checksums,
         command: options.command.clone(),

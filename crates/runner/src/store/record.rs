@@ -113,6 +113,26 @@ pub struct RunRecord {
     pub curve: Vec<Point>,
 }
 
+impl RunRecord {
+    /// A run that has done nothing yet.
+    pub fn empty(id: RunId, seed: u64, stop: Stop) -> Self {
+        Self {
+            id,
+            seed,
+            stop,
+            error: None,
+            steps: 0,
+            evaluations: 0,
+            seconds: 0.0,
+            passed_step: None,
+            rate: None,
+            last_layer_solved: false,
+            end: None,
+            curve: vec![],
+        }
+    }
+}
+
 /// What an analysis found at one point.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Measurement {

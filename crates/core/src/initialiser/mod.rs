@@ -1,5 +1,8 @@
 //! Where training starts.
 
+mod codes;
+mod isomap;
+
 use std::path::PathBuf;
 
 use autoassoc_api::random::{self, Generator};
@@ -7,6 +10,8 @@ use autoassoc_api::{Description, Error, Result, TensorSlot, TrainingData, linear
 use rand::Rng;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+pub use codes::{Geodesic, Pca};
 
 use crate::TensorFile;
 
@@ -17,6 +22,11 @@ pub trait Initialiser: Send + Sync {
 
     /// Refuses, before any training, a model that it cannot initialise.
     fn check(&self, _model: &Description) -> Result<()> {
+        Ok(())
+    }
+
+    /// Why it does not apply to such a model, if it does not. A sweep skips that model, where `check` would refuse it.
+    fn supports(&self, _model: &Description) -> std::result::Result<(), String> {
         Ok(())
     }
 }
@@ -43,6 +53,18 @@ impl Initialiser for Glorot {
         Ok(draw(model, seed, |tensor, generator| {
             let fans = (tensor.shape[0] + tensor.shape[1]) * tensor.shape[2..].iter().product::<usize>();
             (6.0 / fans as f64).sqrt() * (2.0 * generator.random::<f64>() - 1.0)
+        }))
+    }
+}
+
+/// Normal weights of deviation √(2 / inputs), and zero biases (He et al., 2015). It suits ReLU, SiLU and GELU units.
+#[derive(Deserialize, JsonSchema)]
+pub struct He {}
+
+impl Initialiser for He {
+    fn initialise(&self, model: &Description, _: &TrainingData, seed: u64) -> Result<Vec<f64>> {
+        Ok(draw(model, seed, |tensor, generator| {
+            (2.0 / tensor.shape[1..].iter().product::<usize>() as f64).sqrt() * random::normal(generator)
         }))
     }
 }
@@ -78,6 +100,9 @@ impl Initialiser for Balanced {
         let dense = model.layers().map_err(Error::input)?;
         for (encoder, decoder) in dense.layers[..=dense.code_layer].iter().zip(dense.layers.iter().rev()) {
             decoder.set_weights(&mut params, encoder.weights(&drawn).transpose());
+        }
+        if let Some(bypass) = &dense.bypass {
+            bypass.decoder.set_weights(&mut params, bypass.encoder.weights(&drawn).transpose());
         }
         Ok(params)
     }
@@ -135,7 +160,7 @@ impl Initialiser for CriticalPoint {
         let is_valid =
             |(position, number): (usize, &usize)| *number <= features && !chosen[..position].contains(number);
         if !(dense.is_shallow() && model.autoassociative) {
-            Err(Error::input("it needs one hidden layer, and the inputs as targets"))
+            Err(Error::input("it needs one hidden layer, no bypass, and the inputs as targets"))
         } else if chosen.len() > model.bottleneck || !chosen.iter().enumerate().all(is_valid) {
             let units = model.bottleneck;
             Err(Error::input(format!("`eigenvectors` must be at most {units} different numbers from 1 to {features}")))

@@ -1,0 +1,38 @@
+//! Test rows that come in a file of their own.
+
+use std::collections::HashMap;
+
+use autoassoc_api::{Dataset, Error, Matrix, Result};
+
+use crate::read::admit;
+
+/// The column that marks each row's file. No file's column can have this name, since names are trimmed.
+const PART: &str = " part";
+
+/// Both files' rows as one dataset with a given split. `test` has the features of `train`, in any order.
+pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
+    let (training_rows, test_rows, features) = (train.features.nrows(), test.features.nrows(), train.features.ncols());
+    admit(training_rows + test_rows, features)?;
+    let places: HashMap<String, usize> = test.feature_names.iter().map(|name| name.to_lowercase()).zip(0..).collect();
+    let exact: HashMap<&String, usize> = test.feature_names.iter().zip(0..).collect();
+    let mut rows = Matrix::zeros(training_rows + test_rows, features);
+    for (feature, name) in train.feature_names.iter().enumerate() {
+        let place = exact.get(name).or_else(|| places.get(&name.to_lowercase()));
+        let place = place.ok_or_else(|| Error::input(format!("the test file has no feature `{name}`")))?;
+        let (first, second) = rows.col_as_slice_mut(feature).split_at_mut(training_rows);
+        first.copy_from_slice(train.features.col_as_slice(feature));
+        second.copy_from_slice(test.features.col_as_slice(*place));
+    }
+    for (name, values) in &mut train.columns {
+        values.extend_from_slice(test.column("test_path", name)?);
+    }
+    let marks = std::iter::repeat_n("train", training_rows).chain(std::iter::repeat_n("test", test_rows));
+    train.columns.insert(PART.into(), marks.map(str::to_owned).collect());
+    if let Some(order) = &mut train.chronology {
+        let of_test = test.chronology.unwrap_or_else(|| (0..test_rows).collect());
+        order.extend(of_test.into_iter().map(|row| training_rows + row));
+    }
+    train.notes.push(format!("{test_rows} test rows from `test_path`"));
+    train.notes.extend(test.notes.iter().skip(1).map(|note| format!("test rows: {note}")));
+    Ok(Dataset { features: rows, given_split: Some(PART.into()), has_test_file: true, ..train })
+}
