@@ -113,10 +113,11 @@ impl File {
         let texts = |index: usize| rows.iter().map(|&row| sheet.columns[index].text(row).unwrap_or_default()).collect();
         let columns = roles.named.iter().map(|(name, &index)| (name.clone(), texts(index))).collect();
         let chronology = roles.time.map(|index| chronology(&sheet, index, &rows)).transpose()?;
-        let mut matrix = Matrix::zeros(rows.len(), features.len());
+        // A column at a time, each freed as it is copied, so that the data is never held twice.
+        let mut matrix = Matrix::with_capacity(rows.len(), features.len());
         for (place, &index) in features.iter().enumerate() {
             let numbers = std::mem::take(&mut sheet.columns[index].numbers);
-            matrix.col_as_slice_mut(place).iter_mut().zip(&rows).for_each(|(entry, &row)| *entry = numbers[row]);
+            matrix.resize_with(rows.len(), place + 1, |row, _| numbers[rows[row]]);
         }
         let image_width = self.image_width.or(reader.image_width).filter(|width| names.len().is_multiple_of(*width));
         Ok(Dataset { feature_names: names, columns, label, chronology, image_width, notes, ..Dataset::new(matrix) })

@@ -28,19 +28,29 @@ struct Statistics {
 impl Statistics {
     /// `None` if there are no values.
     fn of(mut values: Vec<f64>) -> Option<Self> {
-        let least = values.iter().copied().reduce(f64::min)?;
-        let greatest = values.iter().copied().fold(least, f64::max);
+        let least = in_lanes(&values, *values.first()?, |least, value| if value < least { value } else { least });
+        let greatest = in_lanes(&values, least, |greatest, value| if value > greatest { value } else { greatest });
         // About the least value, so that the mean of a constant column is that constant exactly.
-        let mean = least + values.iter().map(|value| value - least).sum::<f64>() / values.len() as f64;
+        values.iter_mut().for_each(|value| *value -= least);
+        let excess = in_lanes(&values, 0.0, |sum, value| sum + value) / values.len() as f64;
         // In units of the range, so that no square overflows.
-        let range = (greatest - least).max(f64::MIN_POSITIVE);
-        values.iter_mut().for_each(|value| *value = (*value - mean) / range);
+        let (mean, range) = (least + excess, (greatest - least).max(f64::MIN_POSITIVE));
+        values.iter_mut().for_each(|value| *value = (*value - excess) / range);
         Some(Self { least, greatest, mean, deviation: range * norm(&values) / (values.len() as f64).sqrt() })
     }
 
     fn is_constant(&self) -> bool {
         self.greatest - self.least <= 16.0 * f64::EPSILON * self.least.abs().max(self.greatest.abs())
     }
+}
+
+/// Folds eight runs of the values apart, and then those, which the compiler can vectorise. `start` must be neutral.
+fn in_lanes(values: &[f64], start: f64, combine: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((chunks, rest), mut lanes) = (values.as_chunks::<8>(), [start; 8]);
+    for chunk in chunks {
+        lanes = std::array::from_fn(|lane| combine(lanes[lane], chunk[lane]));
+    }
+    lanes.iter().chain(rest).copied().fold(start, combine)
 }
 
 impl Scale {
@@ -79,8 +89,10 @@ impl Fitted {
     /// `Err` holds a column that has no value in any of the rows.
     pub fn new(scale: Scale, features: MatrixRef, columns: Vec<usize>, rows: &[usize]) -> Result<Self, usize> {
         let statistics = |&column: &usize| {
-            let values = rows.iter().map(|&row| features[(row, column)]).filter(|value| !value.is_nan());
-            Statistics::of(values.collect()).ok_or(column)
+            let entries = features.col(column);
+            let mut values: Vec<f64> = rows.iter().map(|&row| entries[row]).collect();
+            values.retain(|value| !value.is_nan());
+            Statistics::of(values).ok_or(column)
         };
         let statistics = columns.iter().map(statistics).collect::<Result<Vec<_>, _>>()?;
 
@@ -90,10 +102,14 @@ impl Fitted {
 
     /// The given rows of the `features` that it was fitted to, filled and scaled.
     pub fn take(&self, features: MatrixRef, rows: &[usize]) -> Matrix {
-        Matrix::from_fn(rows.len(), self.columns.len(), |i, j| {
-            let value = features[(rows[i], self.columns[j])];
-            (if value.is_nan() { self.means[j] } else { value } - self.scaler.offset[j]) / self.scaler.spread[j]
-        })
+        let mut scaled = Matrix::zeros(rows.len(), self.columns.len());
+        for (place, &column) in self.columns.iter().enumerate() {
+            let (entries, values) = (features.col(column), scaled.col_as_slice_mut(place));
+            values.iter_mut().zip(rows).for_each(|(value, &row)| *value = entries[row]);
+            let (mean, offset, spread) = (self.means[place], self.scaler.offset[place], self.scaler.spread[place]);
+            values.iter_mut().for_each(|value| *value = (if value.is_nan() { mean } else { *value } - offset) / spread);
+        }
+        scaled
     }
 }
 

@@ -175,7 +175,7 @@ struct Piece {
 
 impl Piece {
     fn all(network: &Network) -> Vec<Self> {
-        const NUMBERS: usize = 24_000;
+        const NUMBERS: usize = 48_000;
         const LEAST_LINES: usize = 4 * TILE_HEIGHT;
         let mut pieces = vec![];
         for (index, tensor) in network.tensors.iter().enumerate() {

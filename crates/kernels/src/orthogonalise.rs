@@ -1,8 +1,9 @@
 //! The Newton-Schulz iteration of Muon.
 
 use crate::elementwise::dot;
-use crate::product::{Onto, Product, Strided, TILE_HEIGHT};
+use crate::product::{Product, Strided};
 use crate::team::share;
+use crate::transpose::{Lines, spread_stride, transpose};
 use crate::{Buffer, Number, vectorised};
 
 /// Each step takes a singular value s to as + bs³ + cs⁵, with these a, b and c (Jordan et al., 2024).
@@ -10,56 +11,77 @@ const QUINTIC: [f64; 3] = [3.4445, -4.7750, 2.0315];
 
 /// Takes each singular value of a matrix, stored in lines of `length`, to about 1. Its singular vectors stay.
 pub fn orthogonalise<T: Number>(matrix: &mut [T], length: usize, steps: usize) {
+    /// The Gram matrix's rounding grows twelvefold with each step, so it is formed afresh after this many.
+    const MOST_STEPS_AT_ONCE: usize = 5;
     let norm = dot(matrix, matrix).sqrt();
     if norm == T::zero() {
         return;
     }
-    // As a tall matrix X, whose Gram matrix X′X is the smaller of the two.
+    matrix.iter_mut().for_each(|entry| *entry *= norm.recip());
+    for done in (0..steps).step_by(MOST_STEPS_AT_ONCE) {
+        iterate(matrix, length, MOST_STEPS_AT_ONCE.min(steps - done));
+    }
+}
+
+/// A step multiplies a tall X by a polynomial in X′X. So all steps are taken on that smaller, symmetric matrix, and
+/// X is multiplied once, by the product of their factors.
+fn iterate<T: Number>(matrix: &mut [T], length: usize, steps: usize) {
     let lines = matrix.len() / length;
-    let (long, short) = (lines.max(length), lines.min(length));
-    let width = short.next_multiple_of(T::LANES);
-    let (line_stride, place_stride) = if lines >= length { (width, 1) } else { (1, width) };
-    let [mut tall, mut next] = [(); 2].map(|()| Buffer::new(long * width));
-    let [mut gram, mut factor] = [(); 2].map(|()| Buffer::new(short * width));
-    for (line, entries) in matrix.chunks_exact(length).enumerate() {
-        let places = tall[line * line_stride..].iter_mut().step_by(place_stride);
-        places.zip(entries).for_each(|(place, &entry)| *place = entry * norm.recip());
+    let (long, side, is_tall) = (lines.max(length), lines.min(length), lines >= length);
+    let (stride, line_stride) = (spread_stride::<T>(side), spread_stride::<T>(length));
+    let mut padded = Buffer::new(lines * line_stride);
+    for (line, entries) in padded.chunks_exact_mut(line_stride).zip(matrix.chunks_exact(length)) {
+        line[..length].copy_from_slice(entries);
     }
+    let mut turned = Buffer::default();
+    if !is_tall {
+        let lines = Lines { numbers: &padded, count: lines, stride: line_stride };
+        transpose(turned.room_for(long.next_multiple_of(T::LANES) * stride), stride, lines, length);
+    }
+    let tall: &[T] = if is_tall { &padded } else { &turned };
+
+    let [mut gram, mut factor, mut total, mut scratch] =
+        [(); 4].map(|()| Buffer::new(side.next_multiple_of(T::LANES) * stride));
+    let multiply = |left: &[T], right: &[T], output: &mut [T]| {
+        symmetric_product(Strided::of_lines(left, side, side, stride), right, output);
+    };
+    symmetric_product(Strided::of_lines(tall, long, side, stride).transposed(), tall, &mut gram);
     let [a, b, c] = QUINTIC.map(T::of);
-    for _ in 0..steps {
-        symmetric_product(Strided::of_lines(&tall, long, short, width).transposed(), &tall, &mut gram);
-        symmetric_product(Strided::of_lines(&gram, short, short, width), &gram, &mut factor);
+    for step in 0..steps {
+        multiply(&gram, &gram, &mut factor);
         combine(&mut factor, c, &gram, b);
-        factor.iter_mut().step_by(width + 1).for_each(|diagonal| *diagonal += a);
-        by_strips(&mut next, width, short, |first, strip| {
-            let left = Strided::of_lines(&tall[first * width..], strip.len() / width, short, width);
-            Product::new(left, &factor, width).write(strip);
-        });
-        std::mem::swap(&mut tall, &mut next);
+        factor.iter_mut().step_by(stride + 1).take(side).for_each(|diagonal| *diagonal += a);
+        if step + 1 < steps {
+            multiply(&gram, &factor, &mut scratch);
+            multiply(&factor, &scratch, &mut gram);
+        }
+        if step > 0 {
+            multiply(&total, &factor, &mut scratch);
+        }
+        std::mem::swap(&mut total, if step > 0 { &mut scratch } else { &mut factor });
     }
-    for (line, entries) in matrix.chunks_exact_mut(length).enumerate() {
-        entries
-            .iter_mut()
-            .zip(tall[line * line_stride..].iter().step_by(place_stride))
-            .for_each(|(entry, &place)| *entry = place);
-    }
+    let (left, right) = if is_tall { (&padded, &total) } else { (&total, &padded) };
+    Product { right_stride: line_stride, ..Product::new(Strided::of_lines(left, lines, side, stride), right, length) }
+        .write(matrix);
 }
 
-/// `output = left · right`, where that is known to be symmetric, and `right` and `output` have padded lines.
+/// `output = left · right`, where that is symmetric: strips from the diagonal on, and then their mirror images.
 fn symmetric_product<T: Number>(left: Strided<T>, right: &[T], output: &mut [T]) {
-    let width = left.rows.next_multiple_of(T::LANES);
-    by_strips(output, width, left.depth, |first, strip| {
-        let left = Strided { entries: &left.entries[first * left.row_stride..], rows: strip.len() / width, ..left };
-        Product { onto: Onto::Zero, ..Product::new(left, right, width) }.write(strip);
+    /// A whole number of tiles, and of vectors.
+    const STRIP: usize = 48;
+    const LEAST_SHARED_PRODUCTS: usize = 4_000_000;
+    let (side, stride) = (left.rows, spread_stride::<T>(left.rows));
+    let is_shared = side * side * left.depth >= LEAST_SHARED_PRODUCTS;
+    share(is_shared, output[..side * stride].chunks_mut(STRIP * stride).enumerate(), |(index, strip)| {
+        let (first, rows) = (index * STRIP, strip.len() / stride);
+        let width = side.next_multiple_of(T::LANES) - first;
+        let product = Product { right_stride: stride, stride, ..Product::new(left, &right[first..], width) };
+        product.rows(first, rows).write(&mut strip[first..]);
     });
-}
-
-/// Gives `work` each strip of the output with its first line, for a product of that `depth`.
-fn by_strips<T: Number>(output: &mut [T], width: usize, depth: usize, work: impl Fn(usize, &mut [T]) + Sync) {
-    const LINES: usize = 16 * TILE_HEIGHT;
-    const LEAST_SHARED_PRODUCTS: usize = 2_000_000;
-    let is_shared = output.len() * depth >= LEAST_SHARED_PRODUCTS;
-    share(is_shared, output.chunks_mut(LINES * width).enumerate(), |(index, strip)| work(index * LINES, strip));
+    for first in (STRIP..side).step_by(STRIP) {
+        let (above, strip) = output.split_at_mut(first * stride);
+        transpose(strip, stride, Lines { numbers: &above[first..], count: first, stride }, STRIP.min(side - first));
+    }
 }
 
 vectorised! {
@@ -89,6 +111,24 @@ mod tests {
                 Matrix::from_fn(lines, values.len(), |i, j| left[(i, j)] * after(values[j])) * right.transpose();
             orthogonalise(&mut entries, length, 5);
             assert!((MatrixRef::from_row_major_slice(&entries, lines, length) - expected).norm_max() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn in_f32_a_matrix_of_low_rank_keeps_its_rank() {
+        let mut generator = random::stream(0, "test");
+        let [left, right] = [(300, 3), (3, 200)]
+            .map(|(rows, columns)| Matrix::from_fn(rows, columns, |_, _| random::normal(&mut generator)));
+        let mut entries: Vec<f32> =
+            (left * right).row_iter().flat_map(|row| row.iter().map(|&entry| entry as f32)).collect();
+        orthogonalise(&mut entries, 200, 5);
+        for (index, value) in Svd::of(Matrix::from_fn(300, 200, |i, j| entries[i * 200 + j].into()).as_ref())
+            .unwrap()
+            .values
+            .into_iter()
+            .enumerate()
+        {
+            assert!(if index < 3 { 0.6..1.25 } else { 0.0..1e-2 }.contains(&value), "{index}: {value}");
         }
     }
 }

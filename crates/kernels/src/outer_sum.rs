@@ -57,7 +57,7 @@ impl<T: Number> OuterSum<T> {
             Method::Flipped => {
                 self.turned.fill(major, block);
                 let width = self.major.next_multiple_of(T::LANES);
-                Product { width, ..self.turned.product(minor, block) }
+                Product { width, stride: width, ..self.turned.product(minor, block) }
                     .add_to(self.flipped.room_for(self.minor * width));
             }
         }

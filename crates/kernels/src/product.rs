@@ -10,10 +10,13 @@ use pulp::Simd;
 
 use crate::number::lanes;
 use crate::simd::prefetch;
+use crate::team::share;
 use crate::{Number, vectorised};
 
 /// The most rows of a tile.
 pub const TILE_HEIGHT: usize = 6;
+/// Lines of more vectors than this are taken a tile's width at a time.
+const LONG_LINE: usize = 16;
 
 /// A matrix whose entries are read one at a time, so that any strides do.
 #[derive(Clone, Copy)]
@@ -54,8 +57,9 @@ pub struct Product<'a, T> {
     /// Lines that are padded to whole vectors.
     pub right: &'a [T],
     pub right_stride: usize,
-    /// The length of the output's lines, which follow one another without padding.
+    /// The length of the output's lines, and the distance between them.
     pub width: usize,
+    pub stride: usize,
     pub onto: Onto<'a, T>,
     /// Laid out as the output. They and a bias need a width of whole vectors.
     pub factors: Option<&'a [T]>,
@@ -64,24 +68,50 @@ pub struct Product<'a, T> {
 impl<'a, T: Number> Product<'a, T> {
     /// `left · right`, where `right` and the output have lines of `width` numbers.
     pub fn new(left: Strided<'a, T>, right: &'a [T], width: usize) -> Self {
-        Self { left, right, right_stride: width, width, onto: Onto::Zero, factors: None }
+        Self { left, right, right_stride: width, width, stride: width, onto: Onto::Zero, factors: None }
     }
 
+    /// Idle threads take some of the rows of a large product.
     pub fn write(self, output: &mut [T]) {
-        multiply(output, self);
+        const LEAST_SHARED_PRODUCTS: usize = 3_000_000;
+        const PARTS: usize = 6;
+        let Self { left, width, stride, .. } = self;
+        if left.rows * left.depth * width < LEAST_SHARED_PRODUCTS || left.rows < 2 * PARTS * TILE_HEIGHT {
+            return multiply(output, self);
+        }
+        let rows = left.rows.div_ceil(PARTS).next_multiple_of(TILE_HEIGHT);
+        share(
+            true,
+            output[..(left.rows - 1) * stride + width].chunks_mut(rows * stride).enumerate(),
+            |(index, part)| {
+                multiply(part, self.rows(index * rows, part.len().div_ceil(stride)));
+            },
+        );
+    }
+
+    /// The product that gives `count` of the output's lines.
+    pub fn rows(self, first: usize, count: usize) -> Self {
+        Self {
+            left: Strided { entries: &self.left.entries[first * self.left.row_stride..], rows: count, ..self.left },
+            onto: if let Onto::Bias(column, line) = self.onto { Onto::Bias(&column[first..], line) } else { self.onto },
+            factors: self.factors.map(|factors| &factors[first * self.stride..]),
+            ..self
+        }
     }
 
     pub fn add_to(self, output: &mut [T]) {
-        multiply(output, Self { onto: Onto::Output, ..self });
+        Self { onto: Onto::Output, ..self }.write(output);
     }
 
     fn check_bounds(&self, output: &[T]) {
-        let Self { left, right, right_stride, width, .. } = *self;
+        let Self { left, right, right_stride, width, stride, .. } = *self;
         let is_whole = width.is_multiple_of(T::LANES);
-        assert!(width > 0 && left.rows > 0 && left.depth > 0 && output.len() >= left.rows * width);
+        assert!(width > 0 && left.rows > 0 && left.depth > 0);
+        let extent = (left.rows - 1) * stride + width;
+        assert!(output.len() >= extent);
         assert!(right.len() >= (left.depth - 1) * right_stride + width.next_multiple_of(T::LANES));
         assert!(left.entries.len() > (left.rows - 1) * left.row_stride + (left.depth - 1) * left.depth_stride);
-        assert!(self.factors.is_none_or(|factors| is_whole && factors.len() >= left.rows * width));
+        assert!(self.factors.is_none_or(|factors| is_whole && factors.len() >= extent));
         if let Onto::Bias(column, line) = self.onto {
             assert!(is_whole && column.len() >= left.rows && line.len() >= width);
         }
@@ -110,14 +140,14 @@ fn tiles(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
 vectorised! {
     fn multiply<T, S>(simd, output: &'a mut [T], product: Product<'a, T>) {
         /// The depth that goes at once, so that the lines of `right` stay in the second-level cache.
-        const DEPTH_ALONG_ROWS: usize = 512;
+        const DEPTH_ALONG_ROWS: usize = 1024;
         /// Less where each step of depth is in another page.
-        const DEPTH_ACROSS_ROWS: usize = 128;
+        const DEPTH_ACROSS_ROWS: usize = 64;
         product.check_bounds(output);
         let left = product.left;
         let (vectors, most_vectors) = (product.width.div_ceil(lanes::<T, S>()), if S::REGISTER_COUNT >= 32 { 4 } else { 2 });
         // With long lines, a few vectors of each stay in the first-level cache while every row of `left` passes.
-        let panel = if vectors > 4 * most_vectors { most_vectors } else { vectors };
+        let panel = if vectors > LONG_LINE { most_vectors } else { vectors };
         for depth in tiles(left.depth, if left.depth_stride == 1 { DEPTH_ALONG_ROWS } else { DEPTH_ACROSS_ROWS }) {
             let stage = Stage {
                 simd,
@@ -169,19 +199,19 @@ impl<T: Number, S: Simd> Stage<'_, T, S> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     unsafe fn tile<const HEIGHT: usize, const VECTORS: usize>(&self, row: usize, column: usize) {
-        let (simd, Product { left, right, right_stride, width, onto, factors }) = (self.simd, self.product);
+        let (simd, Product { left, right, right_stride, width, stride, onto, factors }) = (self.simd, self.product);
         let (lanes, zero) = (lanes::<T, S>(), T::splat(simd, T::zero()));
         let last_lanes = lanes.min(width - column - (VECTORS - 1) * lanes);
         // SAFETY: every offset is within the bounds that `check_bounds` asserts.
         unsafe {
-            let output = self.output.add(row * width + column);
+            let output = self.output.add(row * stride + column);
             let mut sums = [[zero; VECTORS]; HEIGHT];
             match onto {
                 Onto::Zero => {}
                 Onto::Output => {
                     for i in 0..HEIGHT {
                         for j in 0..VECTORS {
-                            let place = output.add(i * width + j * lanes);
+                            let place = output.add(i * stride + j * lanes);
                             sums[i][j] = if j + 1 == VECTORS && last_lanes < lanes {
                                 T::load_part(simd, std::slice::from_raw_parts(place, last_lanes))
                             } else {
@@ -200,15 +230,23 @@ impl<T: Number, S: Simd> Stage<'_, T, S> {
                 }
             }
             let entries = left.entries.as_ptr().add(row * left.row_stride);
-            let ahead = if left.depth_stride == 1 { 0 } else { 2 * T::LANES };
+            // What the next tiles need: along the rows that are crossed, the next vectors of long lines, or the next rows.
+            let (ahead, ahead_stride) = if left.depth_stride > 1 {
+                (entries.wrapping_add(2 * T::LANES), left.depth_stride)
+            } else if width > LONG_LINE * lanes {
+                (
+                    right.as_ptr().wrapping_add(column + VECTORS * lanes + row / HEIGHT % VECTORS * T::LANES),
+                    right_stride,
+                )
+            } else {
+                (entries.wrapping_add(HEIGHT * left.row_stride), HEIGHT)
+            };
             for k in self.depth.clone() {
                 let mut vectors = [zero; VECTORS];
                 for j in 0..VECTORS {
                     vectors[j] = read::<T, S>(right.as_ptr().add(k * right_stride + column + j * lanes));
                 }
-                if ahead > 0 {
-                    prefetch(entries.wrapping_add(k * left.depth_stride + ahead));
-                }
+                prefetch(ahead.wrapping_add(k * ahead_stride));
                 for i in 0..HEIGHT {
                     let entry = T::splat(simd, *entries.add(i * left.row_stride + k * left.depth_stride));
                     for j in 0..VECTORS {
@@ -219,14 +257,14 @@ impl<T: Number, S: Simd> Stage<'_, T, S> {
             if let Some(factors) = factors {
                 for i in 0..HEIGHT {
                     for j in 0..VECTORS {
-                        let place = factors.as_ptr().add((row + i) * width + column + j * lanes);
+                        let place = factors.as_ptr().add((row + i) * stride + column + j * lanes);
                         sums[i][j] = T::times(simd, sums[i][j], read::<T, S>(place));
                     }
                 }
             }
             for i in 0..HEIGHT {
                 for j in 0..VECTORS {
-                    let place = output.add(i * width + j * lanes);
+                    let place = output.add(i * stride + j * lanes);
                     if j + 1 == VECTORS && last_lanes < lanes {
                         T::store_part(simd, std::slice::from_raw_parts_mut(place, last_lanes), sums[i][j]);
                     } else {

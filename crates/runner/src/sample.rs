@@ -5,6 +5,7 @@ use std::sync::Arc;
 use autoassoc_api::linalg::take_rows;
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{Description, HeldOut, Matrix, Model, Split, TrainingData};
+use autoassoc_optim::executor::{Schedule, USUAL_SPACING};
 
 /// In multiplications, what one unit's activation costs autodiff.
 const UNIT_COST: f64 = 200.0;
@@ -17,7 +18,7 @@ const LEAST_SHARE: usize = 256;
 pub fn size(model: &Description, rows: usize) -> Option<usize> {
     let units: usize = model.dense.iter().flat_map(|dense| &dense.layers).map(|layer| layer.outputs).sum();
     let cheap_rows = (CHEAP_PASS / (model.size() as f64 + UNIT_COST * units as f64)) as usize;
-    let size = cheap_rows.clamp(16, 1024).max(rows / LEAST_SHARE);
+    let size = cheap_rows.clamp(16, 512).max(rows / LEAST_SHARE);
     (rows > cheap_rows && rows >= 2 * size).then_some(size)
 }
 
@@ -32,6 +33,20 @@ impl Sample {
         let size = size(model, split.train.rows())?;
         let [validation, test] = [&split.validation, &split.test].map(|rows| SampledRows::of(rows, size));
         Some(Self { train: Arc::new(split.train.sample(size)), validation, test })
+    }
+
+    /// The factor between recorded steps that keeps recording to a small share of a run on that many rows.
+    pub fn spacing(&self, schedule: &Schedule, rows: usize) -> f64 {
+        const SHARE: f64 = 0.02;
+        const LEAST_POINTS: f64 = 8.0;
+        /// What a point costs, in rows of training: for each row of the sample, and for copying the weights.
+        const COST_OF_ROW: f64 = 3.0;
+        const COST_OF_WEIGHTS: f64 = 500.0;
+        let batch =
+            schedule.stages.iter().filter_map(|(optimizer, _)| optimizer.batch_size(rows)).min().unwrap_or(rows);
+        let (steps, cost) = (schedule.steps(rows) as f64, COST_OF_ROW * self.train.rows() as f64 + COST_OF_WEIGHTS);
+        let points = (SHARE * steps * batch as f64 / cost).max(LEAST_POINTS);
+        libm::pow(steps, points.recip()).max(USUAL_SPACING)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use autoassoc_api::linalg::{norm, scale};
 use autoassoc_api::{Error, Evaluation, HeldOut, Iterate, Model, Problem, Result, Split};
 use autoassoc_core::Engine;
-use autoassoc_optim::executor::{Observer, Position, Stop, train};
+use autoassoc_optim::executor::{Observer, Position, Stop, USUAL_SPACING, train};
 
 use crate::interrupt;
 use crate::plan::{Configuration, PlannedAnalysis, Run};
@@ -141,6 +141,11 @@ impl Observer for Watcher<'_> {
         scale(&mut at.gradient, factor);
         at.value = Evaluation { objective: factor * at.value.objective, cost: factor * at.value.cost };
         Some(at)
+    }
+
+    fn spacing(&self) -> f64 {
+        let schedule = &self.configuration.optimizer.schedule;
+        self.sample.as_ref().map_or(USUAL_SPACING, |sample| sample.spacing(schedule, self.split.train.rows()))
     }
 
     fn validation_cost(&mut self, params: &[f64]) -> Option<f64> {

@@ -182,7 +182,7 @@ fn on_large_data_curves_use_a_sample_and_say_so_and_final_costs_do_not() {
     };
     let runs = experiment("kind = 'adam', batch_size = 100, epochs = 1", "");
     let curves = lab.table("out/curves");
-    assert!(only(&runs, "sample_rows") == 1024.0 && runs.get("grad_norm_sampled", 0).is_true());
+    assert!(only(&runs, "sample_rows") == 512.0 && runs.get("grad_norm_sampled", 0).is_true());
     assert!(curves.column("sampled").unwrap().iter().all(|cell| cell.is_true()));
     lab.ok(&format!("export out --run {} -o m", runs.get("run_id", 0)));
     let exact = experiment("kind = 'lbfgs', max_steps = 0", "engine = 'burn', init = { kind = 'saved', path = 'm' }");

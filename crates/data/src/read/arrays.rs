@@ -23,15 +23,28 @@ impl Array {
             shape.iter().skip(1).fold(1_usize, |width, &axis| width.saturating_mul(axis)),
         );
         admit(rows, width)?;
+
         let mut columns = vec![vec![]; width];
-        for index in 0..rows * width {
-            let value = values
-                .next()
-                .and_then(std::io::Result::ok)
-                .ok_or_else(|| Error::input("it ends before its data does"))?;
-            let column = &mut columns[if by_columns { row_major(index / rows, &shape[1..]) } else { index % width }];
-            column.reserve_exact(rows - column.len());
-            column.push(value);
+        let mut next =
+            || values.next().and_then(std::io::Result::ok).ok_or_else(|| Error::input("it ends before its data does"));
+        if by_columns {
+            for index in 0..width {
+                columns[row_major(index, &shape[1..])] = (0..rows).map(|_| next()).collect::<Result<_>>()?;
+            }
+        } else {
+            // A strip of rows at a time, since one value for each column in turn would miss the cache every time.
+            const STRIP: usize = 32;
+            let mut strip = vec![0.0; STRIP * width];
+            for first in (0..rows).step_by(STRIP) {
+                let strip = &mut strip[..STRIP.min(rows - first) * width];
+                for value in &mut *strip {
+                    *value = next()?;
+                }
+                for (index, column) in columns.iter_mut().enumerate() {
+                    column.reserve_exact(rows - first);
+                    column.extend(strip[index..].iter().step_by(width));
+                }
+            }
         }
         let columns = columns.into_iter().zip(1..).map(|(numbers, number)| Column::new(format!("x{number}"), numbers));
         Ok(Self { columns: columns.collect(), image_width: (shape.len() == 3).then(|| shape[2]) })
@@ -155,6 +168,7 @@ fn choose(mut arrays: Vec<(String, Array)>, format: &Format, mut notes: Vec<Stri
 
 /// Two zero bytes, a type, the number of axes, each axis's length, and the values, all big-endian.
 pub fn idx(mut input: impl Read) -> Result<Reader> {
+    #[inline(always)]
     fn next<const BYTES: usize>(input: &mut impl Read) -> std::io::Result<[u8; BYTES]> {
         let mut bytes = [0; BYTES];
         input.read_exact(&mut bytes).map(|()| bytes)
@@ -162,14 +176,23 @@ pub fn idx(mut input: impl Read) -> Result<Reader> {
     let [_, _, kind, axes] = next(&mut input).map_err(Error::input)?;
     let lengths = (0..axes).map(|_| next(&mut input).map(|bytes| u32::from_be_bytes(bytes) as usize));
     let shape = lengths.collect::<std::io::Result<Vec<_>>>().map_err(|_| Error::input("it ends within its header"))?;
-    let mut input = std::io::BufReader::new(input);
-    let value = || match kind {
-        0x08 => next(&mut input).map(u8::from_be_bytes).map(f64::from),
-        0x09 => next(&mut input).map(i8::from_be_bytes).map(f64::from),
-        0x0b => next(&mut input).map(i16::from_be_bytes).map(f64::from),
-        0x0c => next(&mut input).map(i32::from_be_bytes).map(f64::from),
-        0x0d => next(&mut input).map(f32::from_be_bytes).map(f64::from),
-        _ => next(&mut input).map(f64::from_be_bytes),
+    let mut input = std::io::BufReader::with_capacity(1 << 16, input);
+    macro_rules! array_of {
+        ($type:ty) => {
+            Array::read(
+                &shape,
+                false,
+                std::iter::repeat_with(|| next(&mut input).map(<$type>::from_be_bytes).map(f64::from)),
+            )
+        };
+    }
+    let array = match kind {
+        0x08 => array_of!(u8),
+        0x09 => array_of!(i8),
+        0x0b => array_of!(i16),
+        0x0c => array_of!(i32),
+        0x0d => array_of!(f32),
+        _ => array_of!(f64),
     };
-    Array::read(&shape, false, std::iter::repeat_with(value))?.into_reader(vec![])
+    array?.into_reader(vec![])
 }

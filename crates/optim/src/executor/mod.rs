@@ -15,6 +15,9 @@ const RUNNING_AWAY: f64 = 10.0;
 /// The noise of mini-batches keeps the gradient far above this, so a tighter tolerance is not worth a pass to test.
 const LEAST_BATCH_TOLERANCE: f64 = 1e-8;
 
+/// The factor between recorded steps, which gives eight points to each tenfold.
+pub const USUAL_SPACING: f64 = 4.0 / 3.0;
+
 /// How far a run has come.
 #[derive(Clone, Copy)]
 pub struct Position {
@@ -36,6 +39,11 @@ pub trait Observer {
     /// Value and gradient where the optimizer has not computed them. By default the run's own problem does.
     fn estimate(&mut self, _params: &[f64]) -> Option<Iterate> {
         None
+    }
+
+    /// The factor between the steps at which it records, unless `record_every` is set.
+    fn spacing(&self) -> f64 {
+        USUAL_SPACING
     }
 
     /// The cost on validation rows, if there are any.
@@ -328,7 +336,8 @@ impl Run<'_> {
         self.observer.record(step, at, self.result.last_layer_solved)?;
         self.first_size.get_or_insert(self.problem.data().energy().max(at.value.objective));
         self.recorded = Some(step);
-        self.next_record = step.saturating_add(self.watching.record_every.unwrap_or(step / 3 + 1));
+        let spaced = (step as f64 * self.observer.spacing()) as u64 + 1;
+        self.next_record = self.watching.record_every.map_or(spaced, |every| step.saturating_add(every));
         self.observing += paused.elapsed();
         Ok(())
     }
