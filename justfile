@@ -1,4 +1,5 @@
 set positional-arguments
+set shell := ["bash", "-cu"]
 
 # List the recipes
 default:
@@ -11,6 +12,11 @@ reproduce *arguments:
 # Run an experiment file
 run *arguments:
     cargo run --release -- run "$@"
+
+# Train 30 codes on MNIST's four uncompressed IDX files in a folder, and check the test error
+mnist folder *arguments:
+    cargo run --release -- run experiments/large/mnist.toml --set "dataset.path=$1/train-images-idx3-ubyte" \
+        --set "dataset.test_path=$1/t10k-images-idx3-ubyte" "${@:2}"
 
 # Run the tests
 test:
@@ -28,8 +34,10 @@ lint: (_python "checks")
     checks/.venv/bin/ruff format --check .
     checks/.venv/bin/mypy
 
-# Time autoassoc beside JAX and PyTorch, and as runs and rows grow (needs GNU time)
-bench: _build (_python "bench")
+# Time autoassoc beside JAX and PyTorch, and as runs and rows grow (needs GNU time); on MNIST too, given its folder
+bench mnist="": _build (_python "bench")
+    bench/.venv/bin/python bench/minibatch.py ${1:+--mnist "$1"}
+    test -z "$1" || bench/.venv/bin/python bench/mnist.py "$1"
     bench/.venv/bin/python bench/peers.py
     bench/.venv/bin/python bench/scale.py
 

@@ -40,8 +40,7 @@ def time_autoassoc(folder: Path) -> float:
     settings = [f"dataset.{key}={path}" for key, path in paths.items()]
     with tempfile.TemporaryDirectory() as scratch:
         ours = product.run_file(EXPERIMENT, settings, CORES, Path(scratch))
-    # The least, since the experiment may have PCA beside the network.
-    error = (2 * ours.runs["test_cost"] / ours.runs["test_rows"]).min()
+    error = (2 * ours.runs["test_cost"] / ours.runs["test_rows"]).item()
     print(f"autoassoc {ours.wall:.1f} s, {ours.megabytes:.0f} MB, test error {error:.4f}")
     require_target("autoassoc", error)
     return ours.wall

@@ -8,7 +8,7 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments")).unwrap();
     let mut claims: Vec<String> =
         folder.map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned()).collect();
-    claims.retain(|name| name != "linear_vs_nonlinear");
+    claims.retain(|name| !["linear_vs_nonlinear", "large"].contains(&name.as_str()));
     assert_eq!(claims.len(), 23);
     lab.ok(&format!("reproduce {}", claims.join(" ")));
     let ledger = lab.read("results/claims.csv");

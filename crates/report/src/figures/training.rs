@@ -43,6 +43,7 @@ impl Studio<'_> {
         // Runs of a step or two make no curve, and are drawn only if there is nothing else.
         let least = results.answering().into_iter().map(points_of).max().unwrap_or(0).clamp(1, 4);
         let panels = self.panels(&["model_bottleneck"], |run| points_of(run) >= least);
+        let is_sampled = |run: usize| !results.runs.get("sample_rows", run).is_null();
         for (family, column, axis, caption) in CURVES {
             self.add(family, panels.iter().collect(), MOST_PANELS, |_, Panel { title, members }| {
                 let mut series = vec![];
@@ -56,6 +57,9 @@ impl Studio<'_> {
                         series.push(Series::new(&member.name, member.colour, Style::Line, curve));
                     }
                 }
+                let is_estimated = column == "cost" && members.iter().any(|member| is_sampled(member.runs[0]));
+                let caption =
+                    caption.to_owned() + if is_estimated { " It is estimated from a sample of rows." } else { "" };
                 Some(Chart::new(title, caption, Axis::new("step + 1", Scale::Log), Axis::new(axis, Scale::Log), series))
             });
         }
