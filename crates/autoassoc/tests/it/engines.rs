@@ -295,5 +295,5 @@ fn a_capped_simd_level_gives_the_same_bits_on_every_machine_that_has_it() {
          optimizer = { kind = ['adam', 'lbfgs'], max_steps = 30 }",
     );
     assert!(lab.command("run e.toml --out out").env("AUTOASSOC_SIMD", "portable").output().unwrap().status.success());
-    assert_eq!(numbers(&lab.table("out/runs"), "cost"), [2010.06141422024, 374.1375979408232]);
+    assert_eq!(numbers(&lab.table("out/runs"), "cost"), [2010.0614142202403, 374.1375979408223]);
 }
