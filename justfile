@@ -30,6 +30,7 @@ lint: (_python "checks")
     cp Cargo.lock examples/plugin/
     cargo clippy --manifest-path examples/plugin/Cargo.toml --target-dir target --all-targets -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
+    checks/.venv/bin/python checks/cycles.py
     checks/.venv/bin/ruff check .
     checks/.venv/bin/ruff format --check .
     checks/.venv/bin/mypy

@@ -11,10 +11,13 @@ cd "$root/examples/plugin"
 cp "$root/Cargo.lock" .
 cargo test --release
 cargo build --release
-test "$(wc -l < src/main.rs)" -lt 150
 
 lab=$CARGO_TARGET_DIR/release/my-lab
 "$lab" run sweep.toml --out "$scratch/out"
+for expected in idle_parameters parameter_sizes.parquet figures/sizes-1.svg; do
+  grep -q "$expected" "$scratch/out/report.html"
+done
+grep 'quadratic.*nonlinear is better' "$scratch/out/comparison.csv"
 "$lab" plugins sign | grep 'shrink = 0.999'
 "$lab" schema | grep -c idle_below
 ("$lab" plan sweep.toml --set optimizer.shrink=2 2>&1 || true) | grep 'shrink` must be at most 1'

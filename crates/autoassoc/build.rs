@@ -1,4 +1,4 @@
-//! Notes the commit for the manifest, and rebuilds when an embedded experiment changes.
+//! Notes the commit for the manifest.
 
 #![allow(clippy::print_stdout, reason = "that is how a build script speaks to cargo")]
 
@@ -10,8 +10,7 @@ fn git(arguments: &[&str]) -> Option<String> {
 }
 
 fn main() {
-    println!("cargo::rerun-if-changed=experiments");
-    println!("cargo::rerun-if-changed=configs");
+    println!("cargo::rerun-if-changed=build.rs");
     // A packaged crate may be unpacked inside somebody else's repository, whose commit is not ours.
     if git(&["ls-files", "--error-unmatch", "build.rs"]).is_some() {
         git(&["rev-parse", "--git-path", "logs/HEAD"])

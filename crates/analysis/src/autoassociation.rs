@@ -1,13 +1,49 @@
-use autoassoc_api::linalg::max_abs;
-use autoassoc_api::{Analysis, Findings, Matrix, Output, Result, Table, Trained, outputs, row};
+use autoassoc_api::{
+    Analysis, Column, Findings, Matrix, Output, Result, Table, TableSpec, Trained, columns, row, runs, table,
+};
+use autoassoc_figure::{Axis, BLACK, Chart, Configuration, Drawing, Figure, MOST_PANELS, Series, Style, View};
+use autoassoc_numerics::linalg::{max_abs, mean};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::certificate::output_bound;
-use crate::detection::Score;
+use crate::Score;
+use crate::detection::certificate::output_bound;
 
 /// A pattern that is still accepted at this multiple is taken to be accepted at all.
 const FARTHEST: f64 = 1e9;
+
+columns! {
+    OUTPUTS {
+        /// The share of the patterns that are ε-autoassociated.
+        ACCEPTED_SHARE: f64 = metric("accepted_share");
+        /// The share of those that are still accepted at 10⁹ times their size.
+        UNBOUNDED_SHARE: f64 = metric("unbounded_share");
+        /// Theorem 1: no pattern with ‖x‖∞ above this is accepted.
+        BOUND_RADIUS: f64 = metric("bound_radius");
+        /// The largest ratio of a measured limit to its bound, at most 1 by Theorem 1.
+        LIMIT_OVER_BOUND: f64 = metric("limit_over_bound");
+    }
+}
+
+table! {
+    /// A row for each training pattern that was followed along its ray.
+    mod patterns = "patterns" {
+        /// Which training row, from 0.
+        PATTERN: i64 = identity("pattern");
+        /// Eq. 5: ‖y − x‖∞ / ‖y‖∞.
+        ERROR: f64 = metric("error");
+        /// Whether that is below ε.
+        ACCEPTED: bool = metric("accepted");
+        /// Whether it is still accepted at 10⁹ times its size.
+        UNBOUNDED: bool = metric("unbounded");
+        /// The greatest multiple of it that is accepted.
+        LIMIT: f64 = metric("limit");
+        /// Theorem 1's bound on that.
+        BOUND: f64 = metric("bound");
+        /// The ratio of the two.
+        LIMIT_OVER_BOUND: f64 = metric("limit_over_bound");
+    }
+}
 
 /// Which patterns are ε-autoassociated (eq. 5), how far along its ray each stays so, and Theorem 1's bound on that.
 #[derive(Deserialize, JsonSchema)]
@@ -28,17 +64,12 @@ impl Default for Autoassociation {
 }
 
 impl Analysis for Autoassociation {
-    fn tables(&self) -> &'static [&'static str] {
-        &["patterns"]
+    fn tables(&self) -> &'static [TableSpec] {
+        &[patterns::TABLE]
     }
 
     fn outputs(&self) -> &'static [Output] {
-        outputs![
-            Float "accepted_share": "The share of the patterns that are ε-autoassociated",
-            Float "unbounded_share": "The share of those that are still accepted at 10⁹ times their size",
-            Float "bound_radius": "Theorem 1: no pattern with ‖x‖∞ above this is accepted",
-            Float "limit_over_bound": "The largest ratio of a measured limit to its bound, at most 1 by Theorem 1",
-        ]
+        OUTPUTS
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
@@ -57,21 +88,22 @@ impl Analysis for Autoassociation {
                 (errors_along(run, &pattern, &[1.0])[0], radius.map(|radius| radius / max_abs(&pattern)));
             let limit = (error < self.epsilon).then(|| self.limit(run, &pattern, bound));
             table.push(row![
-                "pattern" => index,
-                "error" => error,
-                "accepted" => limit.is_some(),
-                "unbounded" => limit.map(f64::is_infinite),
-                "limit" => limit,
-                "bound" => bound,
-                "limit_over_bound" => limit.zip(bound).map(|(limit, bound)| limit.min(FARTHEST) / bound),
+                patterns::PATTERN => index,
+                patterns::ERROR => error,
+                patterns::ACCEPTED => limit.is_some(),
+                patterns::UNBOUNDED => limit.map(f64::is_infinite),
+                patterns::LIMIT => limit,
+                patterns::BOUND => bound,
+                patterns::LIMIT_OVER_BOUND => limit.zip(bound).map(|(limit, bound)| limit.min(FARTHEST) / bound),
             ]);
         }
-        let column = |name| table.numbers(name, &table.rows());
-        findings.set("accepted_share", autoassoc_api::linalg::mean(&column("accepted")));
-        findings.set("unbounded_share", autoassoc_api::linalg::mean(&column("unbounded")));
-        findings.set("bound_radius", radius);
-        findings.set("limit_over_bound", column("limit_over_bound").into_iter().reduce(f64::max));
-        findings.tables.push(("patterns", table));
+        let all = table.rows();
+        let share = |column: Column<bool>| mean(&table.numbers(column.name(), &all));
+        findings.set(ACCEPTED_SHARE, share(patterns::ACCEPTED));
+        findings.set(UNBOUNDED_SHARE, share(patterns::UNBOUNDED));
+        findings.set(BOUND_RADIUS, radius);
+        findings.set(LIMIT_OVER_BOUND, table.numbers(patterns::LIMIT_OVER_BOUND, &all).into_iter().reduce(f64::max));
+        findings.add_table(patterns::TABLE, table);
         Ok(findings)
     }
 }
@@ -99,4 +131,27 @@ impl Autoassociation {
 fn errors_along(run: &Trained, pattern: &[f64], multiples: &[f64]) -> Vec<f64> {
     let rows = Matrix::from_fn(multiples.len(), pattern.len(), |i, j| multiples[i] * pattern[j]);
     Score::Relative.of_model(&*run.model, &run.params, rows.as_ref())
+}
+
+/// How far along its ray each pattern is accepted, against Theorem 1's bound.
+#[derive(Deserialize, JsonSchema)]
+pub struct LimitsFigure {}
+
+impl Figure for LimitsFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let caption = "How many times each pattern can be scaled and stay accepted, against Theorem 1's bound. \
+                       No dot may lie above the dashed line.";
+        let has_bounds = |run| view.tables.runs.number(LIMIT_OVER_BOUND, run).is_some();
+        Drawing::of(view.panels(&[runs::MODEL_BOTTLENECK], has_bounds), MOST_PANELS / 2, |panel| {
+            let cloud = |Configuration { name, colour, runs }: &Configuration| {
+                let points = view.tables.rows_of(patterns::TABLE, runs[0])?.points(patterns::BOUND, patterns::LIMIT);
+                Some(Series::new(name, colour, Style::Cloud, points))
+            };
+            let mut series: Vec<Series> = panel.configurations.iter().filter_map(cloud).collect();
+            let limits = series.iter().flat_map(|series| &series.points).map(|point| point.1);
+            let end = 1.5 * limits.fold(1.0, f64::max);
+            series.push(Series::new("limit = bound", BLACK, Style::Dashed, [(1.0, 1.0), (end, end)]));
+            Some(Chart::new(panel.title, caption, Axis::log("bound λε"), Axis::linear("measured limit"), series))
+        })
+    }
 }

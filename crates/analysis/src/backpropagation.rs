@@ -1,7 +1,7 @@
 //! The squared cost's backward pass in plain matrices, as the paper writes it.
 
-use autoassoc_api::linalg::row_blocks;
 use autoassoc_api::{Dense, LayerPass, Matrix, MatrixRef, Trained};
+use autoassoc_numerics::linalg::row_blocks;
 
 /// Some training rows, forward and back.
 pub struct Block<'a> {

@@ -1,6 +1,29 @@
-use autoassoc_api::{Cell, Error, Outcome, Result, Study, Sweep, Table, row};
+use autoassoc_api::{
+    Cell, Need, Outcome, Output, Result, RunRows, Study, Sweep, Table, TableSpec, columns, row, runs, table,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::components::components;
+
+columns! {
+    OUTPUTS {
+        /// Whether every mode was half learned, and the stronger ones first.
+        MODES_IN_ORDER: bool = metric("modes_in_order");
+    }
+}
+
+table! {
+    /// A row for each mode of each run.
+    mod modes = "dynamics" {
+        RUN_ID: String = autoassoc_api::runs::RUN_ID.output();
+        COMPONENT: i64 = crate::components::components::COMPONENT.output();
+        /// The step at which its strength passes ½.
+        HALF_STEP: f64 = metric("half_step");
+        /// Its greatest distance from the logistic curve.
+        LOGISTIC_ERROR: f64 = metric("logistic_error");
+    }
+}
 
 /// Holds the growth of each mode of a linear network against the logistic curve of Saxe et al. (2014).
 /// It needs the analysis `components` with `in_curves = true`.
@@ -8,22 +31,33 @@ use serde::Deserialize;
 pub struct Dynamics {}
 
 impl Study for Dynamics {
-    fn tables(&self) -> &'static [&'static str] {
-        &["dynamics"]
+    fn outputs(&self) -> &'static [Output] {
+        OUTPUTS
+    }
+
+    fn tables(&self) -> &'static [TableSpec] {
+        &[modes::TABLE]
+    }
+
+    fn needs(&self) -> &'static [Need] {
+        &[Need::Samples(components::TABLE)]
     }
 
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
-        let missing = |_| Error::input("the study `dynamics` needs the analysis `components` with in_curves = true");
-        let (runs, samples) = (sweep.runs(), sweep.table("components_curves").map_err(missing)?);
-        let by_run = samples.groups(&["run_id"], &samples.rows());
+        let runs = sweep.runs();
         let (mut in_order, mut table) = (vec![Cell::Null; runs.height()], Table::default());
         for row in runs.rows() {
-            let id = runs.get("run_id", row);
-            let (Some(rows), Some(rate)) = (by_run.get(&vec![id]), runs.number("learning_rate", row)) else { continue };
+            let id = runs.get(runs::RUN_ID, row);
+            let Some(RunRows { table: samples, rows }) = sweep.tables().rows_of(components::TABLE.samples(), row)
+            else {
+                continue;
+            };
+            let Some(rate) = runs.number(runs::LEARNING_RATE, row) else { continue };
             let mut half_steps = vec![];
-            for (component, rows) in samples.groups(&["component"], rows) {
-                let (steps, strengths) = (samples.numbers("step", &rows), samples.numbers("strength", &rows));
-                let growth = 2.0 * rate * samples.numbers("eigenvalue", &rows)[0];
+            for (component, rows) in samples.groups(&[components::COMPONENT], rows) {
+                let (steps, strengths) =
+                    (samples.numbers(runs::curves::STEP, &rows), samples.numbers(components::STRENGTH, &rows));
+                let growth = 2.0 * rate * samples.numbers(components::EIGENVALUE, &rows)[0];
                 let half_step = crossing(&steps, &strengths, 0.5);
                 let deviation = |half: f64| {
                     let errors = steps
@@ -33,16 +67,16 @@ impl Study for Dynamics {
                     errors.map(f64::abs).fold(0.0, f64::max)
                 };
                 table.push(row![
-                    "run_id" => id.clone(),
-                    "component" => component[0].clone(),
-                    "half_step" => half_step,
-                    "logistic_error" => half_step.map(deviation),
+                    modes::RUN_ID => id.clone(),
+                    modes::COMPONENT => component[0].clone(),
+                    modes::HALF_STEP => half_step,
+                    modes::LOGISTIC_ERROR => half_step.map(deviation),
                 ]);
                 half_steps.push(half_step);
             }
             in_order[row] = (half_steps.iter().all(Option::is_some) && half_steps.is_sorted_by(|a, b| a < b)).into();
         }
-        Ok(Outcome { columns: vec![("modes_in_order", in_order)], tables: vec![("dynamics", table)] })
+        Ok(Outcome { columns: vec![(MODES_IN_ORDER.name(), in_order)], tables: vec![(modes::TABLE.name, table)] })
     }
 }
 

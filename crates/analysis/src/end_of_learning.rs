@@ -1,36 +1,68 @@
-use autoassoc_api::linalg::Svd;
-use autoassoc_api::linear::through_weights;
-use autoassoc_api::{Analysis, Dense, Findings, Matrix, Output, Result, Table, Trained, outputs, row};
+use autoassoc_api::{
+    Analysis, Dense, Findings, Matrix, Output, Result, Table, TableSpec, Trained, columns, row, table,
+};
+use autoassoc_figure::{Axis, Chart, Drawing, Figure, PALETTE, Series, Style, View};
+use autoassoc_numerics::linalg::Svd;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::backpropagation::{Block, LayerGradients, blocks};
+use crate::learning::by_step;
+
+columns! {
+    OUTPUTS {
+        /// Eq. 9: ‖Y′(Y − X)‖ / ‖X′X‖, for linear outputs.
+        RESIDUAL: f64 = metric("eol_residual").lower_is_better().in_detail().unless(ENFORCED);
+        /// The optimizer meets eq. 9 by construction.
+        ENFORCED: bool = metric("eol_enforced").in_detail();
+        /// Eq. 9 with weight decay: ‖Y′(Y − X) + μBB′‖ / ‖X′X‖.
+        DECAY: f64 = metric("eol_decay").lower_is_better().unless(ENFORCED);
+        /// Eq. 12: |tr Y′(Y − X)| / ‖X‖².
+        TRACE: f64 = metric("eol_trace").lower_is_better().unless(ENFORCED);
+        /// Eq. 14: ‖Y‖² / ‖X‖².
+        OUTPUT_ENERGY: f64 = metric("eol_output_energy").unless(ENFORCED);
+        /// Eq. 14: ‖Y − X‖² / ‖X‖².
+        ERROR_ENERGY: f64 = metric("eol_error_energy").unless(ENFORCED);
+        /// Eq. 14: the sum of those two, which is 1 at the end of learning.
+        ENERGY: f64 = metric("eol_energy").unless(ENFORCED);
+        /// The length of the mean of Y − X, over the RMS length of a row.
+        MEAN_RESIDUAL: f64 = metric("eol_mean_residual").lower_is_better().unless(ENFORCED);
+        /// Remark 4: the largest gradient of a hidden unit's weights, over ‖X‖².
+        HIDDEN: f64 = metric("eol_hidden").lower_is_better();
+        /// Remark 4: ‖(Y′Y − X′X)Y′‖ / (‖X′X‖ ‖X‖), for linear networks without decay.
+        LINEAR: f64 = metric("eol_linear").lower_is_better();
+        /// Remark 2: ‖(H² − H)X′‖ / ‖X‖, for a linear network's matrix H.
+        PROJECTION: f64 = metric("eol_projection").lower_is_better();
+        /// Eq. 17: |Σ Φ(y)(y − x) + μ‖B‖²| / ‖X‖², for sigmoid outputs.
+        PHI: f64 = metric("eol_phi").lower_is_better();
+        /// Eq. 9's residual for sigmoid outputs, which need not vanish.
+        SQUASHED_RESIDUAL: f64 = metric("eol_squashed_residual");
+    }
+}
+
+table! {
+    /// For sigmoid outputs, a row for each band of outputs 0.02 wide.
+    mod phi = "phi" {
+        /// The band's middle.
+        OUTPUT: f64 = identity("output");
+        /// The outputs within it.
+        COUNT: i64 = metric("count");
+        /// Their mean |Φ(y)|.
+        MEAN_PHI: f64 = metric("mean_phi");
+    }
+}
 
 /// The identities that hold wherever learning ends (Bianchini, Frasconi and Gori, 1995, Theorem 2 and its remarks).
 #[derive(Deserialize, JsonSchema)]
 pub struct EndOfLearning {}
 
 impl Analysis for EndOfLearning {
-    fn tables(&self) -> &'static [&'static str] {
-        &["phi"]
+    fn tables(&self) -> &'static [TableSpec] {
+        &[phi::TABLE]
     }
 
     fn outputs(&self) -> &'static [Output] {
-        outputs![
-            Float "eol_residual": "Eq. 9: ‖Y′(Y − X)‖ / ‖X′X‖, for linear outputs",
-            Bool "eol_enforced": "Whether the optimizer meets eq. 9 by construction, so that it shows nothing",
-            Float "eol_decay": "Eq. 9 with weight decay: ‖Y′(Y − X) + μBB′‖ / ‖X′X‖",
-            Float "eol_trace": "Eq. 12: |tr Y′(Y − X)| / ‖X‖²",
-            Float "eol_output_energy": "Eq. 14: ‖Y‖² / ‖X‖²",
-            Float "eol_error_energy": "Eq. 14: ‖Y − X‖² / ‖X‖²",
-            Float "eol_energy": "Eq. 14: the sum of those two, which is 1 at the end of learning",
-            Float "eol_mean_residual": "The length of the mean of Y − X, over the RMS length of a row",
-            Float "eol_hidden": "Remark 4: the largest gradient of a hidden unit's weights, over ‖X‖²",
-            Float "eol_linear": "Remark 4: ‖(Y′Y − X′X)Y′‖ / (‖X′X‖ ‖X‖), for linear networks without decay",
-            Float "eol_projection": "Remark 2: ‖(H² − H)X′‖ / ‖X‖, for a linear network's matrix H",
-            Float "eol_phi": "Eq. 17: |Σ Φ(y)(y − x) + μ‖B‖²| / ‖X‖², for sigmoid outputs",
-            Float "eol_squashed_residual": "Eq. 9's residual for sigmoid outputs, which need not vanish",
-        ]
+        OUTPUTS
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
@@ -66,17 +98,17 @@ impl Analysis for EndOfLearning {
         let correlation = (targets * targets.transpose()).norm_l2();
         let mut findings = Findings::default();
         findings.notes.extend(run.objective_note());
-        findings.set("eol_mean_residual", error_sum.norm_l2() / (data.rows() as f64 * energy).sqrt());
+        findings.set(MEAN_RESIDUAL, error_sum.norm_l2() / (data.rows() as f64 * energy).sqrt());
         if !dense.is_tied() {
-            findings.set("eol_hidden", largest_hidden_gradient(run, dense, &gradients) / energy);
+            findings.set(HIDDEN, largest_hidden_gradient(run, dense, &gradients) / energy);
         }
         if let Some(squashed) = squashed {
             squashed.report(run, dense, correlation, &mut findings);
         } else if dense.has_linear_output() {
-            findings.set("eol_trace", trace.abs() / energy);
-            findings.set("eol_output_energy", output_energy / energy);
-            findings.set("eol_error_energy", error_energy / energy);
-            findings.set("eol_energy", (output_energy + error_energy) / energy);
+            findings.set(TRACE, trace.abs() / energy);
+            findings.set(OUTPUT_ENERGY, output_energy / energy);
+            findings.set(ERROR_ENERGY, error_energy / energy);
+            findings.set(ENERGY, (output_energy + error_energy) / energy);
             report_residuals(run, dense, &gradients, correlation, &mut findings)?;
         } else {
             findings.note("no residual: it needs a linear or sigmoid output");
@@ -104,10 +136,10 @@ fn report_residuals(
     let shortened = Matrix::from_fn(svd.values.len(), last.inputs + 1, |i, j| svd.values[i] * svd.right[(j, i)]);
     let residual = |gradient: &Matrix| (&shortened * gradient).norm_l2() / correlation;
     let decay = run.description().objective.weight_decay;
-    findings.set("eol_residual", residual(&(&gradients.0[index] - &LayerGradients::new(run, dense).0[index])));
-    findings.set("eol_enforced", run.last_layer_solved);
+    findings.set(RESIDUAL, residual(&(&gradients.0[index] - &LayerGradients::new(run, dense).0[index])));
+    findings.set(ENFORCED, run.last_layer_solved);
     if decay > 0.0 && !dense.is_tied() {
-        findings.set("eol_decay", residual(&gradients.0[index]));
+        findings.set(DECAY, residual(&gradients.0[index]));
         findings.note("with weight decay it is eol_decay that vanishes");
     }
     if run.last_layer_solved {
@@ -131,12 +163,12 @@ fn largest_hidden_gradient(run: &Trained, dense: &Dense, gradients: &LayerGradie
 /// On the factor's rows, which have the same products as the data's, centred if there are biases.
 fn report_linear(run: &Trained, dense: &Dense, findings: &mut Findings) {
     let rows = run.data().factor().get(usize::from(run.description().has_bias()).., 1..);
-    let outputs = through_weights(dense, &run.params, rows);
-    let twice = through_weights(dense, &run.params, outputs.as_ref());
-    findings.set("eol_projection", (twice - &outputs).norm_l2() / rows.norm_l2());
+    let outputs = dense.through_weights(&run.params, rows);
+    let twice = dense.through_weights(&run.params, outputs.as_ref());
+    findings.set(PROJECTION, (twice - &outputs).norm_l2() / rows.norm_l2());
     if run.description().objective.weight_decay == 0.0 {
         let misfit = &outputs * outputs.transpose() * &outputs - &outputs * rows.transpose() * rows;
-        findings.set("eol_linear", misfit.norm_l2() / ((rows * rows.transpose()).norm_l2() * rows.norm_l2()));
+        findings.set(LINEAR, misfit.norm_l2() / ((rows * rows.transpose()).norm_l2() * rows.norm_l2()));
     }
 }
 
@@ -176,14 +208,44 @@ impl Squashed {
 
     fn report(self, run: &Trained, dense: &Dense, correlation: f64, findings: &mut Findings) {
         let decay = run.description().objective.weight_decay * dense.last().weights(&run.params).squared_norm_l2();
-        findings.set("eol_phi", (self.sum + decay).abs() / run.data().energy());
-        findings.set("eol_squashed_residual", self.correlation.map(|residual| residual.norm_l2() / correlation));
+        findings.set(PHI, (self.sum + decay).abs() / run.data().energy());
+        findings.set(SQUASHED_RESIDUAL, self.correlation.map(|residual| residual.norm_l2() / correlation));
         findings.note("the output is squashed, so it is eol_phi that vanishes");
         let mut table = Table::default();
         for (band, &(count, sum)) in self.bands.iter().enumerate().filter(|(_, (count, _))| *count > 0) {
-            table
-                .push(row!["output" => band as f64 / BANDS as f64, "count" => count, "mean_phi" => sum / count as f64]);
+            table.push(row![
+                phi::OUTPUT => band as f64 / BANDS as f64,
+                phi::COUNT => count,
+                phi::MEAN_PHI => sum / count as f64,
+            ]);
         }
-        findings.tables.push(("phi", table));
+        findings.add_table(phi::TABLE, table);
+    }
+}
+
+/// Eq. 9's residual through training, with `end_of_learning` in the curves.
+#[derive(Deserialize, JsonSchema)]
+pub struct ResidualFigure {}
+
+impl Figure for ResidualFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let caption = "Eq. 9 holds once this has fallen to rounding. varpro, als and svd meet it by construction.";
+        by_step(view, RESIDUAL, "end-of-learning residual", caption)
+    }
+}
+
+/// The weight that eq. 17 gives to an error at each output of a sigmoid.
+#[derive(Deserialize, JsonSchema)]
+pub struct PhiFigure {}
+
+impl Figure for PhiFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let caption = "The weight that eq. 17 gives to an error, by the output at which it is made. \
+                       Outputs near 0, ½ and 1 count for nothing.";
+        Drawing::of(view.single_runs(phi::TABLE), 1, |(name, run)| {
+            let points = view.tables.rows_of(phi::TABLE, run)?.points(phi::OUTPUT, phi::MEAN_PHI);
+            let series = vec![Series::new("", PALETTE[1], Style::LineWithDots, points)];
+            Some(Chart::new(name, caption, Axis::linear("output y"), Axis::linear("mean |Φ(y)|"), series))
+        })
     }
 }

@@ -1,9 +1,16 @@
-use autoassoc_api::linalg::{add_scaled, norm};
-use autoassoc_api::{Analysis, Findings, Iterate, Output, Result, Trained, outputs};
+use autoassoc_api::{Analysis, Findings, Iterate, Output, Result, Trained, columns};
+use autoassoc_numerics::linalg::{add_scaled, norm};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::backpropagation::{LayerGradients, blocks};
+
+columns! {
+    OUTPUTS {
+        /// The distance between the two gradients, over the norm of autodiff's.
+        ERROR: f64 = metric("gradient_form_error").lower_is_better();
+    }
+}
 
 /// Builds each layer's gradient as its inputs times its deltas (eq. 4), and compares that with burn's autodiff.
 #[derive(Deserialize, JsonSchema)]
@@ -11,7 +18,7 @@ pub struct GradientForm {}
 
 impl Analysis for GradientForm {
     fn outputs(&self) -> &'static [Output] {
-        outputs![Float "gradient_form_error": "The distance between the two gradients, over the norm of autodiff's"]
+        OUTPUTS
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
@@ -34,7 +41,7 @@ impl Analysis for GradientForm {
         let autodiff = Iterate::new(&mut *run.model.reference_problem(run.data()), run.params.clone()).gradient;
         add_scaled(&mut difference, -1.0, &autodiff);
         let mut findings = Findings::default();
-        findings.set("gradient_form_error", norm(&difference) / norm(&autodiff));
+        findings.set(ERROR, norm(&difference) / norm(&autodiff));
         Ok(findings)
     }
 }

@@ -1,7 +1,36 @@
-use autoassoc_api::linalg::{add_scaled, dot, norm, scale};
-use autoassoc_api::{Analysis, Findings, Iterate, Output, Result, Table, Trained, outputs, random, row};
+use autoassoc_api::{
+    Analysis, Findings, Iterate, Output, Result, Role, RunRows, Table, TableSpec, Trained, columns, random, row, runs,
+    table,
+};
+use autoassoc_figure::{
+    Axis, BLACK, Chart, Configuration, Drawing, Field, Figure, Look, MOST_PANELS, Series, Style, View, names, spaced,
+};
+use autoassoc_numerics::linalg::{add_scaled, dot, norm, scale};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::learning::MOST_POINTS;
+
+columns! {
+    OUTPUTS {
+        /// The weights' coordinate along the plane's first axis.
+        X: f64 = metric("landscape_x");
+        /// The weights' coordinate along the plane's second axis.
+        Y: f64 = metric("landscape_y");
+    }
+}
+
+table! {
+    /// A row for each point of a square grid on the plane, along x first.
+    mod surface = "landscape" {
+        /// The first coordinate.
+        X: f64 = identity("x");
+        /// The second coordinate.
+        Y: f64 = identity("y");
+        /// The objective there.
+        OBJECTIVE: f64 = metric("objective");
+    }
+}
 
 /// The objective over a plane through the final weights. With `in_curves`, the path of training is projected onto it.
 #[derive(Deserialize, JsonSchema)]
@@ -50,12 +79,12 @@ impl Landscape {
 }
 
 impl Analysis for Landscape {
-    fn tables(&self) -> &'static [&'static str] {
-        &["landscape"]
+    fn tables(&self) -> &'static [TableSpec] {
+        &[surface::TABLE]
     }
 
     fn outputs(&self) -> &'static [Output] {
-        outputs![Float "landscape_x": "The weights' first coordinate in the plane", Float "landscape_y": "Their second"]
+        OUTPUTS
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
@@ -72,11 +101,14 @@ impl Analysis for Landscape {
                 let mut params = run.params.clone();
                 add_scaled(&mut params, x - here_x, &first);
                 add_scaled(&mut params, y - here_y, &second);
-                table
-                    .push(row!["x" => x, "y" => y, "objective" => Iterate::new(&mut *problem, params).value.objective]);
+                table.push(row![
+                    surface::X => x,
+                    surface::Y => y,
+                    surface::OBJECTIVE => Iterate::new(&mut *problem, params).value.objective,
+                ]);
             }
         }
-        findings.tables.push(("landscape", table));
+        findings.add_table(surface::TABLE, table);
         Ok(findings)
     }
 
@@ -88,12 +120,60 @@ impl Analysis for Landscape {
             )));
         };
         let mut findings = Findings::default();
-        findings.set("landscape_x", dot(&run.params, &first));
-        findings.set("landscape_y", dot(&run.params, &second));
+        findings.set(X, dot(&run.params, &first));
+        findings.set(Y, dot(&run.params, &second));
         Ok(findings)
     }
 
     fn is_illustration(&self) -> bool {
         true
     }
+}
+
+/// The objective's contours on the plane, with the paths of training.
+#[derive(Deserialize, JsonSchema)]
+pub struct LandscapeFigure {}
+
+impl Figure for LandscapeFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let tables = view.tables;
+        let caption = "The objective over a plane through the first run's final weights, \
+                       with the paths of training projected onto it.";
+        // Paths share a surface only if their objectives are the same.
+        let objective = tables.settings_of(Role::Architecture);
+        let mut panels = view.panels(&objective, |run| tables.rows_of(surface::TABLE, run).is_some());
+        panels.sort_by_key(|panel| tables.runs.is(runs::LINEAR, panel.configurations[0].runs[0]));
+        Drawing::of(panels, MOST_PANELS / 2, |panel| {
+            let first = panel.configurations[0].runs[0];
+            let path = |Configuration { name, colour, runs }: &Configuration| {
+                let points = tables.rows_of(runs::curves::TABLE, runs[0])?.points(X, Y);
+                Some(Series::new(name, colour, Style::Line, spaced(points, MOST_POINTS)))
+            };
+            let mut series: Vec<Series> = panel.configurations.iter().filter_map(path).collect();
+            let end = tables.runs.number(X, first).zip(tables.runs.number(Y, first));
+            series.push(Series::new("final weights", BLACK, Style::Dots, end));
+            let field = contours(tables.rows_of(surface::TABLE, first)?)?;
+            let (x, y) = (Axis::linear("first coordinate"), Axis::linear("second coordinate"));
+            Some(Chart { field: Some(field), ..Chart::new(panel.title, caption, x, y, series) })
+        })
+    }
+}
+
+/// `None` if the plane has no extent, or the objective overflows on it.
+fn contours(RunRows { table, rows }: RunRows) -> Option<Field> {
+    // A finer grid adds megabytes to the page, and nothing that can be seen.
+    const MOST_GRID_LINES: usize = 51;
+    let side = rows.len().isqrt();
+    let shown = side.min(MOST_GRID_LINES);
+    let places = || (0..shown).map(|index| index * (side - 1) / (shown - 1).max(1));
+    let lines: Vec<Vec<usize>> = places().map(|y| places().map(|x| rows[y * side + x]).collect()).collect();
+    let height = |&row: &usize| table.number(surface::OBJECTIVE, row).map(|value| value.max(1e-300).log10());
+    let field = Field {
+        label: "log₁₀ objective".into(),
+        xs: table.numbers(surface::X, &lines[0]),
+        ys: table.numbers(surface::Y, &names::firsts(&lines)),
+        values: lines.iter().map(|line| line.iter().map(height).collect()).collect::<Option<_>>()?,
+        look: Look::Contours,
+    };
+    (field.xs.first() != field.xs.last() && field.ys.first() != field.ys.last()).then_some(field)
 }

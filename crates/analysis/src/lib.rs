@@ -1,35 +1,42 @@
-//! The analyses of autoassoc, which measure one run, and its studies, which look at many.
+//! The analyses of autoassoc, which measure one run, and its studies, which look at many. Each is beside the
+//! declarations of its columns and tables, and the figures that draw them.
 
 mod autoassociation;
 mod backpropagation;
 mod census;
-pub mod certificate;
+pub mod comparison;
 mod components;
+mod decoder_axes;
 pub mod detection;
 mod dynamics;
 mod end_of_learning;
 mod gradient_form;
-mod hessian;
-mod identification;
+pub mod hessian;
 mod landscape;
+mod learning;
 mod line;
-mod pca;
+pub mod pca;
 mod portrait;
-pub mod roc;
+mod score;
+mod shown;
 mod subspace;
 mod test_blocks;
 
-pub use autoassociation::Autoassociation;
-pub use census::Census;
-pub use components::Components;
-pub use detection::Detection;
+pub use autoassociation::{Autoassociation, LimitsFigure};
+pub use census::{Census, CensusFigure};
+pub use comparison::{AnswerFigure, Comparison, CostFigure, GainFigure, LinearSide};
+pub use components::{Components, ModesFigure};
+pub use decoder_axes::{DecoderAxes, DecoderAxesFigure};
+pub use detection::{DetFigure, Detection, Identification, Ranking, RocFigure};
 pub use dynamics::Dynamics;
-pub use end_of_learning::EndOfLearning;
+pub use end_of_learning::{EndOfLearning, PhiFigure, ResidualFigure};
 pub use gradient_form::GradientForm;
-pub use hessian::Hessian;
-pub use identification::Identification;
-pub use landscape::Landscape;
-pub use line::Line;
-pub use pca::Pca;
-pub use portrait::Portrait;
+pub use hessian::{Hessian, SpectrumFigure, VerdictsFigure};
+pub use landscape::{Landscape, LandscapeFigure};
+pub use learning::LearningFigure;
+pub use line::{Line, LineFigure};
+pub use pca::{AngleFigure, GapFigure, Pca};
+pub use portrait::{CodesFigure, ImagesFigure, PlaneFigure, Portrait, RegionFigure};
+pub use score::Score;
+pub use shown::ShownFigure;
 pub use test_blocks::TestBlocks;

@@ -1,6 +1,29 @@
-use autoassoc_api::{Cell, Iterate, Outcome, Result, Study, Sweep, Table, row};
+use autoassoc_api::{
+    Cell, Iterate, Outcome, Output, Result, Study, Sweep, Table, TableSpec, columns, row, runs, table,
+};
+use autoassoc_figure::{Axis, Chart, Configuration, Drawing, Figure, MOST_PANELS, Series, Style, View, spaced};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+columns! {
+    OUTPUTS {
+        /// How far the objective rises on the line to the best run.
+        BARRIER: f64 = metric("barrier");
+    }
+}
+
+table! {
+    /// A row for each point on the line from a run to its configuration's best.
+    mod points = "line" {
+        RUN_ID: String = autoassoc_api::runs::RUN_ID.output();
+        /// The id of that best run.
+        TO_RUN: String = identity("to_run");
+        /// From 0 at the run to 1 at the best.
+        POSITION: f64 = identity("position");
+        /// The objective there.
+        OBJECTIVE: f64 = metric("objective");
+    }
+}
 
 /// The objective along the straight line from each run's weights to those of the best run of its configuration.
 #[derive(Deserialize, JsonSchema)]
@@ -18,17 +41,21 @@ impl Default for Line {
 }
 
 impl Study for Line {
-    fn tables(&self) -> &'static [&'static str] {
-        &["line"]
+    fn outputs(&self) -> &'static [Output] {
+        OUTPUTS
+    }
+
+    fn tables(&self) -> &'static [TableSpec] {
+        &[points::TABLE]
     }
 
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
         let runs = sweep.runs();
-        let keys = [sweep.setting_columns(), &["data_id".to_owned()]].concat();
+        let keys = [sweep.setting_columns(), &[runs::DATA_ID.name().to_owned()]].concat();
         let (mut barriers, mut table) = (vec![Cell::Null; runs.height()], Table::default());
         for mut rows in runs.groups(&keys, &runs.rows()).into_values() {
-            rows.retain(|&row| !runs.get("objective", row).is_null());
-            rows.sort_by_key(|&row| runs.get("objective", row));
+            rows.retain(|&row| !runs.get(runs::OBJECTIVE, row).is_null());
+            rows.sort_by_key(|&row| runs.get(runs::OBJECTIVE, row));
             let Some(best) = rows.first().map(|&row| sweep.trained(row)).transpose()?.flatten() else { continue };
             let mut problem = best.model.problem(best.data());
             for &row in &rows[1..] {
@@ -38,14 +65,41 @@ impl Study for Line {
                     let params =
                         run.params.iter().zip(&best.params).map(|(from, to)| from + position * (to - from)).collect();
                     let objective = Iterate::new(&mut *problem, params).value.objective;
-                    let (from, to) = (runs.get("run_id", row).clone(), runs.get("run_id", rows[0]).clone());
-                    table
-                        .push(row!["run_id" => from, "to_run" => to, "position" => position, "objective" => objective]);
+                    let (from, to) = (runs.get(runs::RUN_ID, row).clone(), runs.get(runs::RUN_ID, rows[0]).clone());
+                    table.push(row![
+                        points::RUN_ID => from,
+                        points::TO_RUN => to,
+                        points::POSITION => position,
+                        points::OBJECTIVE => objective,
+                    ]);
                     heights.push(objective);
                 }
                 barriers[row] = (heights.iter().copied().fold(heights[0], f64::max) - heights[0]).into();
             }
         }
-        Ok(Outcome { columns: vec![("barrier", barriers)], tables: vec![("line", table)] })
+        Ok(Outcome { columns: vec![(BARRIER.name(), barriers)], tables: vec![(points::TABLE.name, table)] })
+    }
+}
+
+/// The objective along those lines.
+#[derive(Deserialize, JsonSchema)]
+pub struct LineFigure {}
+
+impl Figure for LineFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        const MOST_LINES: usize = 6;
+        let caption = "The objective between a run's weights (0) and the best run's (1). \
+                       A hump is a barrier, which two copies of one solution have too.";
+        Drawing::of(view.panels_with(points::TABLE), MOST_PANELS / 2, |panel| {
+            let mut series = vec![];
+            for Configuration { name, colour, runs } in panel.configurations {
+                let lines =
+                    spaced(runs, MOST_LINES).into_iter().filter_map(|run| view.tables.rows_of(points::TABLE, run));
+                let lines = lines.map(|line| line.points(points::POSITION, points::OBJECTIVE));
+                series.extend(lines.map(|line| Series::new(&name, colour, Style::Line, line)));
+            }
+            let x = Axis::linear("position along the line");
+            Some(Chart::new(panel.title, caption, x, Axis::linear("objective"), series))
+        })
     }
 }

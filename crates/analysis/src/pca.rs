@@ -1,11 +1,30 @@
-use autoassoc_api::{Analysis, Findings, Output, Result, Trained, outputs};
+//! A run beside principal component analysis.
+
+use autoassoc_api::{Analysis, Findings, Output, Result, Trained, columns};
+use autoassoc_figure::{Drawing, Figure, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::learning::by_step;
 use crate::subspace::{largest_angle, projection_residuals};
 
 /// A gap is given while rounding is below this share of the floor.
 const MOST_ROUNDING: f64 = 1e-2;
+
+columns! {
+    OUTPUTS {
+        /// PCA's cost on the training rows.
+        FLOOR: f64 = metric("pca_floor").in_brief();
+        /// (cost − floor) / floor.
+        GAP: f64 = metric("pca_gap").lower_is_better().in_brief();
+        /// The largest principal angle, in radians, between the decoder's span and PCA's.
+        ANGLE: f64 = metric("pca_angle").lower_is_better().in_detail();
+        /// Whether no weights of this model can beat the floor.
+        IS_BOUND: bool = metric("pca_is_bound");
+        /// PCA's cost on the test rows.
+        TEST_COST: f64 = metric("pca_test_cost").in_brief();
+    }
+}
 
 /// Holds a run against principal component analysis at the same bottleneck.
 #[derive(Deserialize, JsonSchema)]
@@ -13,13 +32,7 @@ pub struct Pca {}
 
 impl Analysis for Pca {
     fn outputs(&self) -> &'static [Output] {
-        outputs![
-            Float "pca_floor": "PCA's cost on the training rows",
-            Float "pca_gap": "(cost − floor) / floor",
-            Float "pca_angle": "The largest principal angle, in radians, between the decoder's span and PCA's",
-            Bool "pca_is_bound": "Whether no weights of this model can beat the floor",
-            Float "pca_test_cost": "PCA's cost on the test rows",
-        ]
+        OUTPUTS
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
@@ -30,19 +43,19 @@ impl Analysis for Pca {
         let (spectrum, units) = (run.spectrum()?, model.bottleneck);
         let (floor, basis) = (spectrum.floor(units), spectrum.leading(units));
         let mut findings = Findings::default();
-        findings.set("pca_floor", floor);
-        findings.set("pca_is_bound", model.floor_is_bound());
+        findings.set(FLOOR, floor);
+        findings.set(IS_BOUND, model.floor_is_bound());
         // With nothing above rounding the floor is 0, and that is so unless a whole column is below rounding.
         let rounding = data.cost_rounding(floor);
         if rounding > MOST_ROUNDING * if floor > 0.0 { floor } else { data.fine_energy() } {
             findings.note(format!("no gap: on data of this range, f64 gives the floor only to within {rounding:.1e}"));
         } else if floor > 0.0 {
-            findings.set("pca_gap", (run.model.cost(&run.params, data.inputs(), data.targets()) - floor) / floor);
+            findings.set(GAP, (run.model.cost(&run.params, data.inputs(), data.targets()) - floor) / floor);
         } else {
             findings.note("no gap: the floor is 0");
         }
         if let Some((rows, _)) = run.split.test.normal() {
-            findings.set("pca_test_cost", 0.5 * projection_residuals(rows, &spectrum.centre, basis).squared_norm_l2());
+            findings.set(TEST_COST, 0.5 * projection_residuals(rows, &spectrum.centre, basis).squared_norm_l2());
         }
         match model.dense.as_ref().filter(|dense| dense.is_shallow() && dense.has_linear_output()) {
             None => findings.note("no angle: it needs one hidden layer, no bypass and a linear output"),
@@ -53,10 +66,33 @@ impl Analysis for Pca {
                 ));
             }
             Some(dense) => match largest_angle(dense.last().weights(&run.params), basis)? {
-                Some(angle) => findings.set("pca_angle", angle),
+                Some(angle) => findings.set(ANGLE, angle),
                 None => findings.note("no angle: the decoder has lost rank"),
             },
         }
         Ok(findings)
+    }
+}
+
+/// The gap to the floor through training, with `pca` in the curves.
+#[derive(Deserialize, JsonSchema)]
+pub struct GapFigure {}
+
+impl Figure for GapFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let caption = "How far above the floor the cost is. \
+                       A straight descent that never levels off is a network linearising.";
+        by_step(view, GAP, "gap to the PCA floor", caption)
+    }
+}
+
+/// The angle to the principal subspace through training, with `pca` in the curves.
+#[derive(Deserialize, JsonSchema)]
+pub struct AngleFigure {}
+
+impl Figure for AngleFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let caption = "The decoder spans the principal subspace once this has fallen to rounding.";
+        by_step(view, ANGLE, "angle to the principal subspace (rad)", caption)
     }
 }

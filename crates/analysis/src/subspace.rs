@@ -1,8 +1,8 @@
 //! Angles between lines and between subspaces.
 
-use autoassoc_api::faer::ColRef;
-use autoassoc_api::linalg::Svd;
 use autoassoc_api::{Matrix, MatrixRef, Result};
+use autoassoc_numerics::faer::ColRef;
+use autoassoc_numerics::linalg::Svd;
 
 /// Below this share of the largest singular value, a weight matrix has lost a direction.
 pub const LOST_RANK: f64 = 1e-8;
@@ -34,7 +34,7 @@ pub fn line_angle(vector: ColRef<f64>, unit: ColRef<f64>) -> Option<f64> {
 
 /// What is left of each row once its part within `basis`, about `centre`, is taken away.
 pub fn projection_residuals(rows: MatrixRef, centre: &[f64], basis: MatrixRef) -> Matrix {
-    let centred = autoassoc_api::linalg::shifted(rows, centre);
+    let centred = autoassoc_numerics::linalg::shifted(rows, centre);
     &centred - &centred * basis * basis.transpose()
 }
 

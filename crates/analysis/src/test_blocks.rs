@@ -1,17 +1,26 @@
-use autoassoc_api::{Analysis, Findings, Output, Result, Table, Trained, row};
+use autoassoc_api::{Analysis, Findings, Output, Result, Table, TableSpec, Trained, row, table};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 const BLOCKS: usize = 10;
 
-/// The test cost in ten consecutive blocks of rows. Where every seed has the same test rows, as in a given or
-/// chronological split, the report's intervals need it to allow for the choice of those rows.
+table! {
+    /// A row for each block of test rows.
+    pub mod blocks = "test_blocks" {
+        /// Which, from 0.
+        BLOCK: i64 = identity("block");
+        /// ½‖Y − X‖² on its rows.
+        BLOCK_COST: f64 = metric("block_cost");
+    }
+}
+
+/// The test cost in ten consecutive blocks of rows. In a chronological split it shows whether the data drifts.
 #[derive(Deserialize, JsonSchema)]
 pub struct TestBlocks {}
 
 impl Analysis for TestBlocks {
-    fn tables(&self) -> &'static [&'static str] {
-        &["test_blocks"]
+    fn tables(&self) -> &'static [TableSpec] {
+        &[blocks::TABLE]
     }
 
     fn outputs(&self) -> &'static [Output] {
@@ -25,8 +34,9 @@ impl Analysis for TestBlocks {
         let (blocks, mut table) = (BLOCKS.min(inputs.nrows()), Table::default());
         for block in 0..blocks {
             let rows = block * inputs.nrows() / blocks..(block + 1) * inputs.nrows() / blocks;
-            table.push(row!["block" => block, "block_cost" => run.model.cost(&run.params, inputs.get(rows.clone(), ..), targets.get(rows, ..))]);
+            let cost = run.model.cost(&run.params, inputs.get(rows.clone(), ..), targets.get(rows, ..));
+            table.push(row![blocks::BLOCK => block, blocks::BLOCK_COST => cost]);
         }
-        Ok(Findings { tables: vec![("test_blocks", table)], ..Findings::default() })
+        Ok(Findings { tables: vec![(blocks::TABLE.name, table)], ..Findings::default() })
     }
 }

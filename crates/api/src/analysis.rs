@@ -1,65 +1,5 @@
-use std::sync::Arc;
-
-use crate::{Cell, CellType, Description, Model, Result, Spectrum, Split, Table, TrainingData};
-
-/// One network at one point, with its data.
-#[derive(Clone)]
-pub struct Trained {
-    /// The network and its objective.
-    pub model: Arc<dyn Model>,
-    /// Its parameters.
-    pub params: Vec<f64>,
-    /// Its data.
-    pub split: Arc<Split>,
-    /// The run's seed, for an analysis that draws random numbers.
-    pub seed: u64,
-    /// Whether the optimizer solved for the output layer.
-    pub last_layer_solved: bool,
-    /// The optimizer's settings that shaped training and are no part of the objective, such as `noise`.
-    pub regularisers: Vec<&'static str>,
-}
-
-impl Trained {
-    /// The model's shape and objective.
-    pub fn description(&self) -> &Description {
-        self.model.description()
-    }
-
-    /// The training rows.
-    pub fn data(&self) -> &Arc<TrainingData> {
-        &self.split.train
-    }
-
-    /// What a finding about the objective must say of such regularisers, if there are any.
-    pub fn objective_note(&self) -> Option<String> {
-        let names = self.regularisers.join("` and `");
-        (!names.is_empty()).then(|| format!("it judges the fixed objective, without the optimizer's `{names}`"))
-    }
-
-    /// The principal components that theory holds this model to: centred if it has biases.
-    pub fn spectrum(&self) -> Result<&Spectrum> {
-        self.data().spectrum(self.description().has_bias())
-    }
-}
-
-/// A column that an analysis adds to `runs`.
-#[derive(Clone, Copy, Debug)]
-pub struct Output {
-    /// The column's name.
-    pub name: &'static str,
-    /// Its type.
-    pub cell_type: CellType,
-    /// What it holds, for `autoassoc plugins`.
-    pub meaning: &'static str,
-}
-
-/// The value of [`Analysis::outputs`], as in `outputs![Float "gap": "How far above the floor"]`.
-#[macro_export]
-macro_rules! outputs {
-    ($($cell_type:ident $name:literal: $meaning:literal),* $(,)?) => {
-        &[$($crate::Output { name: $name, cell_type: $crate::CellType::$cell_type, meaning: $meaning }),*]
-    };
-}
+use crate::column::Assign;
+use crate::{Cell, Description, Output, Result, Table, TableSpec, Trained};
 
 /// What an analysis found in one run.
 #[derive(Clone, Debug, Default)]
@@ -73,14 +13,24 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// The column of `runs` that has the notes of the analysis of that kind.
+    pub fn note_column(kind: &str) -> String {
+        format!("{kind}_note")
+    }
+
     /// No values, and the reason.
     pub fn not_applicable(reason: impl Into<String>) -> Self {
         Self { notes: vec![reason.into()], ..Self::default() }
     }
 
-    /// Gives an output its value.
-    pub fn set(&mut self, name: &'static str, value: impl Into<Cell>) {
-        self.values.push((name, value.into()));
+    /// Gives an output its value, by its handle or its name.
+    pub fn set<V>(&mut self, column: impl Assign<'static, V>, value: V) {
+        self.values.push(column.assign(value));
+    }
+
+    /// Gives the run's rows of one of the analysis's tables.
+    pub fn add_table(&mut self, table: TableSpec, rows: Table) {
+        self.tables.push((table.name, rows));
     }
 
     /// Adds a note.
@@ -96,7 +46,7 @@ impl Findings {
 
 /// A plugin that measures one trained network.
 pub trait Analysis: Send + Sync {
-    /// The columns that it adds to `runs`.
+    /// The columns that it adds to `runs`, from [`columns!`](crate::columns). Setting any other fails the run.
     fn outputs(&self) -> &'static [Output];
 
     /// Measures a run. Where its theory does not cover the model, it gives null and a note, not an error.
@@ -107,8 +57,8 @@ pub trait Analysis: Send + Sync {
         self.analyse(run)
     }
 
-    /// The names of the long tables that it may make, so that their files can be checked before any training.
-    fn tables(&self) -> &'static [&'static str] {
+    /// The long tables that it may make, from [`table!`](crate::table), so that planning can check their names.
+    fn tables(&self) -> &'static [TableSpec] {
         &[]
     }
 

@@ -36,6 +36,8 @@ pub struct Dataset {
     pub has_test_file: bool,
     /// The rows' order in time, earliest first, if they have times.
     pub chronology: Option<Vec<usize>>,
+    /// Each row's number among its file's rows of data, from 1; empty if they are simply counted.
+    pub row_numbers: Vec<usize>,
     /// The width in pixels, if each row is an image.
     pub image_width: Option<usize>,
     /// What was read and what was left out, for the user to see.
@@ -54,6 +56,7 @@ impl Dataset {
             given_split: None,
             has_test_file: false,
             chronology: None,
+            row_numbers: vec![],
             image_width: None,
             notes: vec![],
         }
@@ -66,6 +69,11 @@ impl Dataset {
         self
     }
 
+    /// A row's number among its file's rows of data, from 1, as `apply` gives it.
+    pub fn row_number(&self, row: usize) -> usize {
+        self.row_numbers.get(row).copied().unwrap_or(row + 1)
+    }
+
     /// Each row's class.
     pub fn labels(&self) -> Option<&[String]> {
         self.columns.get(self.label.as_ref()?).map(Vec::as_slice)
@@ -76,6 +84,26 @@ impl Dataset {
         let known = || self.columns.keys().map(String::as_str);
         let column = self.columns.get(name).map(Vec::as_slice);
         column.ok_or_else(|| Error::setting(key, unknown("column", name, known())))
+    }
+
+    /// Refuses rows that nothing can be trained on, and parts that do not fit them.
+    pub fn check(&self) -> Result<()> {
+        let (rows, features) = self.features.shape();
+        if rows == 0 || features == 0 {
+            return Err(Error::input(format!("the data has no {}", if rows == 0 { "rows" } else { "features" })));
+        }
+        if self.feature_names.len() != features {
+            return Err(Error::input(format!("there are {} names for {features} features", self.feature_names.len())));
+        }
+        if let Some((name, values)) = self.columns.iter().find(|(_, values)| values.len() != rows) {
+            return Err(Error::input(format!("`{name}` has {} values for {rows} rows", values.len())));
+        }
+        for (name, column) in self.feature_names.iter().zip(self.features.col_iter()) {
+            if let Some(row) = column.iter().position(|value| value.is_infinite()) {
+                return Err(Error::input(format!("`{name}` is infinite in row {}", self.row_number(row))));
+            }
+        }
+        Ok(())
     }
 
     /// A hash of all that can bear on a result.

@@ -1,213 +1,36 @@
 use std::ops::Range;
 
-use crate::{MatrixRef, TrainingData};
+use crate::{Dense, Layer, Symmetry, TrainingData};
 
-/// Replaces weighted sums by the units' outputs, and writes the first one, two or three derivatives there.
-pub type Kernel<T> = fn(values: &mut [T], derivatives: &mut [&mut [T]]);
-
-/// An activation's [`Kernel`] in each precision.
-#[derive(Clone, Copy, Debug)]
-pub struct ActivationKernel {
-    /// In single precision.
-    pub f32: Kernel<f32>,
-    /// In double precision.
-    pub f64: Kernel<f64>,
-}
-
-/// What can be done to a unit's weights without changing the network's function.
+/// What a tensor's entries do, which decides how they start and whether they decay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Symmetry {
-    /// Any invertible mixing of the layer's units: f(a) = a.
-    Linear,
-    /// Scaling by a positive number: f(ca) = c f(a).
-    Homogeneous,
-    /// A change of sign: f(−a) + f(a) is constant.
-    Odd,
-    /// Only the exchange of units.
-    Permutation,
-}
-
-/// What analyses and engines need to know of an activation.
-#[derive(Clone, Copy, Debug)]
-pub struct ActivationInfo {
-    /// The least and greatest output, which may be infinite.
-    pub bounds: (f64, f64),
-    /// The greatest slope, against which saturation is measured.
-    pub max_slope: f64,
-    /// Its symmetry.
-    pub symmetry: Symmetry,
-    /// Lets the fused engine train it.
-    pub kernel: Option<ActivationKernel>,
-}
-
-impl ActivationInfo {
-    /// Whether this is the identity.
-    #[inline]
-    pub fn is_linear(&self) -> bool {
-        self.symmetry == Symmetry::Linear
-    }
-
-    /// Whether this is the logistic function, the one that squashes to (0, 1) with slope ¼ at most.
-    pub fn is_sigmoid(&self) -> bool {
-        self.bounds == (0.0, 1.0) && self.max_slope == 0.25 && self.symmetry == Symmetry::Odd
-    }
-
-    /// The greatest magnitude of an output, if there is one.
-    pub fn magnitude(&self) -> Option<f64> {
-        Some(self.bounds.0.abs().max(self.bounds.1.abs())).filter(|bound| bound.is_finite())
-    }
+pub enum ParameterRole {
+    /// Drawn by the initialiser, and decayed.
+    Weight,
+    /// Added to sums. It starts at 0, and does not decay.
+    Bias,
+    /// Multiplies a unit's output, as after a normalisation. It starts at 1, and does not decay.
+    Gain,
 }
 
 /// One tensor of a model, stored row by row within the flat parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TensorSlot {
-    /// Its name in a model file.
+    /// Its name in a model file, such as `layers.0.weight`.
     pub name: String,
-    /// Its shape. A tensor of rank one counts as a bias, any other as weights.
+    /// Its length along each axis.
     pub shape: Vec<usize>,
-    /// Where it lies.
+    /// Where it lies among the flat parameters.
     pub range: Range<usize>,
+    /// What its entries do.
+    pub role: ParameterRole,
 }
 
 impl TensorSlot {
-    /// Whether decay leaves it alone and initialisers set it to zero.
+    /// Whether `weight_decay` and the initialiser's draws apply to it.
     #[inline]
-    pub fn is_bias(&self) -> bool {
-        self.shape.len() == 1
-    }
-}
-
-/// One layer of a [`Dense`] network.
-#[derive(Clone, Debug)]
-pub struct Layer {
-    /// The width of the layer below.
-    pub inputs: usize,
-    /// The number of units.
-    pub outputs: usize,
-    /// Where the weights start.
-    pub weight: usize,
-    /// Whether the weights are the transpose of an earlier layer's.
-    pub mirrored: bool,
-    /// Where the biases start.
-    pub bias: Option<usize>,
-    /// The units' activation.
-    pub activation: ActivationInfo,
-}
-
-impl Layer {
-    /// The distance in the parameters between the weights of successive units, and of successive inputs.
-    #[inline]
-    pub fn strides(&self) -> (usize, usize) {
-        if self.mirrored { (1, self.outputs) } else { (self.inputs, 1) }
-    }
-
-    /// Where the weight from `input` to `unit` lies.
-    #[inline]
-    pub fn weight_index(&self, unit: usize, input: usize) -> usize {
-        let (unit_stride, input_stride) = self.strides();
-        self.weight + unit * unit_stride + input * input_stride
-    }
-
-    /// Where all of the weights lie.
-    #[inline]
-    pub fn weight_range(&self) -> Range<usize> {
-        self.weight..self.weight + self.inputs * self.outputs
-    }
-
-    /// Where the biases lie; empty if there are none.
-    #[inline]
-    pub fn bias_range(&self) -> Range<usize> {
-        self.bias.map_or(0..0, |start| start..start + self.outputs)
-    }
-
-    /// The weights, a row for each unit.
-    pub fn weights<'a>(&self, params: &'a [f64]) -> MatrixRef<'a> {
-        let entries = &params[self.weight_range()];
-        if self.mirrored {
-            MatrixRef::from_column_major_slice(entries, self.outputs, self.inputs)
-        } else {
-            MatrixRef::from_row_major_slice(entries, self.outputs, self.inputs)
-        }
-    }
-
-    /// One unit's bias; 0 if there are none.
-    pub fn bias_of(&self, params: &[f64], unit: usize) -> f64 {
-        self.bias.map_or(0.0, |start| params[start + unit])
-    }
-
-    /// Writes the weights, a row for each unit.
-    pub fn set_weights(&self, params: &mut [f64], weights: MatrixRef) {
-        for unit in 0..self.outputs {
-            for input in 0..self.inputs {
-                params[self.weight_index(unit, input)] = weights[(unit, input)];
-            }
-        }
-    }
-
-    /// Sets the biases, if there are any, so that `input` gives the activations `wanted`.
-    pub fn aim(&self, params: &mut [f64], input: &[f64], wanted: &[f64]) {
-        for (unit, index) in self.bias_range().enumerate() {
-            let weighted: f64 = (0..self.inputs).map(|i| params[self.weight_index(unit, i)] * input[i]).sum();
-            params[index] = wanted[unit] - weighted;
-        }
-    }
-}
-
-/// A model seen as a stack of at least two fully connected layers.
-#[derive(Clone, Debug)]
-pub struct Dense {
-    /// The layers, the output last.
-    pub layers: Vec<Layer>,
-    /// Which layer gives the codes.
-    pub code_layer: usize,
-    /// The linear maps around its two halves. A linear network has none.
-    pub bypass: Option<Bypass>,
-}
-
-/// The matrices A and B of a network whose code is z = f(x) + Ax, and whose output layer's sums have Bz added.
-#[derive(Clone, Debug)]
-pub struct Bypass {
-    /// A, from the inputs to the code layer's outputs.
-    pub encoder: Layer,
-    /// B, from the code to the output layer's weighted sums.
-    pub decoder: Layer,
-}
-
-impl Dense {
-    /// The output layer.
-    #[inline]
-    pub fn last(&self) -> &Layer {
-        &self.layers[self.layers.len() - 1]
-    }
-
-    /// Every layer but the output.
-    pub fn hidden(&self) -> &[Layer] {
-        &self.layers[..self.layers.len() - 1]
-    }
-
-    /// The layers, and then the two maps of any bypass.
-    pub fn matrices(&self) -> impl Iterator<Item = &Layer> {
-        self.layers.iter().chain(self.bypass.iter().flat_map(|bypass| [&bypass.encoder, &bypass.decoder]))
-    }
-
-    /// Whether there is one hidden layer, and no way around it.
-    pub fn is_shallow(&self) -> bool {
-        self.layers.len() == 2 && self.bypass.is_none()
-    }
-
-    /// Whether every unit is linear.
-    pub fn is_linear(&self) -> bool {
-        self.layers.iter().all(|layer| layer.activation.is_linear())
-    }
-
-    /// Whether the output units are linear.
-    pub fn has_linear_output(&self) -> bool {
-        self.last().activation.is_linear()
-    }
-
-    /// Whether the decoder reuses the encoder's weights.
-    pub fn is_tied(&self) -> bool {
-        self.last().mirrored
+    pub fn is_weight(&self) -> bool {
+        self.role == ParameterRole::Weight
     }
 }
 
@@ -285,7 +108,7 @@ impl Description {
     pub fn has_bias(&self) -> bool {
         match &self.dense {
             Some(dense) => dense.last().bias.is_some(),
-            None => self.tensors.iter().any(TensorSlot::is_bias),
+            None => self.tensors.iter().any(|tensor| tensor.role == ParameterRole::Bias),
         }
     }
 
@@ -310,6 +133,12 @@ impl Description {
             dense.is_linear() || dense.has_linear_output() && is_narrow
         };
         self.autoassociative && self.dense.as_ref().is_some_and(is_confined)
+    }
+
+    /// The decay that each of encoder and decoder bears: a tied weight is charged once for both.
+    pub fn decay_per_layer(&self) -> f64 {
+        let is_tied = self.dense.as_ref().is_some_and(Dense::is_tied);
+        self.objective.weight_decay * if is_tied { 0.5 } else { 1.0 }
     }
 
     /// The layers, or the reason to give for a model without them.

@@ -52,10 +52,21 @@ impl Error {
         }
     }
 
+    /// The same error, naming first the file that was read, if the input is at fault.
+    pub fn within_input(self, path: &Path) -> Self {
+        if self.bad_input { self.within(path.display()) } else { self }
+    }
+
     /// The same error, saying first where it arose.
     pub fn within(self, place: impl Display) -> Self {
         let lines: Vec<String> = self.message.lines().map(|line| format!("{place}: {line}")).collect();
         Self { message: lines.join("\n"), ..self }
+    }
+}
+
+impl From<autoassoc_numerics::Breakdown> for Error {
+    fn from(cause: autoassoc_numerics::Breakdown) -> Self {
+        Self::failure(cause)
     }
 }
 

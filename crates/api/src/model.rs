@@ -12,7 +12,7 @@ pub struct LayerPass {
 
 /// What a model did with some rows.
 pub struct Forward {
-    /// Y.
+    /// The reconstructions Y, a row for each row of input.
     pub output: Matrix,
     /// The bottleneck's outputs, if the model shows them.
     pub codes: Option<Matrix>,
@@ -25,6 +25,14 @@ pub trait Model: Send + Sync {
 
     /// Outputs and codes. All rows are held at once, so pass large data in blocks.
     fn forward(&self, params: &[f64], inputs: MatrixRef) -> Forward;
+
+    /// The outputs alone, which may be faster than [`forward`](Self::forward) and differ from it by rounding.
+    fn outputs(&self, params: &[f64], inputs: MatrixRef) -> Matrix {
+        self.forward(params, inputs).output
+    }
+
+    /// The outputs for these codes, if the model can start from them.
+    fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix>;
 
     /// The pass through every layer of a dense network; empty for other models.
     fn layers(&self, params: &[f64], inputs: MatrixRef) -> Vec<LayerPass>;

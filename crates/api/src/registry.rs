@@ -62,6 +62,8 @@ pub enum Revision {
 }
 
 struct Entry<T: ?Sized> {
+    /// How many plugins were registered before it.
+    position: usize,
     revision: Revision,
     schema: Value,
     build: fn(Value) -> serde_json::Result<Arc<T>>,
@@ -111,6 +113,11 @@ impl<T: ?Sized + Family> Registry<T> {
         self.insert::<P>(name, Revision::BuiltIn);
     }
 
+    /// Whether the plugin of that name is one of autoassoc's own.
+    pub fn is_built_in(&self, name: &str) -> bool {
+        self.entries.get(name).is_some_and(|entry| entry.revision == Revision::BuiltIn)
+    }
+
     /// Every plugin's name and revision.
     pub fn revisions(&self) -> impl Iterator<Item = (&str, &Revision)> {
         self.entries.iter().map(|(name, entry)| (name.as_str(), &entry.revision))
@@ -121,13 +128,22 @@ impl<T: ?Sized + Family> Registry<T> {
         T: Holds<P>,
     {
         let build = |settings| serde_json::from_value(settings).map(T::hold);
-        let earlier = self.entries.insert(name.to_owned(), Entry { revision, schema: schema_of::<P>(), build });
+        let entry = Entry { position: self.entries.len(), revision, schema: schema_of::<P>(), build };
+        let earlier = self.entries.insert(name.to_owned(), entry);
         assert!(earlier.is_none(), "two {} plugins are named `{name}`", T::NAME);
     }
 
     /// Every plugin's name and schema, in alphabetical order.
     pub fn schemas(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.entries.iter().map(|(name, entry)| (name.as_str(), &entry.schema))
+    }
+
+    /// Every plugin that needs no setting, at its defaults, in the order in which they were registered.
+    pub fn at_defaults(&self) -> Vec<(&str, Arc<T>)> {
+        let mut entries: Vec<_> = self.entries.iter().collect();
+        entries.sort_by_key(|(_, entry)| entry.position);
+        let built = entries.into_iter().map(|(name, entry)| (name.as_str(), (entry.build)(Settings::new().into())));
+        built.filter_map(|(name, plugin)| Some((name, plugin.ok()?))).collect()
     }
 
     /// The plugin that `choice` names, with its settings.

@@ -1,12 +1,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Cell, Matrix, MatrixRef, TrainingData};
 
 /// The map x ↦ (x − offset) / spread, column by column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scaler {
     /// What is subtracted.
     pub offset: Vec<f64>,
@@ -37,6 +35,10 @@ pub struct HeldOut {
     pub normal_rows: usize,
     /// For each row, a number that it shares with the rows that it is scored together with.
     pub cases: Vec<usize>,
+    /// For each row, the place of its `group`, or else its own, in time or else in the dataset.
+    pub places: Vec<usize>,
+    /// Each row's number among its file's rows of data, from 1.
+    pub numbers: Vec<usize>,
     /// With `model_per` and no `normal`, the other members' rows are the anomalies, and are kept here.
     pub rivals: Option<Rivals>,
 }
@@ -68,6 +70,8 @@ impl HeldOut {
             targets: targets.as_deref().map(stacked),
             normal_rows: self.normal_rows,
             cases: parts.iter().flat_map(|part| part.cases.iter().copied()).collect(),
+            places: parts.iter().flat_map(|part| part.places.iter().copied()).collect(),
+            numbers: parts.iter().flat_map(|part| part.numbers.iter().copied()).collect(),
             rivals: None,
         })
     }
@@ -94,6 +98,8 @@ fn stacked(parts: &[&Matrix]) -> Matrix {
 pub struct Split {
     /// The rows that are trained on.
     pub train: Arc<TrainingData>,
+    /// How many times each of the dataset's rows is among those, with `corruption`; otherwise 1.
+    pub copies: usize,
     /// The class of each training row; empty without labels.
     pub train_labels: Vec<Cell>,
     /// The rows that settings and thresholds are chosen on.

@@ -1,18 +1,30 @@
-use crate::{Cell, Result, Table, Trained};
+use serde::{Deserialize, Serialize};
 
-/// The finished runs of an experiment.
+use crate::{Cell, Error, Output, Result, Table, TableSpec, Tables, Trained, unknown};
+
+/// The finished runs of an experiment, as a study sees them.
 pub trait Sweep {
-    /// A row for each run, with the columns of earlier studies.
-    fn runs(&self) -> &Table;
-
-    /// The table of that name: `runs`, `curves`, or one that an analysis or an earlier study made.
-    fn table(&self, name: &str) -> Result<&Table>;
-
-    /// The columns of `runs` that are settings. Rows that agree in all of them differ only in seed, fold and member.
-    fn setting_columns(&self) -> &[String];
+    /// Every table so far, with what earlier studies added.
+    fn tables(&self) -> &Tables;
 
     /// The network in a row of `runs`; `None` if the run diverged or failed.
     fn trained(&self, row: usize) -> Result<Option<Trained>>;
+
+    /// A row for each run.
+    fn runs(&self) -> &Table {
+        &self.tables().runs
+    }
+
+    /// The table of that name: `runs`, `curves`, or one that an analysis or an earlier study made.
+    fn table(&self, name: &str) -> Result<&Table> {
+        let known = || self.tables().iter().map(|(name, _)| name);
+        self.tables().table(name).ok_or_else(|| Error::input(unknown("table", name, known())))
+    }
+
+    /// The columns of `runs` that are settings. Rows that agree in all of them differ only in seed, fold and member.
+    fn setting_columns(&self) -> &[String] {
+        self.tables().settings()
+    }
 }
 
 /// What a study adds to the results.
@@ -24,14 +36,58 @@ pub struct Outcome {
     pub tables: Vec<(&'static str, Table)>,
 }
 
+/// Something that a study reads, and that an analysis or another study must provide.
+#[derive(Clone, Copy, Debug)]
+pub enum Need {
+    /// A column of `runs`.
+    Column(Output),
+    /// A long table.
+    Table(TableSpec),
+    /// A long table at each recorded step, from an analysis that is `in_curves`.
+    Samples(TableSpec),
+}
+
+/// What a study found, for the top of the report and the end of the command's output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    /// The name of the study's table that has the figures in full.
+    pub table: String,
+    /// The finding, in plain sentences. Without any, the answer is on the page and is not printed.
+    pub sentences: Vec<String>,
+    /// The figures for a person to read, in as many columns as fit a screen.
+    pub brief: Table,
+    /// How to read them.
+    pub note: String,
+}
+
 /// A plugin that looks at many runs together, once all are finished.
 pub trait Study: Send + Sync {
-    /// Studies the sweep.
+    /// Studies the sweep. A column or table that is already there is an error.
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome>;
 
-    /// The names of the tables that it makes, so that their files can be checked before any training.
-    fn tables(&self) -> &'static [&'static str] {
+    /// The columns that it adds to `runs`, from [`columns!`](crate::columns).
+    fn outputs(&self) -> &'static [Output] {
         &[]
+    }
+
+    /// The tables that it makes, from [`table!`](crate::table).
+    fn tables(&self) -> &'static [TableSpec] {
+        &[]
+    }
+
+    /// What it reads beyond the columns that every sweep has. Planning refuses an experiment that lacks any.
+    fn needs(&self) -> &'static [Need] {
+        &[]
+    }
+
+    /// What it found, in words, once its [`Outcome`] is among the `tables`.
+    fn answer(&self, _tables: &Tables) -> Option<Answer> {
+        None
+    }
+
+    /// What it will do, in a line for `plan`, given the table `runs` with only its settings filled in.
+    fn preview(&self, _planned: &Tables) -> Option<String> {
+        None
     }
 }
 

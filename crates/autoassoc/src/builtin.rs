@@ -1,5 +1,5 @@
 use autoassoc_analysis as analysis;
-use autoassoc_core::{activation, cost, dense, initialiser, penalty};
+use autoassoc_core::{activation, cost, dense, initialiser, penalty, variational};
 use autoassoc_data::{bundled, generators};
 use autoassoc_optim as optim;
 use autoassoc_runner::Plugins;
@@ -10,9 +10,11 @@ pub fn plugins() -> Plugins {
         default_model: "dense".into(),
         default_optimizers: ["varpro", "lbfgs"].map(Into::into).into(),
         default_analyses: ["pca", "end_of_learning", "hessian"].map(Into::into).into(),
+        held_out_analyses: vec!["linear_side".into()],
+        standing_studies: ["ranking", "comparison"].map(Into::into).into(),
         ..Plugins::default()
     };
-    let Plugins { datasets, parts, optimizers, analyses, studies, .. } = &mut plugins;
+    let Plugins { datasets, parts, optimizers, analyses, studies, figures, .. } = &mut plugins;
 
     datasets.add_built_in::<bundled::Iris>("iris");
     datasets.add_built_in::<bundled::Wine>("wine");
@@ -26,8 +28,10 @@ pub fn plugins() -> Plugins {
     datasets.add_built_in::<generators::OneHot>("one_hot");
     datasets.add_built_in::<generators::Inline>("inline");
     datasets.add_built_in::<autoassoc_data::File>("file");
+    datasets.add_built_in::<autoassoc_data::Memory>(crate::experiment::MEMORY);
 
     parts.models.add_built_in::<dense::DenseSettings>("dense");
+    parts.models.add_built_in::<variational::Variational>("variational");
 
     parts.activations.add_built_in::<activation::Identity>("identity");
     parts.activations.add_built_in::<activation::Sigmoid>("sigmoid");
@@ -83,11 +87,40 @@ pub fn plugins() -> Plugins {
     analyses.add_built_in::<analysis::Portrait>("portrait");
     analyses.add_built_in::<analysis::Detection>("detection");
     analyses.add_built_in::<analysis::TestBlocks>("test_blocks");
+    analyses.add_built_in::<analysis::LinearSide>("linear_side");
+    analyses.add_built_in::<analysis::DecoderAxes>("decoder_axes");
 
     studies.add_built_in::<analysis::Census>("census");
     studies.add_built_in::<analysis::Line>("line");
     studies.add_built_in::<analysis::Dynamics>("dynamics");
     studies.add_built_in::<analysis::Identification>("identification");
+    studies.add_built_in::<analysis::Ranking>("ranking");
+    studies.add_built_in::<analysis::Comparison>("comparison");
+
+    // In their order on the page.
+    figures.add_built_in::<analysis::AnswerFigure>("answer");
+    figures.add_built_in::<analysis::GainFigure>("gain");
+    figures.add_built_in::<analysis::CostFigure>("cost");
+    figures.add_built_in::<analysis::RocFigure>("roc");
+    figures.add_built_in::<analysis::DetFigure>("det");
+    figures.add_built_in::<analysis::ShownFigure>("show");
+    figures.add_built_in::<analysis::LearningFigure>("learning");
+    figures.add_built_in::<analysis::GapFigure>("gap");
+    figures.add_built_in::<analysis::AngleFigure>("angle");
+    figures.add_built_in::<analysis::ResidualFigure>("residual");
+    figures.add_built_in::<analysis::ModesFigure>("modes");
+    figures.add_built_in::<analysis::VerdictsFigure>("verdicts");
+    figures.add_built_in::<analysis::CensusFigure>("census");
+    figures.add_built_in::<analysis::SpectrumFigure>("hessian");
+    figures.add_built_in::<analysis::LineFigure>("line");
+    figures.add_built_in::<analysis::LimitsFigure>("limits");
+    figures.add_built_in::<analysis::PhiFigure>("phi");
+    figures.add_built_in::<analysis::DecoderAxesFigure>("decoder_axes");
+    figures.add_built_in::<analysis::CodesFigure>("codes");
+    figures.add_built_in::<analysis::RegionFigure>("region");
+    figures.add_built_in::<analysis::PlaneFigure>("plane");
+    figures.add_built_in::<analysis::ImagesFigure>("images");
+    figures.add_built_in::<analysis::LandscapeFigure>("landscape");
 
     plugins
 }

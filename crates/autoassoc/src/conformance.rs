@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, dot, norm};
 use autoassoc_api::{Choice, Error, Iterate, Model, Request, Result, Settings, Split, Trained, random};
-use autoassoc_core::BurnModel;
+use autoassoc_core::{BurnModel, DataShape};
 use autoassoc_data::{DataSettings, Part};
-use autoassoc_optim::executor::{Schedule, Stop, Stopping, Training, train};
+use autoassoc_numerics::linalg::{add_scaled, dot, norm};
+use autoassoc_optim::executor::{Stop, Stopping, Training, TrainingSettings, train};
 use autoassoc_runner::{Plugins, build_model};
 use serde_json::{Value, json};
 
@@ -38,9 +38,9 @@ pub fn optimizer(plugins: &Plugins, choice: &Choice) -> Result<()> {
     require(!cases.is_empty(), "it supports none of the usual models")?;
     for case in cases {
         let run = |max_steps| {
-            case.train(&Schedule {
+            case.train(&TrainingSettings {
                 stages: vec![(optimizer.clone(), Stopping { max_steps, epochs: None, tolerance: 1e-10 })],
-                watching: Default::default(),
+                monitoring: Default::default(),
             })
         };
         let check = || {
@@ -153,7 +153,7 @@ impl Case {
         let scale = if kind.settings.contains_key("output") { "minmax" } else { "standard" };
         let settings: DataSettings = serde_json::from_value(json!({ "scale": scale })).map_err(Error::failure)?;
         let iris = plugins.datasets.build(&"iris".into())?.load(&Request::default())?;
-        let model = build_model(plugins, kind, common.as_object().unwrap_or(&Settings::new()), (4, None))?;
+        let model = build_model(plugins, kind, common.as_object().unwrap_or(&Settings::new()), DataShape::table(4))?;
         Ok(Self {
             name: format!("on {} {common}", kind.to_value()),
             model: Arc::new(model),
@@ -165,7 +165,7 @@ impl Case {
         self.model.initial_params(&self.split.train, 0)
     }
 
-    fn train(&self, schedule: &Schedule) -> Result<Training> {
+    fn train(&self, schedule: &TrainingSettings) -> Result<Training> {
         train(&mut *self.model.problem(&self.split.train), self.start()?, schedule, 0, &mut ())
     }
 }

@@ -1,28 +1,55 @@
-//! A laboratory for autoassociators, as a library: the built-in plugins, and the whole command line.
+//! A laboratory for autoassociators (autoencoders), as a library.
 //!
-//! A program with plugins of its own adds them and hands over:
+//! Fit one network, and encode rows with it:
 //!
-//! ```no_run
-//! fn main() -> std::process::ExitCode {
-//!     let mut plugins = autoassoc::plugins();
-//!     plugins.optimizers.add::<autoassoc::optim::Adam>("my_optimizer");
-//!     autoassoc::main(plugins)
-//! }
 //! ```
+//! let rows = [[0.0, 0.1, 1.0], [1.0, 1.9, 0.1], [2.0, 4.1, -1.0], [3.0, 5.9, -2.1]];
+//! let model = autoassoc::params(1).activation("tanh").weight_decay(0.01).fit(&rows)?;
+//! let codes = model.encode(&rows)?;
+//! assert_eq!(codes.shape(), (4, 1));
+//! assert!((model.decode(&codes)?[(2, 1)] - 4.1).abs() < 0.3);
+//! # Ok::<(), autoassoc::Error>(())
+//! ```
+//!
+//! A [`Lab`] runs a whole [`Experiment`] and gives its [`Results`] as polars frames, and [`Lab::compare`] asks whether
+//! nonlinearity helps on some data. A program with plugins of its own adds them to [`plugins`], and gives those to a
+//! `Lab`, or to [`main`] for the whole command line.
 
+mod autoencoder;
 mod builtin;
 mod cli;
+mod compare;
 pub mod conformance;
-mod saved;
+mod experiment;
+mod fit;
+mod lab;
+mod migration;
+mod reproduce;
+mod results;
 
 pub use autoassoc_analysis as analysis;
 pub use autoassoc_api as api;
+pub use autoassoc_api::{Dataset, Error, Matrix, MatrixRef, Result};
 pub use autoassoc_core as models;
 pub use autoassoc_core::burn;
 pub use autoassoc_data as data;
+pub use autoassoc_figure as figure;
+pub use autoassoc_numerics as numerics;
 pub use autoassoc_optim as optim;
 pub use autoassoc_runner as runner;
 pub use autoassoc_runner::Plugins;
+pub use autoassoc_tables::Overwrite;
+pub use autoencoder::{Assumptions, Autoencoder, Counts, Inspection, Rows};
 pub use builtin::plugins;
 pub use cli::main;
-pub use {schemars, serde};
+pub use compare::{Compare, Compared, PreparedComparison, SavedModel};
+pub use experiment::{Block, Experiment};
+pub use fit::{Params, params};
+pub use lab::{Lab, Prepared};
+pub use reproduce::{Reproduced, Reproduction};
+pub use results::Results;
+pub use {polars, schemars, serde};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

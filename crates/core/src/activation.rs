@@ -11,14 +11,14 @@ pub trait Activation: std::fmt::Debug + Send + Sync {
     /// Its bounds and symmetry, and its kernel if it has one.
     fn info(&self) -> ActivationInfo;
 
-    /// f(a).
+    /// The units' outputs f(a) for their weighted sums a, entry by entry.
     fn apply(&self, sums: Tensor<2>) -> Tensor<2>;
 
-    /// f′(a).
+    /// The first derivative f′(a), in tensor operations, so that autodiff can go through it.
     fn slope(&self, sums: Tensor<2>) -> Tensor<2>;
 
-    /// f″(a).
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2>;
+    /// The second derivative f″(a), which Hessian products of the contraction penalty need.
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2>;
 }
 
 autoassoc_api::family!(Activation, "activation");
@@ -58,7 +58,7 @@ impl Activation for Identity {
         sums.ones_like()
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         sums.zeros_like()
     }
 }
@@ -80,7 +80,7 @@ impl Activation for Sigmoid {
         functions::sigmoid(sums.clone()) * functions::sigmoid(-sums)
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         self.slope(sums.clone()) * (self.apply(sums) * -2.0 + 1.0)
     }
 }
@@ -104,7 +104,7 @@ impl Activation for Tanh {
         Sigmoid {}.slope(sums * 2.0) * 4.0
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         self.slope(sums.clone()) * sums.tanh() * -2.0
     }
 }
@@ -126,7 +126,7 @@ impl Activation for Relu {
         sums.zeros_like().mask_fill(sums.greater_elem(0.0), 1.0)
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         sums.zeros_like()
     }
 }
@@ -148,7 +148,7 @@ impl Activation for Softplus {
         functions::sigmoid(sums)
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         Sigmoid {}.slope(sums)
     }
 }
@@ -170,8 +170,8 @@ impl Activation for Silu {
         sigmoid(sums.clone()) + sums.clone() * Sigmoid {}.slope(sums)
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
-        Sigmoid {}.slope(sums.clone()) * 2.0 + sums.clone() * Sigmoid {}.bend(sums)
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
+        Sigmoid {}.slope(sums.clone()) * 2.0 + sums.clone() * Sigmoid {}.curvature(sums)
     }
 }
 
@@ -202,7 +202,7 @@ impl Activation for Gelu {
         Self::distribution(sums.clone()) + sums.clone() * Self::density(sums)
     }
 
-    fn bend(&self, sums: Tensor<2>) -> Tensor<2> {
+    fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         Self::density(sums.clone()) * (-(sums.clone() * sums) + 2.0)
     }
 }

@@ -1,30 +1,34 @@
 //! An objective and its derivatives by burn's autodiff.
 
+use std::ops::Add;
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, centred_if, column_means, norm, row_blocks, scale, take_rows};
 use autoassoc_api::{
     Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Matrix, MatrixRef, MiniBatches, Moments,
     Noise, Problem, Separable, Slots, TrainingData, Update,
 };
+use autoassoc_numerics::linalg::{add_scaled, centred_if, column_means, norm, row_blocks, scale, take_rows};
 use burn::tensor::{DType, Tensor};
 
+use crate::definition::Definition;
 use crate::device::{Place, read};
-use crate::model::Definition;
-use crate::{Jet, Pass};
+use crate::{Jet, Pass, PassContext, TrainingPass};
 
-/// Inputs and targets of some rows.
+/// Some training rows on the device.
 #[derive(Clone)]
-struct Rows(Tensor<2>, Tensor<2>);
+struct Rows {
+    inputs: Tensor<2>,
+    targets: Tensor<2>,
+}
 
 /// What is differentiated.
 #[derive(Clone, Copy)]
 enum Quantity<'a> {
     Objective,
-    /// The objective's rate along a direction, whose gradient is the Hessian's product with it.
-    Rate(&'a [f64]),
+    /// The objective's tangent along a direction, whose gradient is the Hessian's product with it.
+    Tangent(&'a [f64]),
     /// ⟨Y, J·direction⟩ with the second factor held still, whose gradient is J′J·direction.
-    OutputRate(&'a [f64]),
+    OutputTangent(&'a [f64]),
 }
 
 pub struct BurnProblem {
@@ -44,7 +48,7 @@ impl BurnProblem {
     fn upload(&self, select: impl Fn(MatrixRef) -> Tensor<2>) -> Rows {
         let inputs = select(self.data.inputs());
         let targets = if self.data.is_autoassociative() { inputs.clone() } else { select(self.data.targets()) };
-        Rows(inputs, targets)
+        Rows { inputs, targets }
     }
 
     fn blocks(&self) -> Box<dyn Iterator<Item = Rows> + '_> {
@@ -68,38 +72,55 @@ impl BurnProblem {
         self.evaluations += 1;
         gradient.fill(0.0);
         let mut total = Evaluation::default();
-        for rows in self.blocks() {
-            let part = self.add_gradient(quantity, params, rows, gradient);
-            total.objective += part.objective;
-            total.cost += part.cost;
+        for (rows, key) in self.blocks().zip(0..) {
+            total += self.add_gradient(quantity, params, rows, key, gradient);
         }
         total
     }
 
-    fn add_gradient(&self, quantity: Quantity, params: &[f64], rows: Rows, gradient: &mut [f64]) -> Evaluation {
-        let Rows(inputs, targets) = rows;
+    /// Adds these rows' part to `gradient`. `key` decides whatever the model draws.
+    fn add_gradient(
+        &self,
+        quantity: Quantity,
+        params: &[f64],
+        rows: Rows,
+        key: u64,
+        gradient: &mut [f64],
+    ) -> Evaluation {
+        let Rows { inputs, targets } = rows;
         let share = self.data.share() * inputs.dims()[0] as f64 / self.data.rows() as f64;
         let leaf = self.place.vector(params).require_grad();
         let direction = match quantity {
             Quantity::Objective => None,
-            Quantity::Rate(direction) | Quantity::OutputRate(direction) => Some(self.place.vector(direction)),
+            Quantity::Tangent(direction) | Quantity::OutputTangent(direction) => Some(self.place.vector(direction)),
         };
-        let pass = self.model.network.module.pass_with(&leaf, direction.as_ref(), inputs);
-        let flat = Jet { value: leaf.clone().unsqueeze(), rate: direction.map(Tensor::unsqueeze) };
+        let module = &self.model.network.module;
+        let mut context = PassContext::new(key, self.model.image);
+        let (pass, own_term) = if self.has_tangents() {
+            (module.pass_with(&leaf, direction.as_ref(), inputs.clone()), None)
+        } else {
+            let TrainingPass { output, term } = module.train_with(&leaf, inputs.clone(), &mut context);
+            (output.into(), term.map(|term| Jet::from(term).sum()))
+        };
+        let flat = Jet { value: leaf.clone().unsqueeze(), tangent: direction.map(Tensor::unsqueeze) };
         let decay = self.decay(flat, share);
-        let rate = |jet: Jet| jet.rate.expect("only models that give rates are asked for them");
+        let tangent = |jet: Jet| jet.tangent.expect("only models that give tangents are asked for them");
         let root = match quantity {
-            Quantity::Objective => self.objective(&pass, &targets, decay, share).value,
-            Quantity::Rate(_) => rate(self.objective(&pass, &targets, decay, share)),
-            Quantity::OutputRate(_) => {
-                let overlap = (pass.output.value.clone() * rate(pass.output.clone()).detach()).sum().unsqueeze();
-                decay.into_iter().fold(overlap, |sum, decay| sum + rate(decay))
+            Quantity::Objective => {
+                own_term.into_iter().fold(self.objective(&pass, &targets, decay, share), Add::add).value
+            }
+            Quantity::Tangent(_) => tangent(self.objective(&pass, &targets, decay, share)),
+            Quantity::OutputTangent(_) => {
+                let overlap = (pass.output.value.clone() * tangent(pass.output.clone()).detach()).sum().unsqueeze();
+                decay.into_iter().fold(overlap, |sum, decay| sum + tangent(decay))
             }
         };
         if let Some(part) = leaf.grad(&root.backward()) {
             read(part, |part| add_scaled(gradient, 1.0, part));
         }
-        let residuals = pass.output.value.without_autodiff() - targets.without_autodiff();
+        // The cost that is reported is that of the repeatable pass.
+        let output = if context.has_drawn() { module.pass_with(&leaf.detach(), None, inputs) } else { pass }.output;
+        let residuals = output.value.without_autodiff() - targets.without_autodiff();
         let cost = 0.5 * read(residuals, |residuals| norm(residuals).powi(2));
         Evaluation { objective: read(root, |value| value[0]), cost }
     }
@@ -108,7 +129,7 @@ impl BurnProblem {
         let description = &self.model.description;
         let decay = Some(description.objective.weight_decay).filter(|&decay| decay > 0.0)?;
         let mut factors = vec![0.0; description.size()];
-        for tensor in description.tensors.iter().filter(|tensor| !tensor.is_bias()) {
+        for tensor in description.tensors.iter().filter(|tensor| tensor.is_weight()) {
             factors[tensor.range.clone()].fill(0.5 * decay * share);
         }
         Some(flat.square().scale_columns(&factors).sum())
@@ -117,25 +138,25 @@ impl BurnProblem {
     fn objective(&self, pass: &Pass, targets: &Tensor<2>, decay: Option<Jet>, share: f64) -> Jet {
         let cost = self.model.cost.terms(pass, targets.clone().into()).sum();
         let penalties = self.model.penalties.iter().map(|penalty| penalty.terms(pass, share).sum());
-        penalties.chain(decay).fold(cost, std::ops::Add::add)
+        penalties.chain(decay).fold(cost, Add::add)
     }
 
     /// Overwrites `gradient` with the batch's, and returns its squared cost.
     fn differentiate_batch(&mut self, params: &[f64], batch: Batch, gradient: &mut [f64]) -> f64 {
         self.evaluations += 1;
-        let Rows(mut inputs, targets) = self.upload(|matrix| self.place.matrix(take_rows(matrix, batch.rows).as_ref()));
+        let mut rows = self.upload(|matrix| self.place.matrix(take_rows(matrix, batch.rows).as_ref()));
         if !batch.noise.is_none() {
             let mut columns = take_rows(self.data.inputs(), batch.rows).transpose().to_owned();
             (0..batch.rows.len()).for_each(|position| batch.noise.apply(position, columns.col_as_slice_mut(position)));
-            inputs = self.place.matrix(columns.transpose());
+            rows.inputs = self.place.matrix(columns.transpose());
         }
         gradient.fill(0.0);
-        let value = self.add_gradient(Quantity::Objective, params, Rows(inputs, targets), gradient);
+        let value = self.add_gradient(Quantity::Objective, params, rows, batch.noise.key, gradient);
         scale(gradient, batch.weight);
         value.cost
     }
 
-    fn has_rates(&self) -> bool {
+    fn has_tangents(&self) -> bool {
         self.model.description.dense.is_some()
     }
 }
@@ -154,8 +175,8 @@ impl Problem for BurnProblem {
     }
 
     fn hessian_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]) {
-        if self.has_rates() {
-            self.differentiate(Quantity::Rate(direction), params, product);
+        if self.has_tangents() {
+            self.differentiate(Quantity::Tangent(direction), params, product);
             return;
         }
         // The cube root balances a central difference's truncation against its rounding.
@@ -174,7 +195,7 @@ impl Problem for BurnProblem {
     }
 
     fn hessian_error(&self) -> f64 {
-        if self.has_rates() { self.rounding() } else { self.rounding().sqrt() }
+        if self.has_tangents() { self.rounding() } else { self.rounding().sqrt() }
     }
 
     fn evaluations(&self) -> u64 {
@@ -190,7 +211,7 @@ impl Problem for BurnProblem {
     }
 
     fn gauss_newton(&mut self) -> Option<&mut dyn GaussNewton> {
-        (self.has_rates() && self.description().objective.is_ridge()).then_some(self)
+        (self.has_tangents() && self.description().objective.is_ridge()).then_some(self)
     }
 
     fn separable(&mut self) -> Option<&mut dyn Separable> {
@@ -201,7 +222,8 @@ impl Problem for BurnProblem {
 impl MiniBatches for BurnProblem {
     fn batch_gradient(&mut self, params: &[f64], rows: &[usize], gradient: &mut [f64]) {
         let weight = self.data.rows() as f64 / rows.len() as f64;
-        self.differentiate_batch(params, Batch { rows, weight, noise: Noise::default() }, gradient);
+        let noise = Noise { key: self.evaluations, ..Noise::default() };
+        self.differentiate_batch(params, Batch { rows, weight, noise }, gradient);
     }
 }
 
@@ -218,7 +240,7 @@ impl BatchStep<f64> for BurnProblem {
 
 impl GaussNewton for BurnProblem {
     fn gauss_newton_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]) {
-        self.differentiate(Quantity::OutputRate(direction), params, product);
+        self.differentiate(Quantity::OutputTangent(direction), params, product);
     }
 }
 
@@ -228,7 +250,7 @@ impl Separable for BurnProblem {
         let (params, biased) = (self.place.vector(params), dense.last().bias.is_some());
         let mut hidden = Matrix::zeros(self.data.rows(), dense.last().inputs);
         let mut start = 0;
-        for Rows(inputs, _) in self.blocks() {
+        for Rows { inputs, .. } in self.blocks() {
             let mut pass = self.model.network.module.pass_with(&params, None, inputs);
             let outputs = crate::device::to_matrix(pass.layers.swap_remove(dense.layers.len() - 2).outputs.value);
             hidden.subrows_mut(start, outputs.nrows()).copy_from(&outputs);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, norm, times};
 use autoassoc_api::{Error, Iterate, Model, Result, TrainingData, random};
+use autoassoc_numerics::linalg::{add_scaled, norm, times};
 
 use crate::BurnModel;
 
@@ -64,7 +64,8 @@ impl BurnModel {
         match checks.into_iter().find(|(_, difference, allowed)| difference.is_nan() || difference > allowed) {
             None => Ok(()),
             Some((what, difference, allowed)) => Err(Error::failure(format!(
-                "the fused engine's {what} differs from autodiff's by {difference:.2e}, and rounding explains {allowed:.2e}"
+                "the fused engine's {what} differs from autodiff's by {difference:.2e}, \
+                 and rounding explains {allowed:.2e}"
             ))),
         }
     }

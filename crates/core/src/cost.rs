@@ -26,7 +26,7 @@ pub trait Cost: Send + Sync {
 
 autoassoc_api::family!(Cost, "cost");
 
-/// ½ Σ (y − x)².
+/// Half of the summed squared errors, ½ Σ (y − x)². The theory of linear networks is about this cost.
 #[derive(Deserialize, JsonSchema)]
 pub struct Squared {}
 

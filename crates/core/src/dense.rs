@@ -1,5 +1,6 @@
 //! The multilayer autoassociator.
 
+use std::ops::Add;
 use std::sync::Arc;
 
 use autoassoc_api::{Bypass, Choice, Dense, Error, Layer, Result};
@@ -127,6 +128,24 @@ impl ModelKind for DenseSettings {
         }
         Ok(Network { dense: Some(dense), ..Network::new(module, self.bottleneck) })
     }
+
+    fn label(&self) -> Option<String> {
+        let code = self.bottleneck_activation.as_ref().unwrap_or(&self.activation);
+        let has_hidden =
+            !self.hidden.is_empty() || self.decoder_hidden.as_ref().is_some_and(|widths| !widths.is_empty());
+        let is_linear =
+            *code == identity() && self.output == identity() && (!has_hidden || self.activation == identity());
+        let listed = |widths: &Vec<usize>| format!("{widths:?}").replace(' ', "");
+        let parts = [
+            Some(if is_linear { "linear" } else { &self.activation.kind }.to_owned()),
+            (!self.hidden.is_empty()).then(|| listed(&self.hidden)),
+            self.decoder_hidden.as_ref().map(|widths| format!("decoder {}", listed(widths))),
+            (!is_linear && code.kind != self.activation.kind).then(|| format!("{} code", code.kind)),
+            (self.output != identity()).then(|| format!("with {} output", self.output.kind)),
+            (!is_linear && self.bypass).then(|| "with bypass".to_owned()),
+        ];
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
 }
 
 #[derive(Module, Debug)]
@@ -179,17 +198,32 @@ impl Autoassociator for DenseModule {
         self.pass(inputs, None).output.value
     }
 
+    fn decode(&self, codes: Tensor<2>) -> Option<Tensor<2>> {
+        let mut output = codes.clone();
+        for (index, activation) in self.activations.iter().enumerate().skip(self.code_layer + 1) {
+            let mut sums =
+                self.biases(index).into_iter().fold(output.matmul(self.weights(index).transpose()), Add::add);
+            if let Some([_, decoder]) = self.bypass().filter(|_| index + 1 == self.activations.len()) {
+                sums = sums + codes.clone().matmul(decoder);
+            }
+            output = activation.apply(sums);
+        }
+        Some(output)
+    }
+
     fn pass(&self, inputs: Tensor<2>, direction: Option<&Self>) -> Pass {
         let (mut output, mut layers) = (Jet::from(inputs.clone()), Vec::<LayerJets>::new());
         let bypass = |half: usize| {
-            let rate = direction.and_then(Self::bypass).map(|rates| rates[half].clone());
-            self.bypass().map(|maps| Jet { value: maps[half].clone(), rate })
+            let tangent = direction.and_then(Self::bypass).map(|tangents| tangents[half].clone());
+            self.bypass().map(|maps| Jet { value: maps[half].clone(), tangent })
         };
         for (index, activation) in self.activations.iter().enumerate() {
-            let weights = Jet { value: self.weights(index), rate: direction.map(|rates| rates.weights(index)) };
-            let biases =
-                self.biases(index).map(|value| Jet { value, rate: direction.and_then(|rates| rates.biases(index)) });
-            let mut sums = biases.iter().cloned().fold(output.matmul(weights.clone().transpose()), std::ops::Add::add);
+            let weights =
+                Jet { value: self.weights(index), tangent: direction.map(|tangents| tangents.weights(index)) };
+            let biases = self
+                .biases(index)
+                .map(|value| Jet { value, tangent: direction.and_then(|tangents| tangents.biases(index)) });
+            let mut sums = biases.iter().cloned().fold(output.matmul(weights.clone().transpose()), Add::add);
             if let Some(decoder) = bypass(1).filter(|_| index + 1 == self.activations.len()) {
                 sums = sums + layers[self.code_layer].outputs.clone().matmul(decoder);
             }

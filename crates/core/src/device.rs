@@ -75,7 +75,7 @@ impl Place {
     pub fn matrix(&self, matrix: MatrixRef) -> Tensor<2> {
         let (rows, columns) = matrix.shape();
         let mut values = vec![0.0; rows * columns];
-        autoassoc_api::faer::MatMut::from_row_major_slice_mut(&mut values, rows, columns).copy_from(matrix);
+        autoassoc_numerics::faer::MatMut::from_row_major_slice_mut(&mut values, rows, columns).copy_from(matrix);
         Tensor::from_data(TensorData::new(values, [rows, columns]), (&self.device, self.dtype))
     }
 }

@@ -2,7 +2,7 @@ use std::ops::{Add, Mul, Sub};
 
 use burn::tensor::{Tensor, TensorData};
 
-/// A matrix with its rate of change along one direction in the parameters.
+/// A matrix with its tangent: its rate of change along one direction in the parameters.
 ///
 /// burn has no gradient of a gradient. An objective written in jets carries its own directional
 /// derivative, and the gradient of that is an exact Hessian-vector product.
@@ -11,12 +11,12 @@ pub struct Jet {
     /// The matrix.
     pub value: Tensor<2>,
     /// Its rate of change; `None` is zero.
-    pub rate: Option<Tensor<2>>,
+    pub tangent: Option<Tensor<2>>,
 }
 
 impl From<Tensor<2>> for Jet {
     fn from(value: Tensor<2>) -> Self {
-        Self { value, rate: None }
+        Self { value, tangent: None }
     }
 }
 
@@ -57,8 +57,8 @@ impl Jet {
         function: impl FnOnce(Tensor<2>) -> Tensor<2>,
         slope: impl FnOnce(Tensor<2>) -> Tensor<2>,
     ) -> Self {
-        let rate = self.rate.map(|rate| rate * slope(self.value.clone()));
-        Self { value: function(self.value), rate }
+        let tangent = self.tangent.map(|tangent| tangent * slope(self.value.clone()));
+        Self { value: function(self.value), tangent }
     }
 
     /// Each column times its own constant.
@@ -69,13 +69,13 @@ impl Jet {
     }
 
     fn linear(self, function: impl Fn(Tensor<2>) -> Tensor<2>) -> Self {
-        Self { value: function(self.value), rate: self.rate.map(function) }
+        Self { value: function(self.value), tangent: self.tangent.map(function) }
     }
 
     fn bilinear(self, other: Self, product: impl Fn(Tensor<2>, Tensor<2>) -> Tensor<2>) -> Self {
-        let left = self.rate.map(|rate| product(rate, other.value.clone()));
-        let right = other.rate.map(|rate| product(self.value.clone(), rate));
-        Self { value: product(self.value, other.value), rate: left.into_iter().chain(right).reduce(Add::add) }
+        let left = self.tangent.map(|tangent| product(tangent, other.value.clone()));
+        let right = other.tangent.map(|tangent| product(self.value.clone(), tangent));
+        Self { value: product(self.value, other.value), tangent: left.into_iter().chain(right).reduce(Add::add) }
     }
 }
 
@@ -84,10 +84,11 @@ impl Add for Jet {
 
     fn add(self, other: Self) -> Self {
         let value = self.value + other.value;
-        let rate = self.rate.into_iter().chain(other.rate).reduce(Add::add);
-        // A rate that only a broadcast side has must still cover every entry.
-        let rate = rate.map(|rate| if rate.dims() == value.dims() { rate } else { rate + value.zeros_like() });
-        Self { value, rate }
+        let tangent = self.tangent.into_iter().chain(other.tangent).reduce(Add::add);
+        // A tangent that only a broadcast side has must still cover every entry.
+        let tangent =
+            tangent.map(|tangent| if tangent.dims() == value.dims() { tangent } else { tangent + value.zeros_like() });
+        Self { value, tangent }
     }
 }
 
@@ -95,7 +96,7 @@ impl Sub for Jet {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        match other.rate {
+        match other.tangent {
             None if self.value.dims() == other.value.dims() => Self { value: self.value - other.value, ..self },
             _ => self + other.linear(Tensor::neg),
         }

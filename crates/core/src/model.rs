@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{add_scaled, row_blocks, scale};
 use autoassoc_api::{
-    Choice, Description, Error, Forward, LayerPass, MatrixRef, Model, Objective, Problem, Registry, Result,
+    Choice, Description, Error, Forward, LayerPass, Matrix, MatrixRef, Model, Objective, Problem, Registry, Result,
     TrainingData, random,
 };
 use autoassoc_kernels::FusedProblem;
+use autoassoc_numerics::linalg::{add_scaled, row_blocks, scale};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::burn_problem::BurnProblem;
+use crate::definition::Definition;
 use crate::device::{Backend, Place, Precision, to_matrix};
-use crate::{Activation, Cost, Initialiser, ModelKind, Network, Penalty, Shape};
+use crate::{Activation, Cost, ImageShape, Initialiser, ModelKind, Network, PassContext, Penalty, Shape};
 
 /// What computes the objective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,13 +31,13 @@ pub enum Engine {
 #[serde(default)]
 pub struct ModelSettings {
     /// μ: adds ½μ Σ‖W‖² to the objective, biases left out.
-    #[schemars(range(min = 0))]
+    #[schemars(range(min = 0), extend("x-role" = "architecture"))]
     weight_decay: f64,
     /// What is minimised. The column `cost` is the squared cost whatever this is.
-    #[schemars(extend("x-plugin" = "cost"))]
+    #[schemars(extend("x-plugin" = "cost", "x-role" = "architecture"))]
     cost: Choice,
     /// Further terms of the objective.
-    #[schemars(extend("x-plugin" = "penalty"))]
+    #[schemars(extend("x-plugin" = "penalty", "x-role" = "architecture"))]
     penalties: Vec<Choice>,
     /// Where training starts.
     #[schemars(extend("x-plugin" = "initialiser"))]
@@ -75,22 +76,32 @@ impl Default for ModelSettings {
 pub struct ModelParts {
     /// Kinds of network.
     pub models: Registry<dyn ModelKind>,
-    /// Activations.
+    /// What `activation`, `bottleneck_activation` and `output` may name.
     pub activations: Registry<dyn Activation>,
-    /// Costs.
+    /// What `cost` may name.
     pub costs: Registry<dyn Cost>,
-    /// Penalties.
+    /// What `penalties` may name.
     pub penalties: Registry<dyn Penalty>,
-    /// Initialisers.
+    /// What `init` may name.
     pub initialisers: Registry<dyn Initialiser>,
 }
 
-/// All that decides the objective.
-pub(crate) struct Definition {
-    pub network: Network,
-    pub cost: Arc<dyn Cost>,
-    pub penalties: Vec<Arc<dyn Penalty>>,
-    pub description: Description,
+/// What a model must know of its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DataShape {
+    /// The number of input features.
+    pub inputs: usize,
+    /// The number of targets, unless they are the inputs.
+    pub targets: Option<usize>,
+    /// The width in pixels, if each row of inputs is an image.
+    pub image_width: Option<usize>,
+}
+
+impl DataShape {
+    /// A table of that many features, which are their own targets.
+    pub fn table(inputs: usize) -> Self {
+        Self { inputs, targets: None, image_width: None }
+    }
 }
 
 /// A [`Model`] defined by a burn module.
@@ -98,21 +109,26 @@ pub struct BurnModel {
     definition: Arc<Definition>,
     settings: ModelSettings,
     initialiser: Arc<dyn Initialiser>,
+    label: String,
     unfit: Option<String>,
     place: Place,
 }
 
 impl BurnModel {
-    /// Builds a model of that `kind` for `inputs` features and, unless they are the inputs, that many `targets`.
-    pub fn new(
-        parts: &ModelParts,
-        kind: &Choice,
-        settings: ModelSettings,
-        (inputs, targets): (usize, Option<usize>),
-    ) -> Result<Self> {
-        let outputs = targets.unwrap_or(inputs);
-        let shape = Shape { inputs, outputs, device: Place::exact().device, activations: &parts.activations };
-        let network = parts.models.build(kind)?.build(&shape)?;
+    /// Builds a model of that `kind` for data of that shape.
+    pub fn new(parts: &ModelParts, kind: &Choice, settings: ModelSettings, data: DataShape) -> Result<Self> {
+        let DataShape { inputs, targets, image_width } = data;
+        let whole_lines = image_width.filter(|&width| width > 0 && inputs % width == 0);
+        let image = whole_lines.map(|width| ImageShape { height: inputs / width, width });
+        let shape = Shape {
+            inputs,
+            outputs: targets.unwrap_or(inputs),
+            image,
+            device: Place::exact().device,
+            activations: &parts.activations,
+        };
+        let plugin = parts.models.build(kind)?;
+        let network = plugin.build(&shape)?;
         let cost = parts.costs.build(&settings.cost)?;
         let penalties =
             settings.penalties.iter().map(|choice| parts.penalties.build(choice)).collect::<Result<Vec<_>>>()?;
@@ -123,7 +139,7 @@ impl BurnModel {
             objective: Objective {
                 loss: cost.kernel(),
                 weight_decay: settings.weight_decay,
-                penalised: !penalties.is_empty(),
+                penalised: !penalties.is_empty() || adds_term(&network, &shape),
             },
             terms: penalties.iter().map(|penalty| penalty.kernel()).collect(),
             autoassociative: targets.is_none(),
@@ -133,10 +149,17 @@ impl BurnModel {
             .check(&description)
             .map_err(|error| Error::setting("init", format!("init `{}`: {error}", settings.init.kind)))?;
         let place = settings.device.place(settings.precision)?;
-        let definition = Arc::new(Definition { network, cost, penalties, description });
-        let mut model = Self { definition, settings, initialiser, unfit: None, place };
-        model.unfit = model.check_fit().err();
+        let definition = Arc::new(Definition { network, cost, penalties, description, image });
+        let label = plugin.label().unwrap_or_else(|| kind.kind.clone());
+        let mut model = Self { definition, settings, initialiser, label, unfit: None, place };
+        let own_fit = plugin.supports(model.description().objective.loss);
+        model.unfit = own_fit.map_err(|why| format!("model `{}`: {why}", kind.kind)).and(model.check_fit()).err();
         Ok(model)
+    }
+
+    /// The network in a few words, such as `tanh [16]`.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// Why the settings, each valid alone, do not go together. A sweep skips such a model.
@@ -208,6 +231,17 @@ impl BurnModel {
     }
 }
 
+/// Whether the network's own pass adds to the objective, which theorems about the squared cost alone must know.
+fn adds_term(network: &Network, shape: &Shape) -> bool {
+    let place = Place::exact();
+    let pass = || {
+        let params = place.vector(&vec![0.0; network.tensors.last().map_or(0, |tensor| tensor.range.end)]);
+        let row = place.matrix(Matrix::zeros(1, shape.inputs).as_ref());
+        network.module.train_with(&params, row, &mut PassContext::new(0, shape.image))
+    };
+    network.dense.is_none() && pass().term.is_some()
+}
+
 impl Model for BurnModel {
     fn description(&self) -> &Description {
         &self.definition.description
@@ -220,6 +254,11 @@ impl Model for BurnModel {
         let codes = pass.layers.get(pass.code_layer).map(|layer| layer.outputs.value.clone());
         let codes = codes.or_else(|| module.encode_with(&params, inputs));
         Forward { output: to_matrix(pass.output.value), codes: codes.map(to_matrix) }
+    }
+
+    fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
+        let place = Place::exact();
+        self.definition.network.module.decode_with(&place.vector(params), place.matrix(codes)).map(to_matrix)
     }
 
     fn layers(&self, params: &[f64], inputs: MatrixRef) -> Vec<LayerPass> {

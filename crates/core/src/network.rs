@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Dense, Registry, Result, TensorSlot};
+use autoassoc_api::random::Generator;
+use autoassoc_api::{Dense, Loss, ParameterRole, Registry, Result, TensorSlot, random};
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{Device, Tensor, TensorData};
 
 use crate::{Activation, Jet};
 
 /// A burn module that maps rows to their reconstructions. Only `forward` is required.
 pub trait Autoassociator: Module + Sync + 'static {
-    /// The outputs for `inputs`, a row each. Rows must not affect one another.
+    /// The outputs for `inputs`, a row each, as costs are reported and `apply` gives them.
+    ///
+    /// It must be repeatable, and rows must not affect one another.
     fn forward(&self, inputs: Tensor<2>) -> Tensor<2>;
 
     /// The codes for `inputs`, for `apply` and the report.
@@ -18,22 +21,92 @@ pub trait Autoassociator: Module + Sync + 'static {
         None
     }
 
-    /// The forward pass with its inner values, and their rates along the parameters of `direction`.
-    ///
-    /// Without rates, Hessian products fall back on differences of gradients.
-    fn pass(&self, inputs: Tensor<2>, _direction: Option<&Self>) -> Pass {
-        Pass { output: self.forward(inputs).into(), layers: vec![], code_layer: 0 }
+    /// The outputs for `codes`, for the command `decode`.
+    fn decode(&self, _codes: Tensor<2>) -> Option<Tensor<2>> {
+        None
     }
+
+    /// The forward pass of training, which may draw random numbers and add a term to the objective.
+    ///
+    /// If it draws none, its output must be that of [`forward`](Self::forward).
+    fn training_pass(&self, inputs: Tensor<2>, _context: &mut PassContext) -> TrainingPass {
+        TrainingPass { output: self.forward(inputs), term: None }
+    }
+
+    /// What the tensor with this name in the module, such as `norm.gamma`, and this shape is.
+    ///
+    /// By default a tensor of rank one is a bias, and any other is weights.
+    fn role(&self, _name: &str, shape: &[usize]) -> ParameterRole {
+        if shape.len() == 1 { ParameterRole::Bias } else { ParameterRole::Weight }
+    }
+
+    /// The forward pass with its inner values, and their tangents along the parameters of `direction`.
+    ///
+    /// Without tangents, Hessian products fall back on differences of gradients.
+    fn pass(&self, inputs: Tensor<2>, _direction: Option<&Self>) -> Pass {
+        self.forward(inputs).into()
+    }
+}
+
+/// The size of the picture that each row is. Its pixels lie line by line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageShape {
+    /// The number of lines.
+    pub height: usize,
+    /// The pixels in each.
+    pub width: usize,
+}
+
+/// What a forward pass of training is given beside its rows.
+pub struct PassContext {
+    /// Fresh for each mini-batch, by the run's seed. Over all rows it is the same each time, so that the objective
+    /// is one function, which any optimizer and verdict can judge.
+    pub generator: Generator,
+    /// The rows' shape, if they are images.
+    pub image: Option<ImageShape>,
+}
+
+impl PassContext {
+    pub(crate) fn new(key: u64, image: Option<ImageShape>) -> Self {
+        Self { generator: random::stream(key, "forward pass"), image }
+    }
+
+    /// Standard normal numbers in the shape, the precision and the place of `like`.
+    ///
+    /// Use this and not burn's random tensors, whose generator is shared by every run in the process.
+    pub fn normal_like<const RANK: usize>(&mut self, like: &Tensor<RANK>) -> Tensor<RANK> {
+        let values = random::normals(&mut self.generator, like.dims().iter().product());
+        Tensor::from_data(TensorData::new(values, like.dims()), (&like.device(), like.dtype()))
+    }
+
+    pub(crate) fn has_drawn(&self) -> bool {
+        self.generator.get_word_pos() > 0
+    }
+}
+
+/// What a forward pass of training gives.
+pub struct TrainingPass {
+    /// What the cost is taken of, a row for each row.
+    pub output: Tensor<2>,
+    /// A matrix whose entries add up to these rows' further part of the objective.
+    pub term: Option<Tensor<2>>,
 }
 
 /// A forward pass, as costs and penalties see it.
 pub struct Pass {
-    /// Y.
+    /// The reconstructions Y, a row for each row of input.
     pub output: Jet,
     /// Each layer of a dense network; empty for other models.
     pub layers: Vec<LayerJets>,
     /// Which of them gives the codes.
     pub code_layer: usize,
+}
+
+impl From<Tensor<2>> for Pass {
+    /// The pass of a model that shows only its output.
+    fn from(output: Tensor<2>) -> Self {
+        Self { output: output.into(), layers: vec![], code_layer: 0 }
+    }
 }
 
 /// One layer within a [`Pass`].
@@ -56,6 +129,8 @@ pub struct Shape<'a> {
     pub inputs: usize,
     /// The number of targets.
     pub outputs: usize,
+    /// The inputs' shape, if the dataset's rows are images.
+    pub image: Option<ImageShape>,
     /// The device to create the module on. Its initial values are not used.
     pub device: Device,
     /// The activations that settings may name.
@@ -66,6 +141,16 @@ pub struct Shape<'a> {
 pub trait ModelKind: Send + Sync {
     /// The network for data of that shape.
     fn build(&self, shape: &Shape) -> Result<Network>;
+
+    /// The network in a few words, for tables and legends; by default the name that the kind is registered under.
+    fn label(&self) -> Option<String> {
+        None
+    }
+
+    /// Why it cannot be trained on that cost, if it cannot. A sweep skips such a model.
+    fn supports(&self, _cost: Option<Loss>) -> std::result::Result<(), String> {
+        Ok(())
+    }
 }
 
 autoassoc_api::family!(ModelKind, "model");
@@ -84,6 +169,9 @@ impl Network {
     pub fn new(module: impl Autoassociator, bottleneck: usize) -> Self {
         let mut layout = Layout::default();
         module.visit(&mut layout);
+        for tensor in &mut layout.tensors {
+            tensor.role = module.role(&tensor.name, &tensor.shape);
+        }
         Self { module: Arc::new(module), tensors: layout.tensors, bottleneck, dense: None }
     }
 }
@@ -91,7 +179,9 @@ impl Network {
 /// A module run on parameters that come as one tensor.
 pub(crate) trait FlatModule: Send + Sync {
     fn pass_with(&self, params: &Tensor<1>, direction: Option<&Tensor<1>>, inputs: Tensor<2>) -> Pass;
+    fn train_with(&self, params: &Tensor<1>, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass;
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>>;
+    fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>>;
 }
 
 impl<M: Autoassociator> FlatModule for M {
@@ -101,6 +191,14 @@ impl<M: Autoassociator> FlatModule for M {
 
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>> {
         bind(self, params).encode(inputs)
+    }
+
+    fn train_with(&self, params: &Tensor<1>, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass {
+        bind(self, params).training_pass(inputs, context)
+    }
+
+    fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>> {
+        bind(self, params).decode(codes)
     }
 }
 
@@ -143,6 +241,6 @@ impl ModuleVisitor for Layout {
         let shape = param.lazy_shape().dims::<RANK>().to_vec();
         let start = self.tensors.last().map_or(0, |tensor| tensor.range.end);
         let range = start..start + shape.iter().product::<usize>();
-        self.tensors.push(TensorSlot { name: self.path.join("."), shape, range });
+        self.tensors.push(TensorSlot { name: self.path.join("."), shape, range, role: ParameterRole::Weight });
     }
 }

@@ -80,7 +80,8 @@ pub struct Contraction {
 impl Penalty for Contraction {
     fn terms(&self, pass: &Pass, _share: f64) -> Jet {
         let first = &pass.layers[0];
-        let slopes = first.sums.clone().map(|sums| first.activation.slope(sums), |sums| first.activation.bend(sums));
+        let slopes =
+            first.sums.clone().map(|sums| first.activation.slope(sums), |sums| first.activation.curvature(sums));
         slopes.square().matmul(first.weights.clone().square().row_sums()) * (0.5 * self.strength)
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct Roles<'a> {
     pub members: Option<&'a [String]>,
     /// For each row, a number that it shares with the rows that it is scored together with.
     pub cases: Vec<usize>,
+    /// For each row, the place of its group, or its own, in time or else in the dataset.
+    pub places: Vec<usize>,
     pub inputs: Fitted,
     pub targets: Option<Fitted>,
     pub corruption: Option<Corruption>,
@@ -47,7 +49,7 @@ pub struct Division {
 
 impl Division {
     pub(crate) fn new(dataset: &Dataset, roles: Roles) -> Self {
-        let Roles { rows, is_normal, members, cases, inputs, targets, corruption } = roles;
+        let Roles { rows, is_normal, members, cases, inputs, targets, corruption, .. } = roles;
         let mut places: BTreeMap<Option<&String>, usize> = match members {
             Some(members) => members.iter().map(|member| (Some(member), 0)).collect(),
             None => [(None, 0)].into(),
@@ -67,6 +69,8 @@ impl Division {
                 targets: targets.as_ref().map(|fitted| fitted.take(dataset.features.as_ref(), &rows)),
                 normal_rows: normal.len(),
                 cases: rows.iter().map(|&row| cases[row]).collect(),
+                places: rows.iter().map(|&row| roles.places[row]).collect(),
+                numbers: rows.iter().map(|&row| dataset.row_number(row)).collect(),
                 rivals: None,
             }
         };
@@ -101,6 +105,7 @@ impl Division {
         let labels = |labels: &[String]| train.iter().map(|&row| Cell::from(labels[row].as_str())).collect();
         Ok(Split {
             train: Arc::new(self.training_data(dataset, &train)?),
+            copies,
             train_labels: dataset.labels().map_or(vec![], labels),
             validation: held_out(&self.validation),
             test: held_out(&self.test),

@@ -98,7 +98,8 @@ impl File {
         self.interpret(reader, request).map_err(|error| error.within(self.path.display()))
     }
 
-    pub(crate) fn interpret(&self, mut reader: Reader, request: &Request) -> Result<Dataset> {
+    /// The dataset in a reader that is already open on the file.
+    pub fn interpret(&self, mut reader: Reader, request: &Request) -> Result<Dataset> {
         let mut roles = self.roles(&reader, request)?;
         reader.keep_spelling(roles.named.values().copied());
         let mut sheet = reader.read_all()?;
@@ -120,7 +121,17 @@ impl File {
             matrix.resize_with(rows.len(), place + 1, |row, _| numbers[rows[row]]);
         }
         let image_width = self.image_width.or(reader.image_width).filter(|width| names.len().is_multiple_of(*width));
-        Ok(Dataset { feature_names: names, columns, label, chronology, image_width, notes, ..Dataset::new(matrix) })
+        let row_numbers = rows.iter().map(|row| row + 1).collect();
+        Ok(Dataset {
+            feature_names: names,
+            columns,
+            label,
+            chronology,
+            row_numbers,
+            image_width,
+            notes,
+            ..Dataset::new(matrix)
+        })
     }
 
     fn roles(&self, reader: &Reader, request: &Request) -> Result<Roles> {
@@ -227,7 +238,7 @@ fn choose_features(sheet: &Sheet, roles: &mut Roles, notes: &mut Vec<String>) ->
                 (_, Some(false)) => "not among `columns`",
                 (Content::Numbers, _) | (_, Some(true)) => {
                     mistakes.check(column.check_numeric(&sheet.lines));
-                    notes.extend(doubt(column, index, sheet.columns.len()).filter(|_| is_chosen.is_none()));
+                    notes.extend(misuse_warning(column, index, sheet.columns.len()).filter(|_| is_chosen.is_none()));
                     features.push(index);
                     continue;
                 }
@@ -263,11 +274,11 @@ fn ends_with_totals(sheet: &Sheet, features: &[usize]) -> bool {
     };
     sheet.lines.len() > 5
         && parts().all(is_sum)
-        && parts().any(|(last, rest)| last.abs() > 2.0 * autoassoc_api::linalg::max_abs(rest))
+        && parts().any(|(last, rest)| last.abs() > 2.0 * autoassoc_numerics::linalg::max_abs(rest))
 }
 
 /// A warning for a feature that looks like an identifier or a class.
-fn doubt(column: &Column, index: usize, columns: usize) -> Option<String> {
+fn misuse_warning(column: &Column, index: usize, columns: usize) -> Option<String> {
     let name = column.name.to_lowercase();
     let is_called = |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
     let is_called_identifier =
@@ -288,7 +299,8 @@ fn doubt(column: &Column, index: usize, columns: usize) -> Option<String> {
     };
     let name = &column.name;
     Some(format!(
-        "`{name}` is used as a feature, but looks like {looks_like}; the option `{option}` (--{option} {name}) takes it out"
+        "`{name}` is used as a feature, but looks like {looks_like}; \
+         the option `{option}` (--{option} {name}) takes it out"
     ))
 }
 

@@ -5,9 +5,9 @@
 
 use std::f64::consts::TAU;
 
-use autoassoc_api::linalg::{add_scaled, dot, norm};
 use autoassoc_api::random::{self, Generator};
 use autoassoc_api::{Dataset, Error, Matrix, Request, Result, Source};
+use autoassoc_numerics::linalg::{add_scaled, dot, norm};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -4,6 +4,7 @@ pub mod bundled;
 mod division;
 mod file;
 pub mod generators;
+mod memory;
 mod partition;
 pub mod read;
 mod scale;
@@ -12,5 +13,7 @@ mod test_rows;
 
 pub use division::Division;
 pub use file::{File, Missing};
+pub use memory::Memory;
+pub use partition::Rows;
 pub use scale::Scale;
 pub use split::{DataSettings, Part};

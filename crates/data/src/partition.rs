@@ -11,13 +11,16 @@ pub type Unit = Vec<usize>;
 
 /// The rows of each role, in the dataset's order.
 pub struct Rows {
+    /// Those to train on, counted from 0.
     pub train: Vec<usize>,
+    /// Those to choose by.
     pub validation: Vec<usize>,
+    /// Those to judge by.
     pub test: Vec<usize>,
 }
 
 impl Rows {
-    pub fn of_units(train: Vec<Unit>, validation: Vec<Unit>, test: Vec<Unit>) -> Self {
+    pub(crate) fn of_units(train: Vec<Unit>, validation: Vec<Unit>, test: Vec<Unit>) -> Self {
         let sorted = |units: Vec<Unit>| {
             let mut rows: Vec<usize> = units.into_iter().flatten().collect();
             rows.sort_unstable();
@@ -27,7 +30,7 @@ impl Rows {
     }
 
     /// Refuses a group that has rows in two roles.
-    pub fn check_groups(&self, groups: &[String]) -> Result<()> {
+    pub(crate) fn check_groups(&self, groups: &[String]) -> Result<()> {
         let mut roles = HashMap::new();
         for (role, rows) in self.by_role() {
             if let Some(group) =
@@ -44,7 +47,7 @@ impl Rows {
     }
 
     /// Refuses groups that overlap in time across a cut. `order` has the rows from the earliest to the latest.
-    pub fn check_chronology(&self, order: &[usize], groups: &[String]) -> Result<()> {
+    pub(crate) fn check_chronology(&self, order: &[usize], groups: &[String]) -> Result<()> {
         let mut stages = vec![None; order.len()];
         for (stage, (_, rows)) in self.by_role().into_iter().enumerate() {
             rows.iter().for_each(|&row| stages[row] = Some(stage));
@@ -110,7 +113,8 @@ impl Dealing<'_> {
         }))
     }
 
-    /// The training and validation units of one of `folds` folds. In time, each fold validates on what follows its training.
+    /// The training and validation units of one of `folds` folds. In time, each fold validates on what
+    /// follows its training.
     pub fn fold(self, mut units: Vec<Unit>, fold: usize, folds: usize) -> Result<(Vec<Unit>, Vec<Unit>)> {
         let total = units.len();
         if total < folds + usize::from(matches!(self, Self::Chronological)) {
@@ -140,4 +144,39 @@ fn divide(units: Vec<Unit>, is_held_out: impl Fn(usize) -> bool) -> (Vec<Unit>, 
         if is_held_out(position) { &mut held_out } else { &mut kept }.push(unit);
     }
     (kept, held_out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(letters: &str) -> Vec<String> {
+        letters.chars().map(String::from).collect()
+    }
+
+    #[test]
+    fn a_group_is_one_unit_in_the_order_of_its_first_row() {
+        assert_eq!(units([3, 2, 1, 0].into_iter(), Some(&texts("abab"))), [[3, 1], [2, 0]]);
+    }
+
+    #[test]
+    fn each_stratum_is_held_out_in_proportion() {
+        let strata = texts(&"aaab".repeat(10));
+        for seed in 0..5 {
+            let dealing = Dealing::Random { seed, strata: Some(&strata) };
+            let (kept, held_out) = dealing.hold_out(units(0..40, None), 8, "test_fraction").unwrap();
+            assert_eq!((kept.len(), held_out.iter().filter(|unit| strata[unit[0]] == "b").count()), (32, 2));
+        }
+    }
+
+    #[test]
+    fn random_folds_validate_on_every_row_once_and_folds_in_time_on_what_follows() {
+        let fold = |dealing: Dealing, fold| dealing.fold(units(0..8, None), fold, 3).unwrap();
+        let random = Dealing::Random { seed: 1, strata: None };
+        let mut validated: Vec<usize> = (0..3).flat_map(|index| fold(random, index).1.concat()).collect();
+        validated.sort_unstable();
+        assert_eq!(validated, Vec::from_iter(0..8));
+        let (train, validation) = fold(Dealing::Chronological, 1);
+        assert_eq!((train.concat(), validation.concat()), (vec![0, 1, 2, 3], vec![4, 5]));
+    }
 }

@@ -1,5 +1,5 @@
-use autoassoc_api::linalg::norm;
 use autoassoc_api::{Matrix, MatrixRef, Scaler};
+use autoassoc_numerics::linalg::norm;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

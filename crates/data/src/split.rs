@@ -37,8 +37,8 @@ pub struct DataSettings {
     /// Cross-validates instead: a run for each of this many folds of the rows that are not for testing.
     #[schemars(range(min = 2, max = 1000))]
     folds: Option<usize>,
-    /// `auto` is `given` with a `split_column` or a `test_path`, `chronological` with a time column, `stratified` with `normal` or
-    /// `model_per`, and otherwise `random`.
+    /// `auto` is `given` with a `split_column` or a `test_path`, `chronological` with a time column, `stratified`
+    /// with `normal` or `model_per`, and otherwise `random`.
     split: Method,
     /// The column that marks each row as `train`, `validation` or `test`.
     #[schemars(extend("format" = "text"))]
@@ -89,7 +89,7 @@ impl Default for DataSettings {
 }
 
 /// Which of a dataset's splits a run has.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Part {
     /// The run's seed, or 0 where the split does not depend on it.
     pub seed: u64,
@@ -141,10 +141,16 @@ impl DataSettings {
 
     /// Whether any rows are held out for validation.
     pub fn has_validation(&self, dataset: &Dataset) -> bool {
-        let is_marked = |marks: &[String]| marks.iter().any(|mark| Marked::of(mark) == Some(Marked::Validation));
-        self.validation_fraction > 0.0
-            || self.folds.is_some()
-            || self.marks(dataset).is_ok_and(|marks| marks.is_some_and(is_marked))
+        self.validation_fraction > 0.0 || self.folds.is_some() || self.is_marked(dataset, Marked::Validation)
+    }
+
+    /// Whether any rows are held out for testing.
+    pub fn has_test(&self, dataset: &Dataset) -> bool {
+        self.test_fraction > 0.0 || self.is_marked(dataset, Marked::Test)
+    }
+
+    fn is_marked(&self, dataset: &Dataset, role: Marked) -> bool {
+        self.marks(dataset).ok().flatten().is_some_and(|marks| marks.iter().any(|mark| Marked::of(mark) == Some(role)))
     }
 
     /// Whether every seed has the same test rows.
@@ -196,6 +202,7 @@ impl DataSettings {
             targets: (!targets.is_empty()).then(|| fit(targets)).transpose()?,
             members: role(dataset, "model_per", self.model_per.as_ref())?,
             cases: self.cases(dataset)?,
+            places: self.places(dataset)?,
             corruption: (self.corruption > 0.0).then_some(corruption),
             is_normal,
             rows,
@@ -227,10 +234,25 @@ impl DataSettings {
         marks.map(Some).ok_or_else(|| Error::setting("split", "split = \"given\" needs a `split_column`"))
     }
 
-    fn rows(&self, dataset: &Dataset, part: &Part) -> Result<Rows> {
+    /// Each row's group. Rows that are scored together must not be on both sides of a split either.
+    fn groups<'a>(&self, dataset: &'a Dataset) -> Result<Option<&'a [String]>> {
+        role(dataset, "group", self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref()))
+    }
+
+    fn places(&self, dataset: &Dataset) -> Result<Vec<usize>> {
+        let count = dataset.features.nrows();
+        let order = (0..count).map(|rank| dataset.chronology.as_ref().map_or(rank, |order| order[rank]));
+        let mut places = vec![0; count];
+        for (place, unit) in units(order, self.groups(dataset)?).into_iter().enumerate() {
+            unit.into_iter().for_each(|row| places[row] = place);
+        }
+        Ok(places)
+    }
+
+    /// Which of the dataset's rows are for training, validation and testing, before `normal` takes any away.
+    pub fn rows(&self, dataset: &Dataset, part: &Part) -> Result<Rows> {
         let (method, count) = (self.method(dataset), dataset.features.nrows());
-        // Rows that are scored together must not be on both sides either.
-        let groups = role(dataset, "group", self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref()))?;
+        let groups = self.groups(dataset)?;
         let classes = role(dataset, "model_per", self.model_per.as_ref())?.or(dataset.labels());
         let dealing = match method {
             _ if dataset.has_test_file && (method != Method::Given || self.split_column.is_some()) => {

@@ -32,6 +32,7 @@ pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
         let of_test = test.chronology.unwrap_or_else(|| (0..test_rows).collect());
         order.extend(of_test.into_iter().map(|row| training_rows + row));
     }
+    train.row_numbers.extend(test.row_numbers);
     train.notes.push(format!("{test_rows} test rows from `test_path`"));
     train.notes.extend(test.notes.iter().skip(1).map(|note| format!("test rows: {note}")));
     Ok(Dataset { features: rows, given_split: Some(PART.into()), has_test_file: true, ..train })

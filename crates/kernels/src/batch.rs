@@ -179,7 +179,7 @@ impl Piece {
         const LEAST_LINES: usize = 4 * TILE_HEIGHT;
         let mut pieces = vec![];
         for (index, tensor) in network.tensors.iter().enumerate() {
-            let (start, is_bias) = (tensor.range.start, tensor.is_bias());
+            let (start, is_bias) = (tensor.range.start, !tensor.is_weight());
             let uses = |link: &Link| if is_bias { link.layer.bias == Some(start) } else { link.layer.weight == start };
             let links: Vec<usize> = (0..network.links.len()).filter(|&link| uses(&network.links[link])).collect();
             let (lines, length) = (tensor.shape[0], tensor.range.len() / tensor.shape[0]);

@@ -32,7 +32,8 @@ vectorised! {
 vectorised! {
     /// The inner product of two slices of one length.
     pub fn dot<T, S>(simd, left: &'a [T], right: &'a [T]) -> T {
-        let ((lefts, _), (rights, _)) = (T::vectors::<S>(left).as_chunks::<4>(), T::vectors::<S>(right).as_chunks::<4>());
+        let (lefts, _) = T::vectors::<S>(left).as_chunks::<4>();
+        let (rights, _) = T::vectors::<S>(right).as_chunks::<4>();
         // One running sum alone would wait on itself.
         let mut sums = [T::splat(simd, T::zero()); 4];
         for (left, right) in lefts.iter().zip(rights) {

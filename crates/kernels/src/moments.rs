@@ -1,7 +1,7 @@
 //! The sums from which the best output layer follows.
 
-use autoassoc_api::linalg::{add_scaled, scale};
 use autoassoc_api::{Layer, Matrix, Moments};
+use autoassoc_numerics::linalg::{add_scaled, scale};
 
 use crate::Number;
 use crate::blocks::Block;

@@ -22,7 +22,9 @@ pub struct NarrowLayer<'a, T> {
 vectorised! {
     /// Adds to the layer's gradient, overwrites `passed` with the derivatives by `hidden`, and returns the cost.
     /// `hidden` must be zero past the block's last row.
-    pub fn backpropagate<T, S>(simd, narrow: NarrowLayer<'a, T>, block: Block<'a, T>, hidden: &'a [T], passed: &'a mut [T]) -> f64 {
+    pub fn backpropagate<T, S>(
+        simd, narrow: NarrowLayer<'a, T>, block: Block<'a, T>, hidden: &'a [T], passed: &'a mut [T],
+    ) -> f64 {
         passed.fill(T::zero());
         if narrow.layer.inputs == 1 {
             pass::<T, S, 1>(simd, narrow, block, hidden, passed)

@@ -85,7 +85,7 @@ impl Network {
                 Term::Contraction(strength) => network.contraction += strength,
                 Term::UnitDecay(decays) => {
                     network.unit_decays.resize(decays.len(), 0.0);
-                    autoassoc_api::linalg::add_scaled(&mut network.unit_decays, 1.0, decays);
+                    autoassoc_numerics::linalg::add_scaled(&mut network.unit_decays, 1.0, decays);
                 }
             }
         }
@@ -132,7 +132,7 @@ impl Network {
         share: f64,
     ) -> f64 {
         let mut energy = 0.0;
-        if self.decay > 0.0 && !tensor.is_bias() {
+        if self.decay > 0.0 && tensor.is_weight() {
             add_scaled(total, T::of(share * self.decay), vector);
             energy += self.decay * dot(vector, vector).widen();
         }

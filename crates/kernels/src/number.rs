@@ -1,6 +1,6 @@
 //! The two number types, with their vectors.
 
-use autoassoc_api::Real;
+use autoassoc_api::Scalar;
 use pulp::Simd;
 
 /// The bytes of a cache line, and of the widest vector.
@@ -8,7 +8,7 @@ pub const LINE_BYTES: usize = 64;
 
 /// `f32` or `f64`, with what the kernels need of it.
 #[allow(missing_docs, reason = "the vector operations are pulp's, under one name for both types")]
-pub trait Number: Real {
+pub trait Number: Scalar {
     /// The numbers in the widest vector. Every line of rows is padded to a multiple of this.
     const LANES: usize = LINE_BYTES / size_of::<Self>();
     /// Adding this rounds to a whole number, and leaves that in the low bits.
@@ -45,7 +45,10 @@ pub const fn lanes<T: Number, S: Simd>() -> usize {
 }
 
 macro_rules! vector_operations {
-    ($vector:ident: $splat:ident $add:ident $sub:ident $mul:ident $mul_add:ident $sum:ident $load:ident $store:ident $view:ident $view_mut:ident) => {
+    (
+        $vector:ident: $splat:ident $add:ident $sub:ident $mul:ident $mul_add:ident $sum:ident
+        $load:ident $store:ident $view:ident $view_mut:ident
+    ) => {
         type Vector<S: Simd> = S::$vector;
 
         #[inline(always)]

@@ -94,8 +94,8 @@ vectorised! {
 
 #[cfg(test)]
 mod tests {
-    use autoassoc_api::linalg::Svd;
     use autoassoc_api::{Matrix, MatrixRef, random};
+    use autoassoc_numerics::linalg::Svd;
 
     use super::*;
 

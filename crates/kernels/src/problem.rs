@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use autoassoc_api::{
     Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MatrixRef, MiniBatches, Moments, Noise,
-    Problem, Separable, Slots, TrainingData, Update, convert,
+    Problem, Separable, Slots, TrainingData, Update,
 };
+use autoassoc_numerics::convert;
 
 use crate::batch::Batcher;
 use crate::blocks::{Blocks, Matrices};

@@ -145,7 +145,8 @@ vectorised! {
         const DEPTH_ACROSS_ROWS: usize = 64;
         product.check_bounds(output);
         let left = product.left;
-        let (vectors, most_vectors) = (product.width.div_ceil(lanes::<T, S>()), if S::REGISTER_COUNT >= 32 { 4 } else { 2 });
+        let vectors = product.width.div_ceil(lanes::<T, S>());
+        let most_vectors = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
         // With long lines, a few vectors of each stay in the first-level cache while every row of `left` passes.
         let panel = if vectors > LONG_LINE { most_vectors } else { vectors };
         for depth in tiles(left.depth, if left.depth_stride == 1 { DEPTH_ALONG_ROWS } else { DEPTH_ACROSS_ROWS }) {
@@ -230,7 +231,8 @@ impl<T: Number, S: Simd> Stage<'_, T, S> {
                 }
             }
             let entries = left.entries.as_ptr().add(row * left.row_stride);
-            // What the next tiles need: along the rows that are crossed, the next vectors of long lines, or the next rows.
+            // What the next tiles need: along the rows that are crossed, the next vectors of long lines,
+            // or the next rows.
             let (ahead, ahead_stride) = if left.depth_stride > 1 {
                 (entries.wrapping_add(2 * T::LANES), left.depth_stride)
             } else if width > LONG_LINE * lanes {

@@ -62,7 +62,11 @@ pub fn prefetch<T>(address: *const T) {
 /// References in its arguments take the lifetime `'a`. Plain loops in the body are vectorised by the compiler.
 #[macro_export]
 macro_rules! vectorised {
-    ($(#[$doc:meta])* $vis:vis fn $name:ident<$t:ident, $s:ident>($simd:pat $(, $arg:ident: $type:ty)* $(,)?) $(-> $output:ty)? $body:block) => {
+    (
+        $(#[$doc:meta])*
+        $vis:vis fn $name:ident<$t:ident, $s:ident>($simd:pat $(, $arg:ident: $type:ty)* $(,)?) $(-> $output:ty)?
+        $body:block
+    ) => {
         $(#[$doc])*
         $vis fn $name<'a, $t: $crate::Number>($($arg: $type),*) $(-> $output)? {
             // Slices that arrive as arguments are known not to overlap, which vectorising needs.

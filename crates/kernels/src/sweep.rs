@@ -122,8 +122,8 @@ impl<T: Number> Workspace<T> {
         tangents.backward(motion, product);
         for (link, sum) in pass.network.links.iter().zip(sums) {
             add_signal(link, sum, tangents.signal(link), pass.source(link, block), block, product);
-            if let Some(rates) = tangents.source(link).filter(|_| curvature == Curvature::Hessian) {
-                let (major, minor) = link.stored_order(pass.signal(link, block), rates);
+            if let Some(source) = tangents.source(link).filter(|_| curvature == Curvature::Hessian) {
+                let (major, minor) = link.stored_order(pass.signal(link, block), source);
                 sum.add(&mut product[link.layer.weight_range()], major, minor, block);
             }
         }

@@ -30,11 +30,14 @@ vectorised! {
         assert!(lines.count > 0 && length > 0 && lines.numbers.len() >= (lines.count - 1) * lines.stride + length);
         assert!(target.len() >= (length - 1) * target_stride + columns);
         for first in (0..lines.count).step_by(side) {
-            let sources: [*const T; 8] =
-                std::array::from_fn(|line| lines.numbers[(first + line).min(lines.count - 1) * lines.stride..].as_ptr());
+            let start_of = |line: usize| (first + line).min(lines.count - 1) * lines.stride;
+            let sources: [*const T; 8] = std::array::from_fn(|line| lines.numbers[start_of(line)..].as_ptr());
             for along in (0..length).step_by(side) {
                 // SAFETY: the square lies within both slices, by the assertions.
-                unsafe { square::<T, S>(target.as_mut_ptr().add(along * target_stride + first), target_stride, &sources, along) };
+                unsafe {
+                    let corner = target.as_mut_ptr().add(along * target_stride + first);
+                    square::<T, S>(corner, target_stride, &sources, along);
+                }
             }
         }
     }

@@ -120,7 +120,15 @@ impl Rule for AdamRule {
 }
 
 vectorised! {
-    fn update<T, S>(_, params: &'a mut [T], means: &'a mut [T], squares: &'a mut [T], gradient: &'a [T], rule: &'a AdamRule, rate: f64) {
+    fn update<T, S>(
+        _,
+        params: &'a mut [T],
+        means: &'a mut [T],
+        squares: &'a mut [T],
+        gradient: &'a [T],
+        rule: &'a AdamRule,
+        rate: f64,
+    ) {
         let (kept, added) = (rule.betas.map(T::of), rule.betas.map(|beta| T::of(1.0 - beta)));
         // The correction of v's bias is moved out of the root.
         let unbias = (1.0 - rule.powers[1]).sqrt();
@@ -131,5 +139,19 @@ vectorised! {
             *square = flushed(kept[1] * *square + added[1] * slope * slope);
             *param = shrink * *param - length * *mean / (square.sqrt() + epsilon);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::toy::{Bowl, configured};
+
+    #[test]
+    fn the_first_step_is_the_rate_whatever_the_gradient() {
+        let end = Bowl::new([1.0, 1e4]).descend(configured::<Adam>(json!({ "lr": 0.25 })), 1);
+        assert!(end.at.params.iter().all(|param| (param - 0.25).abs() < 1e-8));
     }
 }

@@ -1,5 +1,5 @@
-use autoassoc_api::linalg::Svd;
 use autoassoc_api::{Description, Error, Iterate, Matrix, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::linalg::Svd;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

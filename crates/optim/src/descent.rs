@@ -1,7 +1,7 @@
 //! Telling progress from rounding, for the methods that accept or refuse their steps.
 
-use autoassoc_api::linalg::{dot, norm, times};
 use autoassoc_api::{Iterate, Problem};
+use autoassoc_numerics::linalg::{dot, norm, times};
 
 /// Steps in a row that may set no record, in objective or in gradient, before a method has stalled.
 /// A run that was slow to get where it is gets a quarter of its steps more.

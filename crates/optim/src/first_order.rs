@@ -1,8 +1,9 @@
 //! What the methods share that move each parameter by its own gradient: batches, noise and the rate.
 
-use autoassoc_api::random::{self, Generator};
-use autoassoc_api::{Batch, BatchEngine, Error, Iterate, Noise, Problem, Progress, Result, Slots, Stepper, convert};
+use autoassoc_api::random::Generator;
+use autoassoc_api::{Batch, BatchEngine, Error, Iterate, Noise, Problem, Progress, Result, Slots, Stepper, random};
 use autoassoc_kernels::{Buffer, Number};
+use autoassoc_numerics::convert;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use schemars::JsonSchema;

@@ -1,10 +1,12 @@
-use autoassoc_api::linalg::max_abs;
-use autoassoc_api::{Iterate, Lanczos, Optimizer, Problem, Result, Slots, Stepper, random};
+use autoassoc_api::{Iterate, Optimizer, Problem, Result, Slots, Stepper, random};
 use autoassoc_kernels::{Number, vectorised};
+use autoassoc_numerics::Lanczos;
+use autoassoc_numerics::linalg::max_abs;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::first_order::{self, Batching, Rule, flushed};
+use crate::first_order;
+use crate::first_order::{Batching, Rule, flushed};
 use crate::rate::{RateSchedule, Rates};
 
 /// Gradient descent: v ← momentum·v + g, then w ← w − lr·v.
@@ -89,11 +91,27 @@ impl Rule for GradientDescent {
 }
 
 vectorised! {
-    fn update<T, S>(_, params: &'a mut [T], velocities: &'a mut [T], gradient: &'a [T], rule: &'a GradientDescent, rate: f64) {
+    fn update<T, S>(
+        _, params: &'a mut [T], velocities: &'a mut [T], gradient: &'a [T], rule: &'a GradientDescent, rate: f64,
+    ) {
         let (momentum, shrink, rate) = (T::of(rule.momentum), T::of(1.0 - rate * rule.decoupled_decay), T::of(rate));
         for ((param, velocity), &slope) in params.iter_mut().zip(velocities).zip(gradient) {
             *velocity = flushed(momentum * *velocity + slope);
             *param = shrink * *param - rate * if rule.nesterov { slope + momentum * *velocity } else { *velocity };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::toy::{Bowl, configured};
+
+    #[test]
+    fn each_error_shrinks_by_one_less_the_rate_times_its_curvature() {
+        let end = Bowl::new([1.0, 4.0]).descend(configured::<GradientDescent>(json!({ "lr": 0.125 })), 3);
+        assert_eq!(end.at.params, [1.0 - 0.875_f64.powi(3), 1.0 - 0.5_f64.powi(3)]);
     }
 }

@@ -1,7 +1,7 @@
 //! Rules in which a weight changes by what its two ends do, with no error passed back.
 
-use autoassoc_api::linalg::Svd;
-use autoassoc_api::{Description, Error, Iterate, Matrix, Optimizer, Problem, Progress, Result, Stepper, linear};
+use autoassoc_api::{Description, Error, Iterate, Matrix, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::linalg::Svd;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -78,7 +78,8 @@ impl Stepper for Rule {
         let change = codes.transpose() * rows - inhibition * weights;
         self.last_change = change.norm_l2();
         let updated = weights + change * self.rate;
-        linear::set_mirrored(layers, &mut at.params, updated.as_ref(), &data.spectrum(model.has_bias())?.centre);
+        let centre = &data.spectrum(model.has_bias())?.centre;
+        model.layers().map_err(Error::failure)?.set_mirrored(&mut at.params, updated.as_ref(), centre);
         at.evaluate(problem);
         Ok(Progress::Evaluated)
     }

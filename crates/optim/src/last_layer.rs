@@ -1,6 +1,6 @@
-use autoassoc_api::faer::Side;
-use autoassoc_api::faer::linalg::solvers::Solve;
 use autoassoc_api::{Error, Matrix, Moments, Problem, Result};
+use autoassoc_numerics::faer::Side;
+use autoassoc_numerics::faer::linalg::solvers::Solve;
 
 /// Keeps the solve defined where hidden outputs are collinear, relative to each unit's variance.
 const DAMPING: f64 = 1e-12;

@@ -1,14 +1,15 @@
 use std::collections::VecDeque;
 
-use autoassoc_api::linalg::{add_scaled, dot, scale};
 use autoassoc_api::{Description, Iterate, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::linalg::{add_scaled, dot, scale};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::descent::Descent;
 use crate::line_search::search;
 
-/// Limited-memory BFGS (Liu and Nocedal, 1989), with a line search that goes by slopes once values are lost in rounding.
+/// Limited-memory BFGS (Liu and Nocedal, 1989), with a line search that goes by slopes once values are
+/// lost in rounding.
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Lbfgs {
@@ -130,5 +131,17 @@ impl QuasiNewton {
         }
         scale(&mut direction, -1.0);
         direction
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toy::{Bowl, configured};
+
+    #[test]
+    fn a_few_steps_cross_a_canyon_that_descent_would_crawl_along() {
+        let end = Bowl::new([1.0, 1e3]).descend(configured::<Lbfgs>(serde_json::json!({})), 12);
+        assert!(end.at.params.iter().all(|param| (param - 1.0).abs() < 1e-9), "{:?}", end.at.params);
     }
 }

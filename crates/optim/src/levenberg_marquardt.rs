@@ -1,7 +1,7 @@
-use autoassoc_api::faer::linalg::solvers::Solve;
-use autoassoc_api::faer::{Col, Side};
-use autoassoc_api::linalg::{dot, matrix_of};
 use autoassoc_api::{Description, Error, Iterate, Matrix, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::faer::linalg::solvers::Solve;
+use autoassoc_numerics::faer::{Col, Side};
+use autoassoc_numerics::linalg::{dot, matrix_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

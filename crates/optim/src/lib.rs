@@ -17,6 +17,8 @@ mod rate;
 mod rprop;
 mod scg;
 mod svd;
+#[cfg(test)]
+mod toy;
 mod trust_region;
 mod varpro;
 

@@ -1,5 +1,5 @@
-use autoassoc_api::linalg::dot;
 use autoassoc_api::{Iterate, Result};
+use autoassoc_numerics::linalg::dot;
 
 use crate::descent::Descent;
 

@@ -84,7 +84,7 @@ enum Treatment {
 fn treatments(model: &Description) -> Vec<(Range<usize>, Treatment)> {
     let bypass = model.dense.as_ref().and_then(|dense| dense.bypass.as_ref());
     let treatment = |tensor: &autoassoc_api::TensorSlot| match tensor.range.start {
-        _ if tensor.is_bias() => Treatment::Adam(1.0),
+        _ if !tensor.is_weight() => Treatment::Adam(1.0),
         start if bypass.is_some_and(|bypass| start >= bypass.encoder.weight) => Treatment::Adam(BYPASS_RATE),
         _ => Treatment::Orthogonal(tensor.range.len() / tensor.shape[0]),
     };
@@ -142,5 +142,17 @@ vectorised! {
         for (param, &direction) in params.iter_mut().zip(directions) {
             *param = shrink * *param - length * direction;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toy::Bowl;
+
+    #[test]
+    fn a_step_keeps_a_rank_one_gradients_direction_and_forgets_its_size() {
+        let [small, large] = [1.0, 1e4].map(|size| Bowl::new([size, 3.0 * size]).descend(Muon::default(), 1).at.params);
+        assert!(small[0] > 0.0 && (small[1] / small[0] - 3.0).abs() < 1e-9 && (large[0] / small[0] - 1.0).abs() < 1e-5);
     }
 }

@@ -57,3 +57,15 @@ impl Stepper for State {
         Ok(Progress::Evaluated)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toy::{Bowl, configured};
+
+    #[test]
+    fn signs_alone_lead_to_the_bottom_of_a_canyon() {
+        let end = Bowl::new([1.0, 1e3]).descend(configured::<Rprop>(serde_json::json!({})), 300);
+        assert!(end.at.params.iter().all(|param| (param - 1.0).abs() < 1e-9), "{:?}", end.at.params);
+    }
+}

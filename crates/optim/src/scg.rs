@@ -1,5 +1,5 @@
-use autoassoc_api::linalg::{add_scaled, dot, scale};
 use autoassoc_api::{Iterate, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::linalg::{add_scaled, dot, scale};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -61,5 +61,17 @@ impl Stepper for State {
             }
         }
         Ok(Progress::Stalled)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toy::{Bowl, configured};
+
+    #[test]
+    fn a_few_steps_cross_a_canyon_that_descent_would_crawl_along() {
+        let end = Bowl::new([1.0, 1e3]).descend(configured::<ScaledConjugateGradient>(serde_json::json!({})), 12);
+        assert!(end.at.params.iter().all(|param| (param - 1.0).abs() < 1e-9), "{:?}", end.at.params);
     }
 }

@@ -1,4 +1,5 @@
-use autoassoc_api::{Description, Error, Iterate, Optimizer, Problem, Progress, Result, Stepper, linear};
+use autoassoc_api::{Description, Error, Iterate, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::linear;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -37,7 +38,8 @@ impl Stepper for State {
         let model = problem.description();
         let spectrum = problem.data().spectrum(model.has_bias())?;
         let leading: Vec<usize> = (0..model.bottleneck.min(spectrum.rank())).collect();
-        at.params = linear::critical_point(model, model.linear_pair().map_err(Error::failure)?, spectrum, &leading);
+        let encoder = linear::critical_encoder(spectrum, model.bottleneck, &leading, model.decay_per_layer());
+        model.layers().map_err(Error::failure)?.set_mirrored(&mut at.params, encoder.as_ref(), &spectrum.centre);
         at.evaluate(problem);
         Ok(Progress::Evaluated)
     }

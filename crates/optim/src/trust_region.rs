@@ -1,6 +1,7 @@
-use autoassoc_api::linalg::{dot, max_abs, norm};
-use autoassoc_api::random::{self, Generator};
-use autoassoc_api::{Description, Iterate, Lanczos, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_api::random::Generator;
+use autoassoc_api::{Description, Iterate, Optimizer, Problem, Progress, Result, Stepper, random};
+use autoassoc_numerics::Lanczos;
+use autoassoc_numerics::linalg::{dot, max_abs, norm};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -150,5 +151,17 @@ impl Stepper for Region {
         self.escape = (curvatures[0] < -noise).then(|| (lanczos.vector(vectors.col_as_slice(0)), curvatures[0]));
         self.radius = 1.0;
         Ok(self.escape.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toy::{Bowl, configured};
+
+    #[test]
+    fn newton_steps_reach_the_bottom_once_the_region_holds_it() {
+        let end = Bowl::new([1.0, 1e3]).descend(configured::<TrustRegion>(serde_json::json!({})), 12);
+        assert!(end.at.params.iter().all(|param| (param - 1.0).abs() < 1e-9), "{:?}", end.at.params);
     }
 }

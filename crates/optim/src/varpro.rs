@@ -1,6 +1,6 @@
-use autoassoc_api::faer::{MatMut, MatRef};
-use autoassoc_api::linalg::{column_means, dot};
 use autoassoc_api::{Description, Error, Iterate, Layer, Matrix, Optimizer, Problem, Progress, Result, Stepper};
+use autoassoc_numerics::faer::{MatMut, MatRef};
+use autoassoc_numerics::linalg::{column_means, dot};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -133,11 +133,11 @@ impl Whitening {
         let biases = &mut rest[..self.layer.bias_range().len()];
         // Biases are measured at the mean input, where they do not interact with the weights.
         for (row, bias) in weights.chunks_exact_mut(inputs).zip(&*biases) {
-            autoassoc_api::linalg::add_scaled(row, -bias, &self.mean);
+            autoassoc_numerics::linalg::add_scaled(row, -bias, &self.mean);
         }
         let along = MatRef::from_row_major_slice(weights, outputs, inputs) * &self.vectors;
         let along = Matrix::from_fn(outputs, self.factors.len(), |unit, i| along[(unit, i)] * self.factors[i]);
-        autoassoc_api::linalg::scale(weights, self.elsewhere);
+        autoassoc_numerics::linalg::scale(weights, self.elsewhere);
         let mut whitened = MatMut::from_row_major_slice_mut(weights, outputs, inputs);
         whitened += along * self.vectors.transpose();
         for (row, bias) in weights.chunks_exact(inputs).zip(biases) {

@@ -2,11 +2,17 @@
 
 use std::path::Path;
 
-use autoassoc_api::{Result, Table};
+use autoassoc_api::runs::claims;
+use autoassoc_api::{Column, Result, Table};
 use autoassoc_tables::{Overwrite, OwnedFiles, bytes};
+use maud::{Markup, html};
 
-use crate::Report;
-use crate::html::{document, escape, figure, paragraph, table};
+use crate::Picture;
+use crate::files::PAGE;
+use crate::html::{checks, document, figure};
+
+const OWNER: &str = "ledger";
+const CLAIMS: &str = "claims.csv";
 
 /// One experiment of the ledger.
 pub struct Entry {
@@ -14,75 +20,73 @@ pub struct Entry {
     pub name: String,
     /// Its rows of `claims`.
     pub claims: Table,
-    /// Its report.
-    pub report: Report,
+    /// Its answer in sentences, which stands in for the checks of one that has none.
+    pub conclusions: Vec<String>,
+    /// The pictures that stand for it.
+    pub pictures: Vec<Picture>,
 }
-
-/// Some rows of a `claims` table, for reading under their claim's name.
-pub fn checks(claims: &Table, rows: &[usize]) -> Table {
-    let mut shown = Table::default();
-    for &row in rows {
-        let prefix = if claims.get("control", row).is_true() { "control: " } else { "" };
-        let check = ("check", format!("{prefix}{}", claims.get("check", row)).into());
-        shown.push(
-            [check]
-                .into_iter()
-                .chain(["measured", "expected", "passed"].map(|name| (name, claims.get(name, row).clone()))),
-        );
-    }
-    shown
-}
-
-const OWNER: &str = "ledger";
-const FILES: [&str; 2] = ["claims.csv", crate::PAGE];
 
 /// Refuses, before any training, a folder in which the ledger's files are somebody else's.
 pub fn check_ledger_room(folder: &Path, overwrite: &Overwrite) -> Result<()> {
-    OwnedFiles::open(folder, OWNER, overwrite)?.check(FILES)
+    OwnedFiles::open(folder, OWNER, overwrite)?.check([CLAIMS, PAGE])
 }
 
-/// Writes `claims.csv`, and the index page as `report.html`.
-pub fn write_ledger(folder: &Path, entries: &[Entry], overwrite: &Overwrite) -> Result<()> {
-    let (mut all, mut contents, mut sections) = (Table::default(), String::new(), String::new());
-    for (index, Entry { name, claims, report }) in entries.iter().enumerate() {
-        all.append(&[], claims);
-        let failures = claims.rows().into_iter().filter(|&row| !claims.get("passed", row).is_true()).count();
-        let title = escape(&if claims.height() > 0 { claims.get("claim", 0).to_string() } else { name.clone() });
-        let state = match (claims.height(), failures) {
-            (0, _) => String::new(),
-            (_, 0) => ": holds".into(),
-            _ => ": <span class=bad>fails</span>".into(),
-        };
-        contents += &format!("<li><a href=\"#claim-{index}\">{title}</a>{state}</li>\n");
-        let address: String = name
-            .bytes()
-            .map(|byte| {
-                if byte.is_ascii_alphanumeric() || byte == b'_' {
-                    char::from(byte).into()
-                } else {
-                    format!("%{byte:02X}")
-                }
-            })
-            .collect();
-        sections += &format!("<h2 id=\"claim-{index}\">{title}{state}</h2>\n");
-        let source = claims
-            .column("source")
-            .and_then(|sources| sources[0].text())
-            .map_or(String::new(), |source| escape(source) + ". ");
-        sections += &format!("<p class=note>{source}<a href=\"{address}/report.html\">The full report</a></p>\n");
-        if claims.height() > 0 {
-            sections += &table(&format!("checks-{index}"), &checks(claims, &claims.rows()), usize::MAX);
-        } else {
-            sections.extend(report.conclusions.iter().map(|sentence| paragraph("answer", sentence)));
+/// Writes `claims.csv`, and the index page as `report.html`. Returns every entry's checks.
+pub fn write_ledger(folder: &Path, entries: &[Entry], overwrite: &Overwrite) -> Result<Table> {
+    let mut all = Table::default();
+    entries.iter().for_each(|entry| all.append(&[], &entry.claims));
+    let body = html! {
+        p.answer { (passed(&all)) " of " (all.height()) " checks pass." }
+        ul {
+            @for (index, entry) in entries.iter().enumerate() {
+                li { a href={ "#claim-" (index) } { (entry.title()) } (entry.state()) }
+            }
         }
-        let figures: String = report.figures.iter().map(|(caption, svg)| figure(svg, caption, "")).collect();
-        sections += &format!("<div class=figures>\n{figures}</div>\n");
-    }
-    let passed = all.numbers("passed", &all.rows()).iter().sum::<f64>();
-    let headline = paragraph("answer", &format!("{passed} of {} checks pass.", all.height()));
-    let page = document("The ledger of claims", &format!("{headline}<ul>\n{contents}</ul>\n{sections}"));
+        @for (index, entry) in entries.iter().enumerate() { (entry.section(index)) }
+    };
     let mut owned = OwnedFiles::open(folder, OWNER, overwrite)?;
-    owned.stage(FILES[0], autoassoc_tables::table(FILES[0].as_ref(), &all))?;
-    owned.stage(crate::PAGE, bytes(page))?;
-    owned.commit()
+    owned.stage(CLAIMS, autoassoc_tables::table(CLAIMS.as_ref(), &all))?;
+    owned.stage(PAGE, bytes(document("The ledger of claims", &body).into_string()))?;
+    owned.commit().map(|()| all)
+}
+
+fn passed(checks: &Table) -> usize {
+    (0..checks.height()).filter(|&row| checks.is(claims::PASSED, row)).count()
+}
+
+impl Entry {
+    fn first(&self, column: Column<String>) -> Option<&str> {
+        self.claims.column(column)?.first()?.text()
+    }
+
+    fn title(&self) -> &str {
+        self.first(claims::CLAIM).unwrap_or(&self.name)
+    }
+
+    fn state(&self) -> Markup {
+        html! {
+            @if passed(&self.claims) < self.claims.height() { ": " span.bad { "fails" } }
+            @else if self.claims.height() > 0 { ": holds" }
+        }
+    }
+
+    fn section(&self, index: usize) -> Markup {
+        let escaped = |byte: u8| {
+            if byte.is_ascii_alphanumeric() || byte == b'_' { char::from(byte).into() } else { format!("%{byte:02X}") }
+        };
+        let folder: String = self.name.bytes().map(escaped).collect();
+        html! {
+            h2 id={ "claim-" (index) } { (self.title()) (self.state()) }
+            p.note {
+                @if let Some(source) = self.first(claims::SOURCE) { (source) ". " }
+                a href={ (folder) "/" (PAGE) } { "The full report" }
+            }
+            @if self.claims.height() > 0 {
+                (checks(&format!("checks-{index}"), &self.claims))
+            } @else {
+                @for sentence in &self.conclusions { p.answer { (sentence) } }
+            }
+            div.figures { @for picture in &self.pictures { (figure(picture, &html! {})) } }
+        }
+    }
 }

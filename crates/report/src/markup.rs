@@ -1,28 +1,23 @@
 //! A table for a terminal, for Markdown and for LaTeX. Whatever its cells hold stays text.
 
-use autoassoc_api::{Cell, CellType, Table};
-
-/// The table without its columns that are null throughout.
-pub fn without_empty_columns(table: &Table) -> Table {
-    let mut kept = Table::default();
-    for (name, _, cells) in table.columns().filter(|(_, _, cells)| !cells.iter().all(Cell::is_null)) {
-        kept.set_column(name, cells.to_vec());
-    }
-    kept
-}
+use autoassoc_api::{CellType, Table};
 
 /// Text without the characters that would break a line or steer a terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
+/// Whether a column of that type is aligned to the right.
+pub(crate) fn is_numeric(cell_type: CellType) -> bool {
+    matches!(cell_type, CellType::Int | CellType::Float)
+}
+
 /// The heading and at most `most` rows as text, and whether each column is of numbers.
-pub(crate) fn grid(table: &Table, most: usize, escape: impl Fn(&str) -> String) -> (Vec<Vec<String>>, Vec<bool>) {
+fn grid(table: &Table, most: usize, escape: impl Fn(&str) -> String) -> (Vec<Vec<String>>, Vec<bool>) {
     let heading = table.names().map(|name| escape(&printable(name))).collect();
     let rows = (0..table.height().min(most))
         .map(|row| table.row(row).map(|(_, cell)| escape(&printable(&cell.brief()))).collect());
-    let numeric =
-        table.columns().map(|(_, cell_type, _)| matches!(cell_type, CellType::Int | CellType::Float)).collect();
+    let numeric = table.columns().map(|(_, cell_type, _)| is_numeric(cell_type)).collect();
     (std::iter::once(heading).chain(rows).collect(), numeric)
 }
 

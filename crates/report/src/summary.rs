@@ -1,106 +1,93 @@
 //! A row for each configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use autoassoc_api::linalg::median;
-use autoassoc_api::{Cell, Table};
+use autoassoc_api::{Cell, CellType, ColumnSchema, Role, Shown, Table, Tables, row, runs};
+use autoassoc_figure::names;
+use autoassoc_figure::names::{Namer, Networks};
+use autoassoc_numerics::linalg::median;
 
-use crate::labels::{self, Namer, short};
-use crate::markup::without_empty_columns;
-use crate::results::Results;
-
-/// The columns whose medians are given, and whether each is among those that fit on a screen.
-const MEDIANS: [(&str, bool); 12] = [
-    ("cost", true),
-    ("pca_floor", true),
-    ("pca_gap", true),
-    ("validation_cost", false),
-    ("test_cost", true),
-    ("pca_test_cost", true),
-    ("objective", false),
-    ("pca_angle", false),
-    ("eol_residual", false),
-    ("steps", false),
-    ("evaluations", false),
-    ("seconds", false),
-];
-
+/// Each configuration's medians over its runs, and the counts of its outcomes.
 pub struct Summary {
-    /// With every swept setting, for `summary.csv`.
+    /// With every swept setting, as in `summary.csv`.
     pub full: Table,
+    /// The columns that fit on a screen.
     pub brief: Table,
 }
 
 impl Summary {
-    pub fn of(results: &Results) -> Self {
-        let runs = &results.runs;
-        let firsts: Vec<usize> = results.configurations.iter().map(|rows| rows[0]).collect();
-        let is_swept = |name: &&String| {
-            *name == "dataset" || firsts.iter().any(|&row| runs.get(name, row) != runs.get(name, firsts[0]))
-        };
-        let swept: Vec<&String> = results.settings.iter().filter(is_swept).collect();
-        let mut shown = Namer::new(results, &results.settings, &firsts).others().to_vec();
-        shown.retain(|name| name != "dataset");
+    /// Summarises the columns that are declared to be shown, and those that the experiment asks for.
+    pub fn of(tables: &Tables) -> Self {
+        let (runs, settings) = (&tables.runs, tables.settings());
+        let configurations = tables.grouped(settings, &runs.rows());
+        let leading = names::firsts(&configurations);
+        let is_swept = |name: &&String| *name == runs::DATASET.name() || runs.differs(name, &leading);
+        let swept: Vec<&String> = settings.iter().filter(is_swept).collect();
+        let namer = Namer::new(Networks::of_all(tables), settings, &leading);
+        let [in_detail, in_brief] = [Shown::InDetail, Shown::InBrief].map(|level| {
+            shown_columns(tables, level)
+                .into_iter()
+                .filter(|column| column.traits.role != Role::Identity)
+                .collect::<Vec<_>>()
+        });
 
         let (mut full, mut brief) = (Table::default(), Table::default());
-        for rows in &results.configurations {
-            let setting = |name: &str| runs.get(name, rows[0]).clone();
-            let middle = |name: &str| -> Cell {
-                median(&runs.numbers(name, rows)).map_or_else(|| tally(runs, name, rows), Cell::from)
-            };
-            let model = ("model", Cell::from(labels::model(results, rows[0])));
-            let extra = || results.manifest.show.iter().map(|name| (name.as_str(), middle(name)));
-            let enforced = rows.iter().any(|&row| runs.get("eol_enforced", row).is_true());
-            let selected = runs.column("selected").map(|_| runs.numbers("selected", rows).iter().sum::<f64>() as usize);
-            let outcomes = [
-                ("stop", tally(runs, "stop", rows)),
-                ("verdict", tally(runs, "verdict", rows)),
-                ("selected", selected.into()),
-            ];
+        for own in &configurations {
+            let first = |name| (name, runs.get(name, own[0]).clone());
+            let count = row!["runs" => own.len()];
+            let selected = own.iter().filter(|&&run| runs.is(runs::SELECTED, run)).count();
+            let selected = runs.column(runs::SELECTED).map(|_| (runs::SELECTED.name(), Cell::from(selected)));
 
-            let mut cells: Vec<(&str, Cell)> = swept.iter().map(|name| (name.as_str(), setting(name))).collect();
-            cells.extend([model.clone(), ("architecture", setting("architecture")), ("runs", rows.len().into())]);
-            cells.extend(
-                MEDIANS.iter().filter(|(name, _)| runs.column(name).is_some()).map(|(name, _)| (*name, middle(name))),
-            );
-            cells.extend(runs.column("eol_enforced").map(|_| ("eol_enforced", enforced.into())));
-            full.push(
-                cells
-                    .into_iter()
-                    .chain(extra())
-                    .chain(outcomes.clone().into_iter().filter(|(name, _)| runs.column(name).is_some())),
-            );
+            let mut cells: Vec<_> = swept.iter().map(|name| first(name.as_str())).collect();
+            cells.extend([first(runs::MODEL.name()), first(runs::ARCHITECTURE.name())]);
+            cells.extend(count.clone());
+            cells.extend(in_detail.iter().map(|column| (column.name.as_str(), middle(tables, column, own))));
+            full.push(cells.into_iter().chain(selected.clone()));
 
-            let mut cells = vec![("dataset", setting("dataset")), model];
-            cells.extend(shown.iter().map(|name| (heading(name), setting(name))));
-            cells.push(("runs", rows.len().into()));
-            cells
-                .extend(MEDIANS.iter().filter(|(_, fits)| *fits).map(|(name, _)| (*name, middle(name))).chain(extra()));
-            cells.extend(
-                results
-                    .manifest
-                    .show
-                    .iter()
-                    .any(|name| name.starts_with("eol_"))
-                    .then(|| ("eol_enforced", enforced.into())),
-            );
-            brief.push(cells.into_iter().chain([("outcome", outcome(runs, rows)), outcomes[2].clone()]));
+            let mut cells = vec![first(runs::DATASET.name()), first(runs::MODEL.name())];
+            cells.extend(namer.others().iter().map(|name| (heading(tables, name), runs.get(name, own[0]).clone())));
+            cells.extend(count);
+            cells.extend(in_brief.iter().map(|column| (column.name.as_str(), middle(tables, column, own))));
+            cells.push(("outcome", counted(own.iter().map(|&run| tables.outcome(run)))));
+            brief.push(cells.into_iter().chain(selected));
         }
-        Self { full, brief: without_empty_columns(&brief) }
+        Self { full, brief: brief.without_empty_columns() }
     }
 }
 
-fn heading(setting: &str) -> &str {
-    if setting.ends_with("_name") || setting.ends_with("_kind") { setting } else { short(setting) }
+/// The columns of `runs` that are shown at that level or that the experiment asks for, each with its caveat's.
+pub fn shown_columns(tables: &Tables, level: Shown) -> Vec<&ColumnSchema> {
+    let schema = &tables.schema;
+    let declared = schema.runs().iter().filter(|column| column.traits.shown >= level);
+    let mut columns: Vec<&ColumnSchema> =
+        declared.chain(tables.show.iter().filter_map(|name| schema.column(name))).collect();
+    columns.extend(columns.clone().into_iter().filter_map(|column| schema.column(column.caveat.as_ref()?)));
+    let mut seen = HashSet::new();
+    columns.retain(|column| tables.runs.column(&column.name).is_some() && seen.insert(&column.name));
+    columns
 }
 
-/// What each run came to: its verdict, or without one why it stopped.
-pub fn outcome_of(runs: &Table, row: usize) -> &Cell {
-    Some(runs.get("verdict", row)).filter(|verdict| !verdict.is_null()).unwrap_or(runs.get("stop", row))
+/// A setting's key, as the head of its column; or the column's whole name, if the key is another column's.
+pub fn heading<'a>(tables: &'a Tables, setting: &'a str) -> &'a str {
+    let is_taken = |key: &str| {
+        let is_rival = |other: &ColumnSchema| {
+            other.name == key
+                || other.name != setting && other.setting.as_ref().is_some_and(|own| own.key.as_deref() == Some(key))
+        };
+        tables.schema.runs().iter().any(is_rival)
+    };
+    names::key(tables, setting).filter(|key| !is_taken(key)).unwrap_or(setting)
 }
 
-fn outcome(runs: &Table, rows: &[usize]) -> Cell {
-    counted(rows.iter().map(|&row| outcome_of(runs, row)))
+/// A column's median over some runs; for a caveat, whether it applies to any; and for text, its counts.
+fn middle(tables: &Tables, column: &ColumnSchema, own: &[usize]) -> Cell {
+    let values = tables.runs.numbers(&column.name, own);
+    let is_caveat = || tables.schema.runs().iter().any(|other| other.caveat.as_ref() == Some(&column.name));
+    match column.cell_type {
+        CellType::Text => tally(&tables.runs, &column.name, own),
+        CellType::Bool if is_caveat() => values.contains(&1.0).into(),
+        _ => median(&values).into(),
+    }
 }
 
 /// How often each value of a column occurs, as in `8 minimum, 2 saddle`.

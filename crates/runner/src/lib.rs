@@ -1,28 +1,17 @@
-//! From an experiment file to a plan, to stored runs, to tables. It names no plugin.
+//! From an experiment to a plan, to stored runs, to tables. It names no plugin.
+//!
+//! Its four parts each use only those before: `experiment`, `plan`, `store`, `session`.
 
-mod checks;
-mod execute;
 mod experiment;
-mod folder;
-pub mod interrupt;
 mod plan;
-mod plugins;
-mod progress;
-mod results;
-mod sample;
-mod select;
 mod session;
-pub mod slurm;
 mod store;
-mod watcher;
-mod work;
 
-pub use checks::Ruling;
-pub use experiment::{Experiment, Field, describe};
-pub use plan::{NUMERICS_VERSION, Plan, build_model};
-pub use plugins::{Catalogue, FamilySchema, Plugins};
+pub use experiment::{Catalogue, Experiment, FamilySchema, Field, KindSchema, Plugins, describe, is_path_key};
+pub use plan::{NUMERICS_VERSION, Plan, RunId, build_model, core_schema, setting_schema};
 pub use session::{
-    Finished, Options, Shard, check_room, experiment_of, merge, prune, run, run_shard, snapshot, status,
+    Finished, Options, RunState, Shard, Tally, check_room, guarded, interrupt, merge, merged_plan, prune, run,
+    run_in_memory, run_shard, slurm, snapshot, status,
 };
-pub use store::{Context, RunId, Store};
-pub use work::guarded;
+pub use store::record::Context;
+pub use store::{Store, experiment_of};

@@ -9,6 +9,11 @@ use polars::prelude::*;
 /// Makes a piece of text fit for the file that it goes to.
 pub type Escape = fn(Cow<str>) -> Cow<str>;
 
+/// The table as a polars frame, with each column in its type.
+pub fn data_frame(table: &Table) -> autoassoc_api::Result<DataFrame> {
+    to_frame(table, |text| text).map_err(autoassoc_api::Error::failure)
+}
+
 pub fn to_frame(table: &Table, escape: Escape) -> PolarsResult<DataFrame> {
     let column = |(name, cell_type, cells): (&str, CellType, &[Cell])| {
         let name = PlSmallStr::from_str(&escape(name.into()));

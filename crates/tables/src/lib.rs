@@ -9,6 +9,7 @@ mod read;
 mod write;
 
 pub use atomic::{Fill, PARTIAL_PREFIX, bytes, checksum, write_bytes, write_with};
+pub use frame::data_frame;
 pub use manifest::{DatasetRecord, Manifest, RESULTS_FORMAT};
 pub use overwrite::{Overwrite, STORE_FOLDER, STORE_MARKER, STORE_SIGNATURE};
 pub use owned::OwnedFiles;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use autoassoc_api::{Error, Result, Table};
+use autoassoc_api::{Answer, Error, Result, Schema, Table};
 use serde::{Deserialize, Serialize};
 
 /// The version of the results folder that this build writes, and the newest that it reads.
@@ -18,10 +18,16 @@ pub struct Manifest {
     pub description: Option<String>,
     /// The experiment, with its includes and overrides resolved.
     pub experiment: serde_json::Value,
-    /// The data.
+    /// Each dataset that was read.
     pub datasets: Vec<DatasetRecord>,
     /// The columns of `runs` that are settings.
     pub setting_columns: Vec<String>,
+    /// What every table and column means. Folders of numerics version 1 have none.
+    #[serde(default)]
+    pub schema: Option<Schema>,
+    /// What the studies found, in words.
+    #[serde(default)]
+    pub answers: Vec<Answer>,
     /// The columns that `[select]` chooses a run for each value of, if the experiment selects.
     pub select_by: Option<Vec<String>>,
     /// Further columns for the summary.
@@ -62,7 +68,7 @@ pub struct DatasetRecord {
 }
 
 impl Manifest {
-    /// The file's name.
+    /// Its file's name within a results folder.
     pub const FILE: &str = "manifest.json";
 
     /// Reads the manifest of a results folder.
@@ -78,6 +84,22 @@ impl Manifest {
             return Err(Error::reading(&path, fix));
         }
         serde_json::from_value(value).map_err(|cause| failed(&cause))
+    }
+
+    /// The sentences of the studies' answers, after one that says so if the sweep is unfinished.
+    ///
+    /// Of very many, the first few and the last are kept.
+    pub fn conclusions(&self) -> Vec<String> {
+        const MOST: usize = 40;
+        let unfinished = self.missing_runs.map(|missing| {
+            format!("The sweep is unfinished: it lacks {missing} of its runs, and its selection and checks.")
+        });
+        let found = self.answers.iter().flat_map(|answer| answer.sentences.iter().cloned());
+        let mut sentences: Vec<String> = unfinished.into_iter().chain(found).collect();
+        if sentences.len() > MOST {
+            sentences.drain(MOST - 1..sentences.len() - 1);
+        }
+        sentences
     }
 
     /// Reads one of the folder's tables, and refuses one that was not written together with this manifest.

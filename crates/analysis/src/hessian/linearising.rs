@@ -1,7 +1,7 @@
 //! Whether a nonlinear network is on the endless way to being a linear one.
 
-use autoassoc_api::linalg::{Svd, centred_if, column_means, row_blocks};
 use autoassoc_api::{Matrix, Result, Trained};
+use autoassoc_numerics::linalg::{Svd, centred_if, column_means, row_blocks};
 
 /// How near the floor the cost must be, as a share of it.
 const NEAR_FLOOR: f64 = 0.05;
@@ -40,7 +40,7 @@ pub fn is_linearising(run: &Trained, objective: f64) -> Result<bool> {
             + centre.iter().enumerate().map(|(i, x)| run.params[first.weight_index(unit, i)] * x).sum::<f64>()
     };
     let mut contracted = run.params.clone();
-    autoassoc_api::linalg::scale(&mut contracted[first.weight_range()], CONTRACTION);
+    autoassoc_numerics::linalg::scale(&mut contracted[first.weight_range()], CONTRACTION);
     first.aim(&mut contracted, centre, &(0..first.outputs).map(at_centre).collect::<Vec<_>>());
     let gain = explained(run, &hidden_layer(run, &contracted).0)? - explained(run, &outputs)?;
     Ok(gain > -1e-11 * data.energy())

@@ -1,5 +1,6 @@
-use autoassoc_api::linalg::{eigenvalues, matrix_of, times};
-use autoassoc_api::{Lanczos, Matrix, Problem, Result, Trained, random};
+use autoassoc_api::{Matrix, Problem, Result, Trained, random};
+use autoassoc_numerics::Lanczos;
+use autoassoc_numerics::linalg::{eigenvalues, matrix_of, times};
 
 /// A larger Lanczos basis is not kept.
 pub const MOST_BASIS_NUMBERS: usize = 1 << 25;

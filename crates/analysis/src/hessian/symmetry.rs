@@ -1,7 +1,7 @@
 //! The null eigenvalues that say nothing against a minimum.
 
-use autoassoc_api::linalg::{Svd, norm};
 use autoassoc_api::{Dense, Layer, Matrix, MatrixRef, Result, Symmetry, Trained};
+use autoassoc_numerics::linalg::{Svd, norm};
 
 /// How many of the Hessian's null directions are moves that leave the network's outputs as they are.
 ///

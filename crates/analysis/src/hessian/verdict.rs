@@ -1,6 +1,6 @@
-use autoassoc_api::linalg::norm;
-use autoassoc_api::linear::least_objective;
 use autoassoc_api::{Result, Trained};
+use autoassoc_numerics::linalg::norm;
+use autoassoc_numerics::linear::least_objective;
 
 use super::linearising::is_linearising;
 use super::saturation::Saturation;
@@ -36,7 +36,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Linearising => "linearising",
             Self::GlobalMinimum => "global_minimum",
@@ -124,7 +124,7 @@ impl Evidence<'_> {
         if self.slope > STATIONARY * data.energy() {
             return Ok(None);
         }
-        let bound = match least_objective(model, self.run.spectrum()?) {
+        let bound = match self.least_objective()? {
             Some(bound) => bound,
             None if model.objective.is_ridge() => 0.0,
             None => return Ok(None),
@@ -138,6 +138,14 @@ impl Evidence<'_> {
         }
         let curves_down = self.curvature.least() < -self.zero().max(10.0 * self.slope);
         Ok((!curves_down).then_some(Verdict::GlobalMinimum))
+    }
+
+    /// The least objective that any weights can have, where theory gives it.
+    fn least_objective(&self) -> Result<Option<f64>> {
+        let (model, spectrum) = (self.run.description(), self.run.spectrum()?);
+        let is_floored = model.objective.is_plain() && model.floor_is_bound();
+        let is_solved = model.objective.is_ridge() && model.linear_pair().is_ok();
+        Ok((is_floored || is_solved).then(|| least_objective(spectrum, model.bottleneck, model.decay_per_layer())))
     }
 
     fn is_strict_minimum(&self) -> Result<bool> {

@@ -7,7 +7,7 @@ use autoassoc_data::read::Format;
 use autoassoc_runner::Shard;
 use clap::{Args, Parser, Subcommand};
 
-use crate::saved::Assumptions;
+use crate::{Assumptions, Block};
 
 /// A laboratory for autoassociators: does the nonlinearity buy anything on this data, and how sure can you be?
 #[derive(Parser)]
@@ -35,35 +35,11 @@ pub enum Command {
     /// Compare linear with nonlinear networks on one data file, with no experiment file
     Compare(Box<Compare>),
     /// Run a sweep, or go on with it
-    Run {
-        #[command(flatten)]
-        sweep: Sweep,
-        /// Train only every N-th run, from the I-th, counting from 0; `merge` then makes the tables
-        #[arg(long, value_name = "I/N")]
-        shard: Option<Shard>,
-        /// Stop once more than this many runs have failed
-        #[arg(long, value_name = "N")]
-        max_failures: Option<usize>,
-        /// Refuse to run unless the plan has this digest, which `plan` prints
-        #[arg(long, value_name = "DIGEST")]
-        expect_plan: Option<String>,
-    },
+    Run(Run),
     /// Check an experiment, and show its axes, what is done and what is skipped
-    Plan(Sweep),
+    Plan(ExperimentFile),
     /// Run the bundled experiments, and check every claim
-    Reproduce {
-        /// Only these experiments
-        names: Vec<String>,
-        /// The folder for the results
-        #[arg(long, value_name = "DIR", default_value = "results")]
-        out: PathBuf,
-        /// The folder of experiments [default: a checkout's, or else the built-in copies]
-        #[arg(long, value_name = "DIR")]
-        experiments: Option<PathBuf>,
-        /// Override a setting in every experiment, as in first_seed=1000
-        #[arg(long, value_name = "KEY=VALUE")]
-        set: Vec<String>,
-    },
+    Reproduce(Reproduce),
     /// Rebuild the report, summaries and figures of a results folder
     Report {
         /// The results folder
@@ -77,19 +53,7 @@ pub enum Command {
         from: Vec<PathBuf>,
     },
     /// Send what a sweep still lacks to Slurm, as a job array and a job that merges it
-    Submit {
-        #[command(flatten)]
-        sweep: Sweep,
-        /// How many tasks to divide the runs among [default: one for each 100 runs]
-        #[arg(long, value_name = "N")]
-        shards: Option<NonZeroUsize>,
-        /// The most tasks that run at once
-        #[arg(long, value_name = "N")]
-        throttle: Option<NonZeroUsize>,
-        /// Arguments for sbatch, after --
-        #[arg(last = true)]
-        sbatch: Vec<String>,
-    },
+    Submit(Submit),
     /// Delete the stored runs that a folder's latest experiment does not use
     Prune {
         /// The results folder
@@ -107,43 +71,11 @@ pub enum Command {
         output: PathBuf,
     },
     /// Give codes, reconstructions, scores and decisions for the rows of a file
-    Apply {
-        /// A model file from `export` or `compare`
-        model: PathBuf,
-        /// The rows, with the model's features among their columns
-        data: PathBuf,
-        /// The file to write: Parquet if it ends in .parquet, otherwise CSV
-        #[arg(long, short, value_name = "FILE")]
-        output: PathBuf,
-        /// Recalibrate the threshold to reject this share of normal rows
-        #[arg(long, value_name = "RATE", value_parser = share, conflicts_with = "threshold")]
-        false_alarm_rate: Option<f64>,
-        /// Reject scores above this instead
-        #[arg(long, value_name = "SCORE", value_parser = non_negative)]
-        threshold: Option<f64>,
-        #[command(flatten)]
-        layout: Layout,
-    },
+    Apply(Apply),
+    /// Give the rows that a file of codes stands for
+    Decode(Decode),
     /// Run every analysis on a model file, which may be a PyTorch stack of Linear layers
-    Inspect {
-        /// The safetensors file
-        model: PathBuf,
-        /// The rows that it was trained on
-        data: PathBuf,
-        /// Fit this scaling to the data [default: the model's own scaler, or none]
-        #[arg(long, value_name = "S", value_parser = SCALES)]
-        scale: Option<String>,
-        /// Which network of a bundle
-        #[arg(long, value_name = "NAME")]
-        member: Option<String>,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        assumptions: Assumptions,
-        #[command(flatten)]
-        columns: Box<Columns>,
-    },
+    Inspect(Box<Inspect>),
     /// List the plugins, or show the settings and columns of some
     Plugins {
         /// A family such as `optimizer`, or a plugin such as `adam`
@@ -166,7 +98,105 @@ pub enum Command {
 const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common_minmax", "none"];
 
 #[derive(Args)]
-pub struct Sweep {
+pub struct Run {
+    #[command(flatten)]
+    pub experiment: ExperimentFile,
+    /// Train only every N-th run, from the I-th, counting from 0; `merge` then makes the tables
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Stop once more than this many runs have failed
+    #[arg(long, value_name = "N")]
+    pub max_failures: Option<usize>,
+    /// Refuse to run unless the plan has this digest, which `plan` prints
+    #[arg(long, value_name = "DIGEST")]
+    pub expect_plan: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Reproduce {
+    /// Only these experiments
+    pub names: Vec<String>,
+    /// The folder for the results
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    pub out: PathBuf,
+    /// The folder of experiments [default: a checkout's, or else the built-in copies]
+    #[arg(long, value_name = "DIR")]
+    pub experiments: Option<PathBuf>,
+    /// Override a setting in every experiment, as in first_seed=1000
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Submit {
+    #[command(flatten)]
+    pub experiment: ExperimentFile,
+    /// How many tasks to divide the runs among [default: one for each 100 runs]
+    #[arg(long, value_name = "N")]
+    pub shards: Option<NonZeroUsize>,
+    /// The most tasks that run at once
+    #[arg(long, value_name = "N")]
+    pub throttle: Option<NonZeroUsize>,
+    /// Arguments for sbatch, after --
+    #[arg(last = true)]
+    pub sbatch: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    /// A model file from `export` or `compare`
+    pub model: PathBuf,
+    /// The rows, with the model's features among their columns
+    pub data: PathBuf,
+    /// The file to write: Parquet if it ends in .parquet, otherwise CSV
+    #[arg(long, short, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Recalibrate the threshold to reject this share of normal rows
+    #[arg(long, value_name = "RATE", value_parser = share, conflicts_with = "threshold")]
+    pub false_alarm_rate: Option<f64>,
+    /// Reject scores above this instead
+    #[arg(long, value_name = "SCORE", value_parser = non_negative)]
+    pub threshold: Option<f64>,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// The safetensors file
+    pub model: PathBuf,
+    /// The rows that it was trained on
+    pub data: PathBuf,
+    /// Fit this scaling to the data [default: the model's own scaler, or none]
+    #[arg(long, value_name = "S", value_parser = SCALES)]
+    pub scale: Option<String>,
+    /// Which network of a bundle
+    #[arg(long, value_name = "NAME")]
+    pub member: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub assumptions: Foreign,
+    #[command(flatten)]
+    pub columns: Columns,
+}
+
+#[derive(Args)]
+pub struct Decode {
+    /// A model file from `export` or `compare`
+    pub model: PathBuf,
+    /// The codes, in the columns code_1, code_2, … as `apply` writes them, or in a file with no other column
+    pub codes: PathBuf,
+    /// The file to write: Parquet if it ends in .parquet, otherwise CSV
+    #[arg(long, short, value_name = "FILE")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+pub struct ExperimentFile {
     /// The experiment
     pub file: PathBuf,
     /// The results folder [default: results/NAME]
@@ -263,6 +293,29 @@ pub struct Layout {
     sheet: Option<String>,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "For a model that autoassoc did not write")]
+pub struct Foreign {
+    /// The hidden units' activation
+    #[arg(long, value_name = "A")]
+    activation: Option<String>,
+    /// The narrowest layer's activation, where it differs
+    #[arg(long, value_name = "A")]
+    bottleneck_activation: Option<String>,
+    /// The output units' activation [default: identity]
+    #[arg(long, value_name = "A")]
+    output_activation: Option<String>,
+    /// μ, if it was trained on ½‖Y − X‖² + ½μ Σ‖W‖² [default: 0]
+    #[arg(long, value_name = "MU")]
+    weight_decay: Option<f64>,
+}
+
+impl From<Foreign> for Assumptions {
+    fn from(Foreign { activation, bottleneck_activation, output_activation, weight_decay }: Foreign) -> Self {
+        Self { activation, bottleneck_activation, output_activation, weight_decay }
+    }
+}
+
 impl Layout {
     pub fn format(&self) -> Format {
         Format {
@@ -276,22 +329,40 @@ impl Layout {
 
 impl Columns {
     /// The options that are given, as the settings of a `file` dataset.
-    pub fn settings(&self) -> autoassoc_api::Settings {
+    pub fn block(&self) -> Block {
         let Layout { header, delimiter, decimal, sheet } = &self.layout;
-        given(serde_json::json!({
-            "label": self.label, "columns": self.columns, "exclude": self.exclude, "time": self.time, "missing": self.missing,
-            "header": header, "delimiter": delimiter, "decimal": decimal, "sheet": sheet,
-        }))
+        Block::new()
+            .set("label", &self.label)
+            .set("columns", Some(&self.columns).filter(|columns| !columns.is_empty()))
+            .set("exclude", Some(&self.exclude).filter(|columns| !columns.is_empty()))
+            .set("time", &self.time)
+            .set("missing", &self.missing)
+            .set("header", header)
+            .set("delimiter", delimiter)
+            .set("decimal", decimal)
+            .set("sheet", sheet)
     }
 }
 
-/// An object's entries, without those that are null or empty lists.
-pub fn given(object: serde_json::Value) -> autoassoc_api::Settings {
-    let entries = object.as_object().into_iter().flatten();
-    entries
-        .filter(|(_, value)| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()))
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
+impl Compare {
+    pub fn request(&self) -> crate::Compare {
+        let bottlenecks: Vec<usize> = self.bottleneck.iter().map(|width| width.get()).collect();
+        let request = crate::Compare::new()
+            .file(&self.data)
+            .bottlenecks(&bottlenecks)
+            .false_alarm_rate(self.false_alarm_rate)
+            .set("scale", &self.scale)
+            .set("split", &self.split)
+            .set("split_column", &self.split_column)
+            .set("test_path", self.test_path.as_ref().map(|path| path.to_string_lossy()))
+            .set("group", &self.group)
+            .set("score_by", &self.score_by)
+            .set("model_per", &self.model_per)
+            .set("normal", &self.normal)
+            .set("contaminated", self.contaminated.then_some(true));
+        let request = self.seeds.into_iter().fold(request, |request, count| request.seeds(count.get()));
+        self.columns.block().0.iter().fold(request, |request, (key, value)| request.set(key, value))
+    }
 }
 
 fn share(text: &str) -> Result<f64, String> {

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use autoassoc_api::{Cell, Error, Result, unknown};
+use autoassoc_runner::KindSchema;
 use autoassoc_runner::{Field, Plugins};
 use clap::CommandFactory;
 
 use super::arguments::Cli;
-use super::say;
+use super::print::say;
 
 /// What the program was called as, which for one with outside plugins is not `autoassoc`.
 pub fn program_name() -> String {
@@ -35,18 +36,12 @@ pub fn plugins(plugins: &Plugins, wanted: Option<&str>) -> Result<()> {
             continue;
         }
         say(family);
-        for (kind, (description, fields)) in kinds {
+        for (kind, KindSchema { description, fields }) in kinds {
             say(format!("  {kind}: {description}"));
             fields.iter().for_each(|field| say(setting(field, wanted.is_some())));
-            let analysis = plugins
-                .analyses
-                .build(&kind.as_str().into())
-                .ok()
-                .filter(|_| *family == "analysis" && wanted.is_some());
-            analysis
-                .iter()
-                .flat_map(|analysis| analysis.outputs())
-                .for_each(|output| say(format!("      gives {}: {}", output.name, output.meaning)));
+            if wanted.is_some() {
+                say_outputs(plugins, family, kind);
+            }
         }
         if !schema.common.is_empty() {
             say(format!("  every {family} also takes:"));
@@ -58,6 +53,21 @@ pub fn plugins(plugins: &Plugins, wanted: Option<&str>) -> Result<()> {
         say(format!("`{} plugins NAME` explains the settings and columns of a family or a plugin.", program_name()));
     }
     Ok(())
+}
+
+/// The columns and tables of an analysis or a study, if it can be built without settings.
+fn say_outputs(plugins: &Plugins, family: &str, kind: &str) {
+    let declared = match family {
+        "analysis" => plugins.analyses.build(&kind.into()).map(|analysis| (analysis.outputs(), analysis.tables())),
+        "study" => plugins.studies.build(&kind.into()).map(|study| (study.outputs(), study.tables())),
+        _ => return,
+    };
+    let (outputs, tables) = declared.unwrap_or_default();
+    outputs.iter().for_each(|output| say(format!("      gives {}: {}", output.name, output.meaning)));
+    for table in tables {
+        say(format!("      gives the table {}: {}", table.name, table.meaning));
+        table.columns.iter().for_each(|column| say(format!("          {}: {}", column.name, column.meaning)));
+    }
 }
 
 fn setting(field: &Field, in_full: bool) -> String {

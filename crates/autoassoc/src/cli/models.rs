@@ -2,133 +2,103 @@
 
 use std::path::Path;
 
-use autoassoc_analysis::certificate::{Certificate, certify};
-use autoassoc_api::{Cell, Error, MatrixRef, Result, Table, row};
-use autoassoc_core::TensorFile;
+use autoassoc_analysis::detection::certificate::Certificate;
+use autoassoc_api::{Cell, Error, Result, Settings, Table, row};
 use autoassoc_data::read::Reader;
-use autoassoc_runner::Store;
-use autoassoc_tables::Manifest;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::arguments::{Columns, Layout};
-use super::{Program, remark, say};
-use crate::saved::{self, Assumptions, Saved};
+use super::arguments;
+use super::arguments::Layout;
+use super::print::{remark, say};
+use crate::{Autoencoder, Inspection, Lab};
 
-impl Program {
-    pub fn export(&self, results: &Path, run: &str, output: &Path) -> Result<()> {
-        let is_model = || TensorFile::is_ours_at(output);
-        let tables = Manifest::read(results).map_or(vec![], |manifest| manifest.tables);
-        let files = tables.iter().map(|table| format!("{table}.parquet")).chain([Manifest::FILE.to_owned()]);
-        self.overwrite_beside_data(results).reading(files.map(|file| results.join(file))).check_output(
-            output,
-            "a model file of autoassoc's",
-            is_model,
-        )?;
-        let store = Store::read(results)?;
-        let id = store.find(run).map_err(|error| error.within(results.display()))?;
-        autoassoc_tables::write_bytes(output, saved::export(&self.plugins, &store, id)?.to_bytes())?;
-        let networks = store.bundle(id)?.len();
-        say(if networks > 1 {
-            format!("{} (a bundle of {networks} networks)", output.display())
-        } else {
-            output.display().to_string()
-        });
-        Ok(())
+pub fn export(lab: &Lab, folder: &Path, run: &str, output: &Path) -> Result<()> {
+    match lab.export(folder, run, output)?.member_names().len() {
+        0 | 1 => say(output.display()),
+        networks => say(format!("{} (a bundle of {networks} networks)", output.display())),
     }
+    Ok(())
+}
 
-    pub fn apply(
-        &self,
-        [model, data, output]: [&Path; 3],
-        rate: Option<f64>,
-        threshold: Option<f64>,
-        layout: &Layout,
-    ) -> Result<()> {
-        let is_scores = || saved::apply::is_output(output);
-        self.overwrite.reading([model, data]).check_output(output, "an earlier output of `apply`", is_scores)?;
-        if !TensorFile::read(model)?.is_ours() {
-            return Err(Error::input(format!(
-                "{} has no feature names, since autoassoc did not write it; `inspect` reads such files",
-                model.display()
-            )));
+fn open(path: &Path, layout: &Layout) -> Result<Reader> {
+    let reader = Reader::open(path, &layout.format())?;
+    reader.notes.iter().for_each(|note| say(format!("read {}: {note}", path.display())));
+    Ok(reader)
+}
+
+pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
+    let arguments::Apply { model: model_path, data, output, .. } = arguments;
+    let mut model = lab.load(model_path)?;
+    arguments.false_alarm_rate.map(|rate| model.recalibrate(rate)).transpose()?;
+    arguments.threshold.into_iter().for_each(|threshold| model.set_threshold(threshold));
+    let counts = model.apply(open(data, &arguments.layout)?, output, &lab.overwrite().reading([model_path]))?;
+    let decisions = match model.threshold() {
+        Some(_) => format!("{} rejected", counts.rejected),
+        None => "no decisions, since the model has no threshold (see --threshold)".into(),
+    };
+    say(format!("{} rows: {decisions}, {} not scored; wrote {}", counts.rows, counts.unscored, output.display()));
+    print_certificates(&model)
+}
+
+pub fn decode(lab: &Lab, arguments: &arguments::Decode) -> Result<()> {
+    let arguments::Decode { model, codes, output, layout } = arguments;
+    let counts = lab.load(model)?.decode_file(open(codes, layout)?, output, &lab.overwrite().reading([model]))?;
+    say(format!("{} rows: {} with a missing code; wrote {}", counts.rows, counts.unscored, output.display()));
+    Ok(())
+}
+
+pub fn inspect(lab: &Lab, arguments: arguments::Inspect) -> Result<()> {
+    let mut model = lab.load_any(&arguments.model, &arguments.assumptions.into())?;
+    if let Some(name) = &arguments.member {
+        model = model.member(name)?;
+    }
+    let file = arguments.columns.block().set("path", arguments.data.to_string_lossy());
+    let file = serde_json::from_value(file.0.into()).map_err(Error::input)?;
+    let Inspection { values, notes } = model.inspect(&lab.plugins, file, arguments.scale.as_deref())?;
+    // On stderr, so that stdout is JSON and nothing else.
+    notes.iter().for_each(|note| remark(&format!("read {}: {note}", arguments.data.display())));
+    if arguments.json {
+        let object: Settings = values.into_iter().map(|(name, cell)| (name, json!(cell))).collect();
+        say(format!("{:#}", json!(object)));
+    } else {
+        let mut table = Table::default();
+        for (name, cell) in values.into_iter().filter(|(_, cell)| !cell.is_null()) {
+            table.push(row!["quantity" => name, "value" => cell.brief()]);
         }
-        let mut saved = Saved::read(&self.plugins, model, &Assumptions::default())?;
-        rate.map(|rate| saved.recalibrate(rate)).transpose()?;
-        saved.members.iter_mut().for_each(|member| member.threshold = threshold.or(member.threshold));
-        let reader = Reader::open(data, &layout.format())?;
-        reader.notes.iter().for_each(|note| say(format!("read {}: {note}", data.display())));
-        let counts = saved::apply::apply(&saved, reader, output)
-            .map_err(|error| if error.bad_input { error.within(data.display()) } else { error })?;
-        let decisions = match saved.members[0].threshold {
-            Some(_) => format!("{} rejected", counts.rejected),
-            None => "no decisions, since the model has no threshold (see --threshold)".into(),
-        };
-        say(format!("{} rows: {decisions}, {} not scored; wrote {}", counts.rows, counts.unscored, output.display()));
-        certificates(&saved)?.into_iter().for_each(say);
-        Ok(())
+        say(autoassoc_report::markup::aligned(&table, usize::MAX).trim_end());
     }
-
-    pub fn inspect(
-        &self,
-        [model, data]: [&Path; 2],
-        assumptions: &Assumptions,
-        columns: &Columns,
-        [scale, member]: [Option<&str>; 2],
-        json: bool,
-    ) -> Result<()> {
-        let mut file = columns.settings();
-        file.insert("path".into(), data.to_string_lossy().into());
-        let (saved, file) = (
-            Saved::read(&self.plugins, model, assumptions)?,
-            serde_json::from_value(file.into()).map_err(Error::input)?,
-        );
-        let (values, notes) = saved::inspect::inspect(&self.plugins, &saved, file, scale, member)?;
-        // On stderr, so that stdout is JSON and nothing else.
-        notes.iter().for_each(|note| remark(&format!("read {}: {note}", data.display())));
-        if json {
-            let value = |cell: Cell| match cell {
-                Cell::Null => Value::Null,
-                Cell::Bool(value) => json!(value),
-                Cell::Int(value) => json!(value),
-                Cell::Float(value) => json!(value),
-                Cell::Text(value) => json!(value),
-            };
-            say(format!("{:#}", Value::Object(values.into_iter().map(|(name, cell)| (name, value(cell))).collect())));
-        } else {
-            let mut table = Table::default();
-            values
-                .into_iter()
-                .filter(|(_, cell)| !cell.is_null())
-                .for_each(|(name, cell)| table.push(row!["quantity" => name, "value" => cell.brief()]));
-            say(autoassoc_report::markup::aligned(&table, usize::MAX).trim_end());
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 /// For each network with a threshold, what can be proved about far-away rows.
-pub fn certificates(saved: &Saved) -> Result<Vec<String>> {
+pub fn print_certificates(model: &Autoencoder) -> Result<()> {
     const MOST_MEMBERS: usize = 20;
-    let (mut lines, mut members) =
-        (vec![], saved.members.iter().filter_map(|member| Some((member, member.threshold?))));
-    for (member, threshold) in members.by_ref().take(MOST_MEMBERS) {
-        let finding = match certify(&*saved.model, &member.params, saved.score, threshold)? {
-            Certificate::Radius(radius) => {
-                // Rounded up, so that the printed claim is still true.
-                format!(
-                    "certificate: every row with a scaled feature beyond ±{} is rejected",
-                    Cell::from(radius * 1.001).brief()
-                )
-            }
-            Certificate::Unknown(why) => format!("no certificate: {why}"),
-            Certificate::Accepts(scaled) => {
-                let row = MatrixRef::from_row_major_slice(&scaled, 1, scaled.len());
-                let row = member.scaler.as_ref().map_or(row.to_owned(), |scaler| scaler.undo(row));
-                format!("no certificate: it accepts the far-away row {}", json!(row.row(0).iter().collect::<Vec<_>>()))
-            }
-        };
-        let whose = member.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
-        lines.push(format!("{whose}threshold {}; {finding}", Cell::from(threshold).brief()));
+    let names = model.member_names();
+    if names.is_empty() {
+        return print_certificate("", model);
     }
-    lines.extend(Some(members.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more members")));
-    Ok(lines)
+    names
+        .iter()
+        .take(MOST_MEMBERS)
+        .try_for_each(|name| print_certificate(&format!("{name}: "), &model.member(name)?))?;
+    if names.len() > MOST_MEMBERS && model.threshold().is_some() {
+        say(format!("and {} more members", names.len() - MOST_MEMBERS));
+    }
+    Ok(())
+}
+
+fn print_certificate(prefix: &str, model: &Autoencoder) -> Result<()> {
+    /// So that the printed claim is still true once it is rounded.
+    const ROUNDING_UP: f64 = 1.001;
+    let finding = match model.certificate()? {
+        None => return Ok(()),
+        Some(Certificate::Radius(radius)) => {
+            let radius = Cell::from(radius * ROUNDING_UP).brief();
+            format!("certificate: every row with a scaled feature beyond ±{radius} is rejected")
+        }
+        Some(Certificate::Unknown(why)) => format!("no certificate: {why}"),
+        Some(Certificate::Accepts(row)) => format!("no certificate: it accepts the far-away row {}", json!(row)),
+    };
+    say(format!("{prefix}threshold {}; {finding}", Cell::from(model.threshold()).brief()));
+    Ok(())
 }

@@ -2,163 +2,151 @@
 
 use std::path::{Path, PathBuf};
 
-use autoassoc_api::{Cell, Error, Result};
-use autoassoc_report::Report;
-use autoassoc_report::markup::aligned;
-use autoassoc_runner::{Experiment, Finished, Options, Plan, Ruling, Shard, slurm};
-use autoassoc_tables::Overwrite;
+use autoassoc_api::runs::claims;
+use autoassoc_api::{Cell, Error, Result, runs};
+use autoassoc_runner::{Tally, slurm};
 
-use super::arguments::Sweep;
-use super::{MOST_ROWS, Passed, Program, say};
+use super::arguments::ExperimentFile;
+use super::print::say;
+use super::{arguments, print};
+use crate::{Experiment, Lab, Prepared, Reproduction, Results};
 
-impl Program {
-    fn load(&self, sweep: &Sweep) -> Result<(Plan, PathBuf)> {
-        let plan = Plan::new(Experiment::load(&sweep.file, &sweep.set, &self.plugins)?, &self.plugins, self.jobs)?;
-        let out = sweep.out.clone().unwrap_or_else(|| Path::new("results").join(&plan.experiment.name));
-        say_what_was_read(&plan);
-        Ok((plan, out))
-    }
-
-    /// Refuses, before any training, a folder in which the tables or the report would replace what they may not.
-    /// Returns what the report may replace.
-    pub fn check_room(&self, plan: &Plan, out: &Path) -> Result<Overwrite> {
-        let overwrite = self.overwrite.reading(plan.experiment.inputs());
-        autoassoc_runner::check_room(plan, out, &self.options([]))?;
-        autoassoc_report::check_room(out, &overwrite)?;
-        Ok(overwrite)
-    }
-
-    /// What a command may replace that works on a folder without reading its experiment's data.
-    pub fn overwrite_beside_data(&self, results: &Path) -> Overwrite {
-        self.overwrite.reading(Experiment::named_files(&autoassoc_runner::experiment_of(results)).unwrap_or_default())
-    }
-
-    pub fn report(&self, out: &Path) -> Result<()> {
-        let (folder, experiment) = (out.to_string_lossy(), autoassoc_runner::experiment_of(out));
-        let options = self.options(["run", &experiment.to_string_lossy(), "--out", &folder]);
-        if let Err(error) = autoassoc_runner::snapshot(out, &self.plugins, &options) {
-            autoassoc_tables::Manifest::read(out).map_err(|_| error.clone())?;
-            tracing::warn!("{error}; showing the tables that the folder had before");
-        }
-        say_report(&autoassoc_report::build(out, &self.overwrite_beside_data(out))?);
-        say(format!("report: {}", out.join("report.html").display()));
-        Ok(())
-    }
-
-    pub fn plan(&self, sweep: &Sweep) -> Result<()> {
-        const MOST_VALUES: usize = 12;
-        let (plan, out) = self.load(sweep)?;
-        say(format!("{}: {} runs, plan {}", plan.experiment.name, plan.run_count(), plan.digest()));
-        for (name, values) in plan.axes() {
-            let rest = values.len().saturating_sub(MOST_VALUES);
-            let shown =
-                values.iter().take(MOST_VALUES).map(Cell::brief).chain((rest > 0).then(|| format!("and {rest} more")));
-            say(format!("  {name}: {}", shown.collect::<Vec<_>>().join(", ")));
-        }
-        plan.skipped().iter().for_each(|skipped| say(format!("skipped {skipped}")));
-        say(format!("in {}:", out.display()));
-        autoassoc_runner::status(&plan, &out)?.iter().for_each(|(state, count)| say(format!("  {count} {state}")));
-        Ok(())
-    }
-
-    pub fn run(
-        &self,
-        sweep: &Sweep,
-        shard: Option<Shard>,
-        max_failures: Option<usize>,
-        expected: Option<String>,
-    ) -> Result<Passed> {
-        let (plan, out) = self.load(sweep)?;
-        if expected.is_some_and(|expected| expected != plan.digest()) {
-            return Err(Error::input(
-                "the data, the experiment or autoassoc has changed since the plan was frozen; submit it again",
-            ));
-        }
-        plan.skipped().iter().for_each(|skipped| tracing::info!("skipped {skipped}"));
-        let (file, folder) = (sweep.file.to_string_lossy(), out.to_string_lossy());
-        let words = ["run", &file, "--out", &folder].into_iter().chain(sweep.set.iter().flat_map(|set| ["--set", set]));
-        let options = Options { max_failures, ..self.options(words) };
-        let overwrite = self.check_room(&plan, &out)?;
-        let Some(shard) = shard else {
-            return conclude(&autoassoc_runner::run(&plan, &out, &options)?, &out, &overwrite);
-        };
-        let finished = autoassoc_runner::run_shard(&plan, &out, shard, &options)?;
-        say(format!("shard {}/{}: {}", shard.index, shard.count, account(&finished)));
-        Ok(finished.failed == 0)
-    }
-
-    pub fn merge(&self, out: &Path, others: &[PathBuf]) -> Result<Passed> {
-        let (folder, experiment) = (out.to_string_lossy(), autoassoc_runner::experiment_of(out));
-        let overwrite =
-            self.overwrite_beside_data(others.first().filter(|_| !experiment.exists()).map_or(out, PathBuf::as_path));
-        autoassoc_report::check_room(out, &overwrite)?;
-        let options = self.options(["run", &experiment.to_string_lossy(), "--out", &folder]);
-        conclude(&autoassoc_runner::merge(out, others, &self.plugins, self.jobs, &options)?, out, &overwrite)
-    }
-
-    pub fn submit(
-        &self,
-        sweep: &Sweep,
-        shards: Option<usize>,
-        throttle: Option<usize>,
-        sbatch_arguments: Vec<String>,
-    ) -> Result<()> {
-        let (plan, out) = self.load(sweep)?;
-        let program =
-            std::env::current_exe().map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?;
-        self.check_room(&plan, &out)?;
-        // The frozen experiment may be submitted again, and is then replaced by its own equal.
-        let overwrite = self.overwrite.clone();
-        let submission =
-            slurm::submit(&plan, &out, &slurm::Request { program, shards, throttle, sbatch_arguments, overwrite })?;
-        say(format!("{} runs in {} shards", plan.run_count(), submission.shards));
-        if !submission.waiting.is_empty() {
-            say(format!("still in the queue: shards {}", slurm::ranges(&submission.waiting)));
-        }
-        say(submission.array.map_or("no shard needs submitting".into(), |(id, shards)| {
-            format!("array job {id}: shards {}", slurm::ranges(&shards))
-        }));
-        say(format!("merge job {}: writes {}", submission.merge, out.join("report.html").display()));
-        Ok(())
-    }
-
-    pub fn prune(&self, out: &Path) -> Result<()> {
-        let (removed, kept) = autoassoc_runner::prune(out, &self.plugins)?;
-        say(format!("removed {removed} runs, kept {kept}"));
-        Ok(())
-    }
+/// The experiment with its data read, and its folder.
+fn prepare(lab: &Lab, arguments: &ExperimentFile) -> Result<(Prepared, PathBuf)> {
+    let experiment =
+        arguments.set.iter().fold(Experiment::from_file(&arguments.file), |experiment, set| experiment.assign(set));
+    let prepared = lab.prepare(&experiment)?;
+    print::what_was_read(&prepared.plan);
+    let folder = arguments.out.clone().unwrap_or_else(|| prepared.default_folder());
+    Ok((prepared, folder))
 }
 
-pub fn say_what_was_read(plan: &Plan) {
-    for dataset in plan.dataset_records().into_iter().filter(|dataset| !dataset.notes.is_empty()) {
-        say(format!("read {}: {}\n", dataset.dataset, dataset.notes.join("\n  ")));
+pub fn plan(lab: &Lab, arguments: &ExperimentFile) -> Result<()> {
+    const MOST_VALUES: usize = 12;
+    let (Prepared { plan, .. }, folder) = prepare(lab, arguments)?;
+    say(format!("{}: {} runs, plan {}", plan.experiment.name, plan.run_count(), plan.digest()));
+    for (name, values) in plan.axes() {
+        let rest = values.len().saturating_sub(MOST_VALUES);
+        let shown =
+            values.iter().take(MOST_VALUES).map(Cell::brief).chain((rest > 0).then(|| format!("and {rest} more")));
+        say(format!("  {name}: {}", shown.collect::<Vec<_>>().join(", ")));
     }
+    plan.skipped().iter().for_each(|skipped| say(format!("skipped {skipped}")));
+    plan.previews().iter().for_each(say);
+    say(format!("in {}:", folder.display()));
+    autoassoc_runner::status(&plan, &folder)?.iter().for_each(|(state, count)| say(format!("  {count} {state}")));
+    Ok(())
 }
 
-pub fn account(finished: &Finished) -> String {
-    let failures = if finished.failed > 0 { format!(", {} failed", finished.failed) } else { String::new() };
-    format!("{} runs, {} trained now{failures}", finished.runs, finished.trained)
+pub fn run(lab: &Lab, arguments: &arguments::Run) -> Result<bool> {
+    let (mut prepared, folder) = prepare(lab, &arguments.experiment)?;
+    arguments.expect_plan.as_deref().map(|digest| prepared.plan.expect_digest(digest)).transpose()?;
+    prepared.plan.skipped().iter().for_each(|skipped| tracing::info!("skipped {skipped}"));
+    prepared.max_failures = arguments.max_failures;
+    let Some(shard) = arguments.shard else { return Ok(conclude(&lab.execute(&prepared, Some(&folder))?)) };
+    let tally = lab.execute_shard(&prepared, &folder, shard)?;
+    say(format!("shard {}/{}: {}", shard.index, shard.count, account(tally)));
+    Ok(tally.failed == 0)
 }
 
-fn say_report(report: &Report) {
-    for table in [&report.summary, &report.ranking].into_iter().filter(|table| table.height() > 0) {
-        say(aligned(table, MOST_ROWS));
+/// Prints what came of a sweep, and returns whether it passed.
+pub fn conclude(results: &Results) -> bool {
+    print::summary(results);
+    results.tables.table(claims::TABLE).into_iter().for_each(print::ledger);
+    print::answer_tables(results);
+    print::conclusions(results);
+    if let Some(model) = results.outdated_model() {
+        let model = model.display();
+        say(format!("{model} is from an earlier `compare`, and is none of these runs; `export` saves one of them"));
     }
-    report.conclusions.iter().take(MOST_ROWS).for_each(say);
+    say(format!("{}; report: {}", account(results.tally), results.page().unwrap_or_default().display()));
+    results.passed()
 }
 
-/// Builds the report, and prints what came of the sweep.
-fn conclude(finished: &Finished, out: &Path, overwrite: &Overwrite) -> Result<Passed> {
-    say_report(&autoassoc_report::build(out, overwrite)?);
-    if let Some(model) = super::compare::earlier_model(out) {
+fn account(Tally { runs, trained, failed }: Tally) -> String {
+    let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+    format!("{runs} runs, {trained} trained now{failures}")
+}
+
+pub fn report(lab: &Lab, folder: &Path) -> Result<()> {
+    let results = lab.report(folder)?;
+    print::summary(&results);
+    print::answer_tables(&results);
+    print::conclusions(&results);
+    say(format!("report: {}", results.page().unwrap_or_default().display()));
+    Ok(())
+}
+
+pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
+    let request = arguments.request();
+    let folder = arguments.out.clone().unwrap_or_else(|| request.default_folder());
+    let prepared = lab.prepare_comparison(&request, Some(&folder))?;
+    print::what_was_read(prepared.plan());
+    let compared = lab.execute_comparison(prepared)?;
+    let results = &compared.results;
+    print::answer_tables(results);
+    say(format!("experiment: {}", folder.join(crate::compare::EXPERIMENT).display()));
+    say(format!("report: {}", results.page().unwrap_or_default().display()));
+    if compared.models.is_empty() {
+        return Err(Error::failure(format!("no run can be chosen; see {}", folder.join("runs.csv").display())));
+    }
+    for saved in &compared.models {
+        let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
+        let path = folder.join(&saved.file);
         say(format!(
-            "{} is from an earlier `compare`, and is none of these runs; `export` saves one of them",
-            model.display()
+            "model: {} ({name} {widths}, the best network on the first split's validation rows)",
+            path.display()
         ));
+        if compared.is_detection {
+            super::models::print_certificates(&saved.model)?;
+        }
     }
-    if !finished.rulings.is_empty() {
-        say(super::reproduce::ledger(&finished.rulings));
+    say("");
+    print::conclusions(results);
+    Ok(results.passed())
+}
+
+pub fn reproduce(lab: &Lab, arguments: arguments::Reproduce) -> Result<bool> {
+    let arguments::Reproduce { names, out, experiments, set } = arguments;
+    let reproduced = lab.reproduce(&Reproduction { names, experiments, overrides: set }, &out)?;
+    if let Some(main) = &reproduced.main {
+        print::summary(main);
+        print::answer_tables(main);
+        print::conclusions(main);
+        say("");
     }
-    say(format!("{}; report: {}", account(finished), out.join("report.html").display()));
-    Ok(finished.failed == 0 && finished.rulings.iter().all(|ruling: &Ruling| ruling.passed))
+    let (checks, failed) = (&reproduced.checks, reproduced.failed_runs);
+    print::ledger(checks);
+    let passed = (0..checks.height()).filter(|&row| checks.is(claims::PASSED, row)).count();
+    let failures = if failed > 0 { format!(", and {failed} runs failed") } else { String::new() };
+    say(format!("{passed} of {} checks pass{failures}; ledger: {}", checks.height(), reproduced.page.display()));
+    Ok(failed == 0 && passed == checks.height())
+}
+
+pub fn submit(lab: &Lab, arguments: arguments::Submit) -> Result<()> {
+    let (prepared, folder) = prepare(lab, &arguments.experiment)?;
+    let request = slurm::Request {
+        program: std::env::current_exe()
+            .map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?,
+        shards: arguments.shards.map(usize::from),
+        throttle: arguments.throttle.map(usize::from),
+        sbatch_arguments: arguments.sbatch,
+    };
+    let submission = lab.submit(&prepared, &folder, &request)?;
+    say(format!("{} runs in {} shards", prepared.plan.run_count(), submission.shards));
+    if !submission.waiting.is_empty() {
+        say(format!("still in the queue: shards {}", slurm::ranges(&submission.waiting)));
+    }
+    match submission.array {
+        Some((id, shards)) => say(format!("array job {id}: shards {}", slurm::ranges(&shards))),
+        None => say("no shard needs submitting"),
+    }
+    say(format!("merge job {}: writes {}", submission.merge, folder.join(autoassoc_report::PAGE).display()));
+    Ok(())
+}
+
+pub fn prune(lab: &Lab, folder: &Path) -> Result<()> {
+    let (removed, kept) = autoassoc_runner::prune(folder, &lab.plugins)?;
+    say(format!("removed {removed} runs, kept {kept}"));
+    Ok(())
 }

@@ -51,8 +51,10 @@ fn all_of_a_files_mistakes_are_shown_at_once() {
     let lab = Lab::new();
     let cases: [(&str, &[&str]); 4] = [
         (
-            "lr = 1\n[[dataset]]\nkind = 'iris'\nscale = 'std'\n[[model]]\nbottleneck = [0, 'a']\nactivation = 'tan'\nseeds = 3\n\
-             delta = 2\n[[optimizer]]\nkind = 'adam'\nlr = -1\nbeta1 = nan\nweight_decay = 1\nmemory = 3\n[[analysis]]\nkind = ['census', 'kernel_pca']",
+            "lr = 1\n[[dataset]]\nkind = 'iris'\nscale = 'std'\n[[model]]\nbottleneck = [0, 'a']\n\
+             activation = 'tan'\nseeds = 3\n\
+             delta = 2\n[[optimizer]]\nkind = 'adam'\nlr = -1\nbeta1 = nan\nweight_decay = 1\nmemory = 3\n\
+             [[analysis]]\nkind = ['census', 'kernel_pca']",
             &[
                 "e.toml:1: unknown key `lr`; it belongs in [[optimizer]]",
                 "e.toml:4: unknown scale `std`. Valid: standard",
@@ -124,19 +126,24 @@ proptest! {
 
     #[test]
     fn no_value_of_any_setting_causes_a_panic(choice in any::<prop::sample::Index>(), value in prop::sample::select(&[
-        "0", "-1", "1", "1e300", "1e-300", "9223372036854775807", "''", "'label'", "true", "[]", "[[]]", "[0]", "[[1, 2], [3]]", "[[[1]]]", "{}", "{ from = 1, to = 0 }",
+        "0", "-1", "1", "1e300", "1e-300", "9223372036854775807", "''", "'label'", "true",
+        "[]", "[[]]", "[0]", "[[1, 2], [3]]", "[[[1]]]", "{}", "{ from = 1, to = 0 }",
     ][..])) {
         let (lab, plugins) = (Lab::new(), autoassoc::plugins());
         let catalogue = plugins.catalogue();
         let settings: Vec<_> = ["dataset", "model", "optimizer", "analysis", "study"].into_iter().flat_map(|family| {
             let schema = &catalogue[family];
-            schema.kinds.iter().flat_map(move |(kind, (_, fields))| fields.iter().chain(&schema.common).map(move |field| (family, kind, &field.name)))
+            schema.kinds.iter().flat_map(move |(kind, own)| {
+                own.fields.iter().chain(&schema.common).map(move |field| (family, kind, &field.name))
+            })
         }).filter(|(_, _, key)| !["max_steps", "products", "rows"].contains(&key.as_str())).collect();
         let (family, kind, key) = choice.get(&settings);
-        lab.write("e.toml", "dataset = { kind = 'helix' }\nmodel = { bottleneck = 1, activation = 'identity' }\noptimizer = { max_steps = 3 }");
+        lab.write("e.toml", "dataset = { kind = 'helix' }\nmodel = { bottleneck = 1, activation = 'identity' }\n\
+         optimizer = { max_steps = 3 }");
         let (kind, setting) = (format!("{family}.kind={kind}"), format!("{family}.{key}={value}"));
         let output = lab.command("run e.toml").args(["--set", &kind, "--set", &setting]).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
-        prop_assert!(matches!(output.status.code(), Some(0..=2)) && !stderr.contains("panicked"), "{kind} {setting}: {stderr}");
+        let is_orderly = matches!(output.status.code(), Some(0..=2)) && !stderr.contains("panicked");
+        prop_assert!(is_orderly, "{kind} {setting}: {stderr}");
     }
 }

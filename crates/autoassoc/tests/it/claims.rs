@@ -5,11 +5,11 @@ use crate::support::{Lab, assert_has};
 #[test]
 fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
     let lab = Lab::new();
-    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments")).unwrap();
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../experiments")).unwrap();
     let mut claims: Vec<String> =
         folder.map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned()).collect();
     claims.retain(|name| !["linear_vs_nonlinear", "large"].contains(&name.as_str()));
-    assert_eq!(claims.len(), 23);
+    assert_eq!(claims.len(), 24);
     lab.ok(&format!("reproduce {}", claims.join(" ")));
     let ledger = lab.read("results/claims.csv");
     assert!(ledger.starts_with("claim,source,measured,expected,passed,"));
@@ -17,7 +17,7 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
         let has_control = ledger.lines().any(|line| line.starts_with(&format!("{claim},")) && line.ends_with(",true"));
         assert_eq!(has_control, !["gradient_form", "optimizer_census"].contains(&claim.as_str()), "{claim}");
     }
-    assert_eq!(lab.read("results/report.html").matches("<div class=figures>\n<figure>").count(), 23);
+    assert_eq!(lab.read("results/report.html").matches("<div class=\"figures\"><figure>").count(), 24);
 }
 
 #[test]

@@ -22,7 +22,10 @@ fn it_claims_no_gain_on_gaussian_data_at_its_rank() {
         "flat.csv",
         csv(&dataset(json!({ "kind": "gaussian", "spectrum": [4, 1], "features": 6, "noise": 0.1 }))),
     );
-    assert!(!lab.ok("compare flat.csv --bottleneck 2").contains("nonlinearity helps"));
+    let printed = lab.ok("compare flat.csv --bottleneck 2");
+    let table = lab.table("results/flat/comparison");
+    assert_eq!((table.height(), table.number("pairs", 0)), (1, Some(10.0)));
+    assert!(table.number("gain_low", 0).unwrap() <= 0.0 && !printed.contains("nonlinearity helps"), "{printed}");
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use autoassoc::api::linalg::{add_scaled, norm};
-use autoassoc::api::{
-    Batch, BatchEngine, BatchStep, Iterate, Matrix, Model, Noise, Problem, Real, Slots, TrainingData, random,
-};
+use autoassoc::api::{Batch, BatchEngine, BatchStep, Iterate, Model, Problem, Slots};
+use autoassoc::numerics::linalg::{add_scaled, norm};
+use autoassoc::numerics::{Matrix, Noise, TrainingData, random};
+use autoassoc_numerics::Real;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
@@ -49,18 +49,22 @@ fn cases(
         any::<[bool; 4]>(),
     );
     let data = (select(&[1, 2, 7, 33, 150, 700][..]), 1..40_usize, prop::option::weighted(0.2, 1..7_usize));
-    (network, data, select(costs), select(&[0.0, 0.3][..]), select(scales), 0..1000_u64).prop_map(
-        |((bottleneck, hidden, activation, code, [bias, tied, squashed, bypass]), (rows, features, targets), cost, decay, scale, seed)| Case {
-            own: json!({
-                "bottleneck": bottleneck, "hidden": hidden, "activation": activation, "bottleneck_activation": code, "bias": bias,
-                "bypass": bypass, "tied": tied && targets.is_none(), "output": if squashed || cost == "cross_entropy" { "sigmoid" } else { "identity" },
-            }),
-            common: json!({ "cost": cost, "weight_decay": decay, "init_scale": scale, "perturbation": 0.1 }),
-            shape: (rows, features),
-            targets,
-            seed,
-        },
-    )
+    let common = (select(costs), select(&[0.0, 0.3][..]), select(scales));
+    (network, data, common, 0..1000_u64).prop_map(|(network, (rows, features, targets), (cost, decay, scale), seed)| {
+        let (bottleneck, hidden, activation, code, [bias, tied, squashed, bypass]) = network;
+        let own = json!({
+            "bottleneck": bottleneck,
+            "hidden": hidden,
+            "activation": activation,
+            "bottleneck_activation": code,
+            "bias": bias,
+            "bypass": bypass,
+            "tied": tied && targets.is_none(),
+            "output": if squashed || cost == "cross_entropy" { "sigmoid" } else { "identity" },
+        });
+        let common = json!({ "cost": cost, "weight_decay": decay, "init_scale": scale, "perturbation": 0.1 });
+        Case { own, common, shape: (rows, features), targets, seed }
+    })
 }
 
 fn distance(first: &[f64], second: &[f64]) -> f64 {
@@ -152,27 +156,38 @@ proptest! {
     }
 
     #[test]
-    fn the_engines_agree_on_linear_networks_which_see_only_the_factor(mut case in cases(&["identity"], &["squared"], &[1.0])) {
+    fn the_engines_agree_on_linear_networks_which_see_only_the_factor(
+        mut case in cases(&["identity"], &["squared"], &[1.0]),
+    ) {
         case.own["output"] = "identity".into();
         assert_engines_agree(&case);
     }
 
     #[test]
-    fn the_engines_agree_on_an_output_layer_over_one_or_two_units(mut case in cases(&ALL, &["squared"], &[1.0]), units in 1..3, is_deep: bool) {
+    fn the_engines_agree_on_an_output_layer_over_one_or_two_units(
+        mut case in cases(&ALL, &["squared"], &[1.0]),
+        units in 1..3,
+        is_deep: bool,
+    ) {
         (case.own["bottleneck"], case.own["output"]) = (json!(units), "identity".into());
         case.own["hidden"] = if is_deep { json!([2, 5]) } else { json!([]) };
         assert_engines_agree(&case);
     }
 
     #[test]
-    fn the_engines_agree_where_units_are_saturated(mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 100.0])) {
+    fn the_engines_agree_where_units_are_saturated(
+        mut case in cases(&["sigmoid", "tanh"], &["squared"], &[30.0, 100.0]),
+    ) {
         // With larger weights, or more such layers, the rounding of a weighted sum alone would exceed 1e-12.
         (case.own["hidden"], case.own["output"], case.own["bypass"]) = (json!([]), "identity".into(), false.into());
         assert_engines_agree(&case);
     }
 
     #[test]
-    fn gradients_and_hessian_products_are_derivatives(mut case in cases(&SMOOTH, &["squared", "cross_entropy"], &[1.0]), term in 0..4) {
+    fn gradients_and_hessian_products_are_derivatives(
+        mut case in cases(&SMOOTH, &["squared", "cross_entropy"], &[1.0]),
+        term in 0..4,
+    ) {
         match term {
             0 => penalise(&mut case, [true, true, false]),
             1 => {
@@ -181,7 +196,8 @@ proptest! {
             }
             2 => {
                 case.common["cost"] = "nested".into();
-                (case.own["hidden"], case.own["output"], case.own["bypass"]) = (json!([]), "identity".into(), false.into());
+                case.own["hidden"] = json!([]);
+                (case.own["output"], case.own["bypass"]) = ("identity".into(), false.into());
             }
             _ => {}
         }
@@ -194,10 +210,11 @@ proptest! {
         });
         let slope = (ahead.value.objective - behind.value.objective) / (2.0 * step);
         let size = (norm(&at.gradient) + at.value.objective.abs()) * norm(&direction);
-        prop_assert!((slope - autoassoc::api::linalg::dot(&at.gradient, &direction)).abs() < 1e-8 * size);
+        prop_assert!((slope - autoassoc::numerics::linalg::dot(&at.gradient, &direction)).abs() < 1e-8 * size);
         let mut product = vec![0.0; params.len()];
         problem.hessian_product(&params, &direction, &mut product);
-        let difference: Vec<f64> = ahead.gradient.iter().zip(&behind.gradient).map(|(a, b)| (a - b) / (2.0 * step)).collect();
+        let pairs = ahead.gradient.iter().zip(&behind.gradient);
+        let difference: Vec<f64> = pairs.map(|(a, b)| (a - b) / (2.0 * step)).collect();
         prop_assert!(distance(&product, &difference) < 1e-7 * (norm(&product) + size));
     }
 }

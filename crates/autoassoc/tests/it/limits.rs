@@ -21,7 +21,8 @@ fn a_closed_stderr_does_not_stop_the_work() {
 #[test]
 fn a_layer_too_wide_to_solve_for_gets_another_optimizer() {
     let runs = Lab::new().run(
-        "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2, hidden = [[8], [50000]] }\noptimizer = { max_steps = 1 }",
+        "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2, hidden = [[8], [50000]] }\n\
+         optimizer = { max_steps = 1 }",
     );
     let mut optimizers = texts(&runs, "optimizer");
     optimizers.sort();
@@ -57,7 +58,10 @@ fn what_does_not_fit_in_memory_is_refused_or_skipped_and_the_rest_is_kept() {
 #[test]
 fn a_fine_landscape_makes_a_small_page() {
     let lab = Lab::new();
-    lab.run("dataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { max_steps = 10 }\nanalysis = { kind = 'landscape', points = 200 }");
+    lab.run(
+        "dataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { max_steps = 10 }\n\
+     analysis = { kind = 'landscape', points = 200 }",
+    );
     assert!(lab.table("out/landscape").height() == 40_000 && lab.read("out/report.html").len() < 1_500_000);
 }
 
@@ -65,8 +69,10 @@ fn a_fine_landscape_makes_a_small_page() {
 fn a_sample_is_drawn_from_a_grid_that_could_not_be_listed() {
     let lab = Lab::new();
     let blocks = [
-        "{ bottleneck = 2, weight_decay = { from = 0, to = 1, steps = 2000 }, init_scale = { from = 1, to = 2, steps = 2000 } }",
-        "{ bottleneck = 1, weight_decay = { from = 0, to = 1, steps = 2000 }, init_scale = { from = 1, to = 2, steps = 2000 } }",
+        "{ bottleneck = 2, weight_decay = { from = 0, to = 1, steps = 2000 }, init_scale = { from = 1, to = 2, \
+         steps = 2000 } }",
+        "{ bottleneck = 1, weight_decay = { from = 0, to = 1, steps = 2000 }, init_scale = { from = 1, to = 2, \
+         steps = 2000 } }",
     ];
     let sampled = |models: [&str; 2]| {
         lab.run(&format!(
@@ -85,8 +91,10 @@ fn a_sample_is_drawn_from_a_grid_that_could_not_be_listed() {
 fn a_member_of_a_large_bundle_is_judged_against_some_of_the_others() {
     let centres: Vec<String> = (0..120).map(|class| format!("[{class}, 0, 0]")).collect();
     let runs = Lab::new().run(&format!(
-        "dataset = {{ kind = 'clusters', rows = 1200, spread = 0.01, centres = [{}], model_per = 'label', test_fraction = 0.3, scale = 'none' }}\n\
-         model = {{ bottleneck = 1, activation = 'identity', weight_decay = 1.0 }}\nanalysis = {{ kind = 'detection' }}",
+        "dataset = {{ kind = 'clusters', rows = 1200, spread = 0.01, centres = [{}], model_per = 'label', \
+         test_fraction = 0.3, scale = 'none' }}\n\
+         model = {{ bottleneck = 1, activation = 'identity', weight_decay = 1.0 }}\n\
+         analysis = {{ kind = 'detection' }}",
         centres.join(", ")
     ));
     assert_eq!((numbers(&runs, "roc_auc"), numbers(&runs, "test_rows")), (vec![1.0; 120], vec![3.0; 120]));

@@ -12,8 +12,10 @@ fn detector(lab: &Lab, model: &str, analysis: &str) -> Table {
         lab.write("wine.csv", csv(&dataset(json!("wine"))));
     }
     let runs = lab.run(&format!(
-        "dataset = {{ kind = 'file', path = 'wine.csv', label = 'label', normal = 1, test_fraction = 0.2, validation_fraction = 0.35 }}\n\
-         model = {{ bottleneck = 2, {model} }}\nanalysis = {{ kind = 'detection', {analysis} }}\noptimizer = {{ max_steps = 100 }}"
+        "dataset = {{ kind = 'file', path = 'wine.csv', label = 'label', normal = 1, test_fraction = 0.2, \
+         validation_fraction = 0.35 }}\n\
+         model = {{ bottleneck = 2, {model} }}\nanalysis = {{ kind = 'detection', {analysis} }}\n\
+         optimizer = {{ max_steps = 100 }}"
     ));
     lab.ok(&format!("export out --run {} -o m", runs.get("run_id", 0)));
     runs
@@ -28,7 +30,10 @@ fn applied(lab: &Lab, file: &str, options: &str) -> Table {
 #[test]
 fn apply_on_the_training_file_gives_the_training_cost_whatever_the_order_of_columns() {
     let (lab, mut wine) = (Lab::new(), dataset(json!("wine")));
-    let runs = lab.run("analysis = []\ndataset = { kind = 'wine' }\nmodel = { bottleneck = 3, hidden = [5], tied = true }\noptimizer = { max_steps = 30 }");
+    let runs = lab.run(
+        "analysis = []\ndataset = { kind = 'wine' }\n\
+     model = { bottleneck = 3, hidden = [5], tied = true }\noptimizer = { max_steps = 30 }",
+    );
     lab.ok(&format!("export out --run {} -o m", &texts(&runs, "run_id")[0][..6]));
     let scored = applied(&lab, &csv(&wine), "");
     assert!((0.5 * numbers(&scored, "score").iter().sum::<f64>() / numbers(&runs, "cost")[0] - 1.0).abs() < 1e-13);
@@ -41,7 +46,7 @@ fn apply_on_the_training_file_gives_the_training_cost_whatever_the_order_of_colu
     for layer in 0..4 {
         let units =
             tensor(&format!("layers.{layer}.weight")).chunks(row.len()).zip(tensor(&format!("layers.{layer}.bias")));
-        let sums = units.map(|(weights, bias)| autoassoc::api::linalg::dot(weights, &row) + bias);
+        let sums = units.map(|(weights, bias)| autoassoc::numerics::linalg::dot(weights, &row) + bias);
         row = sums.map(|sum| if layer < 3 { 1.0 / (1.0 + (-sum).exp()) } else { sum }).collect();
     }
     let proline = row[12] * tensor("scaler.spread")[12] + tensor("scaler.offset")[12];
@@ -103,7 +108,8 @@ fn the_threshold_meets_its_rate_and_moves_without_retraining() {
     let experiment = |rate: f64| {
         format!(
             "dataset = {{ kind = 'gaussian', rows = 20000, test_fraction = 0.5, validation_fraction = 0.4 }}\n\
-             model = {{ bottleneck = 2, activation = 'identity' }}\nanalysis = {{ kind = 'detection', false_alarm_rate = {rate} }}"
+             model = {{ bottleneck = 2, activation = 'identity' }}\n\
+             analysis = {{ kind = 'detection', false_alarm_rate = {rate} }}"
         )
     };
     let rows = csv(&dataset(json!({ "kind": "gaussian", "rows": 20000 })));
@@ -141,10 +147,10 @@ fn every_row_beyond_the_certified_radius_is_rejected() {
                 ray = last
                     .1
                     .chunks(last.0[1])
-                    .map(|weights| autoassoc::api::linalg::dot(weights, &ray[..weights.len()]))
+                    .map(|weights| autoassoc::numerics::linalg::dot(weights, &ray[..weights.len()]))
                     .collect();
             }
-            let length = 1.0001 * radius / autoassoc::api::linalg::max_abs(&ray);
+            let length = 1.0001 * radius / autoassoc::numerics::linalg::max_abs(&ray);
             (0..13).for_each(|i| {
                 far.features[(row, i)] =
                     length * ray[i] * file.tensors["scaler.spread"].1[i] + file.tensors["scaler.offset"].1[i]
@@ -163,7 +169,7 @@ fn without_a_certificate_it_says_so_and_for_pca_gives_a_far_row_that_is_accepted
     );
     assert!(detector(&lab, "activation = 'identity'", "").get("certified_radius", 0).is_null());
     let far = lab.table("out/accepted_far");
-    assert!(autoassoc::api::linalg::max_abs(&numbers(&far, "value")) > 1e5);
+    assert!(autoassoc::numerics::linalg::max_abs(&numbers(&far, "value")) > 1e5);
     assert_eq!(
         texts(
             &applied(&lab, &format!("{}\n{}\n", texts(&far, "feature").join(","), texts(&far, "value").join(",")), ""),
@@ -178,7 +184,8 @@ fn a_bundle_verifies_a_claimed_class_and_identifies_an_unknown_one() {
     let (lab, mut iris) = (Lab::new(), dataset(json!("iris")));
     let runs = lab.run(
         "dataset = { kind = 'iris', model_per = 'label', test_fraction = 0.2, validation_fraction = 0.3 }\n\
-         model = { bottleneck = 1, weight_decay = 0.1 }\nanalysis = { kind = 'detection' }\nstudy = { kind = 'identification' }",
+         model = { bottleneck = 1, weight_decay = 0.1 }\nanalysis = { kind = 'detection' }\n\
+         study = { kind = 'identification' }",
     );
     assert!(
         texts(&runs, "member") == ["setosa", "versicolor", "virginica"]

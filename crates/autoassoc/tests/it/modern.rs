@@ -18,7 +18,8 @@ fn optimizers_schedules_and_activations_match_pytorch_step_for_step() {
         let (lab, expected) = (Lab::new(), case[2].as_array().unwrap());
         let runs = lab.run(&format!(
             "analysis = []\ndataset = {{ kind = 'iris' }}\noptimizer = {{ {}, epochs = 24, record_every = 1 }}\n\
-             model = {{ bottleneck = 2, hidden = [5], activation = {}, engine = ['fused', 'burn'], init = {{ kind = 'explicit', weights = {} }} }}",
+             model = {{ bottleneck = 2, hidden = [5], activation = {}, engine = ['fused', 'burn'], \
+             init = {{ kind = 'explicit', weights = {} }} }}",
             case[1].as_str().unwrap(),
             case[0],
             reference["start"]
@@ -36,8 +37,10 @@ fn noisy_mini_batch_runs_are_alike_on_both_engines_and_in_both_precisions() {
     let lab = Lab::new();
     let runs = lab.run(
         "analysis = []\ndataset = { kind = 'wine' }\n\
-         model = { bottleneck = 2, hidden = [9], activation = 'silu', bypass = true, engine = ['fused', 'burn'], precision = ['f64', 'f32'] }\n\
-         optimizer = { kind = ['adamw', 'muon', 'gd'], batch_size = 50, epochs = 5, noise = 0.3, masking = 0.1, warmup = 3 }",
+         model = { bottleneck = 2, hidden = [9], activation = 'silu', bypass = true, engine = ['fused', 'burn'], \
+         precision = ['f64', 'f32'] }\n\
+         optimizer = { kind = ['adamw', 'muon', 'gd'], batch_size = 50, epochs = 5, noise = 0.3, masking = 0.1, \
+         warmup = 3 }",
     );
     assert_eq!(numbers(&runs, "steps"), [20.0; 12]);
     for rows in runs.groups(&["optimizer"], &runs.rows()).into_values() {
@@ -55,8 +58,10 @@ fn threads_change_no_bit_of_one_large_run() {
     let lab = Lab::new();
     lab.write(
         "e.toml",
-        "analysis = []\ndataset = { kind = 'digits' }\nmodel = { bottleneck = 8, hidden = [200], activation = 'gelu', precision = 'f32' }\n\
-         optimizer = { stages = [{ kind = 'muon', batch_size = 100, epochs = 1, noise = 0.1 }, { kind = 'adam', batch_size = 900, epochs = 2 }, { kind = 'lbfgs', max_steps = 3 }] }",
+        "analysis = []\ndataset = { kind = 'digits' }\n\
+         model = { bottleneck = 8, hidden = [200], activation = 'gelu', precision = 'f32' }\n\
+         optimizer = { stages = [{ kind = 'muon', batch_size = 100, epochs = 1, noise = 0.1 }, { kind = 'adam', \
+         batch_size = 900, epochs = 2 }, { kind = 'lbfgs', max_steps = 3 }] }",
     );
     for jobs in [1, 3] {
         lab.ok(&format!("run e.toml --out out{jobs} --jobs {jobs}"));
@@ -68,7 +73,8 @@ fn threads_change_no_bit_of_one_large_run() {
 fn the_final_cost_of_an_f32_run_is_that_of_its_weights_in_f64() {
     let lab = Lab::new();
     let runs = lab.run(
-        "dataset = { kind = 'wine' }\nmodel = { bottleneck = 2, hidden = [6], activation = 'tanh', bypass = true, tied = true, precision = 'f32' }\n\
+        "dataset = { kind = 'wine' }\n\
+         model = { bottleneck = 2, hidden = [6], activation = 'tanh', bypass = true, tied = true, precision = 'f32' }\n\
          optimizer = { max_steps = 40 }",
     );
     lab.ok(&format!("export out --run {} -o m", runs.get("run_id", 0)));
@@ -94,7 +100,8 @@ fn fresh_noise_leads_a_linear_network_to_the_wiener_filter() {
     // The start is the stationary point without noise. With it, a mode of variance v is shrunk by v / (v + σ²).
     let lab = Lab::new();
     let runs = lab.run(
-        "dataset = { kind = 'gaussian', rows = 2000, spectrum = [4.0, 1.0, 0.01], scale = 'center' }\nanalysis = { kind = ['components', 'hessian'] }\n\
+        "dataset = { kind = 'gaussian', rows = 2000, spectrum = [4.0, 1.0, 0.01], scale = 'center' }\n\
+         analysis = { kind = ['components', 'hessian'] }\n\
          model = { bottleneck = 2, activation = 'identity', init = 'pca' }\n\
          optimizer = { kind = 'adam', lr = 0.01, schedule = 'linear', epochs = 1000, noise = 1.0 }",
     );
@@ -108,7 +115,8 @@ fn fresh_noise_leads_a_linear_network_to_the_wiener_filter() {
 #[test]
 fn with_epochs_patience_counts_epochs_and_the_default_steps_are_no_limit() {
     let lab = Lab::new();
-    let common = "analysis = []\ndataset = { kind = 'wine', validation_fraction = 0.7 }\nmodel = { bottleneck = 3, hidden = [20], activation = 'tanh' }\n";
+    let common = "analysis = []\ndataset = { kind = 'wine', validation_fraction = 0.7 }\n\
+     model = { bottleneck = 3, hidden = [20], activation = 'tanh' }\n";
     let early = lab.run(&format!(
         "{common}optimizer = {{ kind = 'adam', lr = 0.02, batch_size = 8, epochs = 900, patience = 5 }}"
     ));
@@ -124,10 +132,12 @@ fn with_epochs_patience_counts_epochs_and_the_default_steps_are_no_limit() {
 #[test]
 fn the_pca_start_is_pca_wherever_the_network_can_be() {
     let runs = Lab::new().run(
-        "dataset = { kind = 'wine', scale = ['standard', 'none'] }\noptimizer = { kind = 'gd', max_steps = 0 }\nanalysis = { kind = 'pca' }\nmodel = [\n\
+        "dataset = { kind = 'wine', scale = ['standard', 'none'] }\noptimizer = { kind = 'gd', max_steps = 0 }\n\
+         analysis = { kind = 'pca' }\nmodel = [\n\
          { bottleneck = 3, init = 'pca', bias = [true, false], activation = 'identity' },\n\
          { bottleneck = 3, init = 'pca', bypass = true, hidden = [[], [8, 8]], activation = ['silu', 'sigmoid'] },\n\
-         { bottleneck = 3, init = 'pca', bypass = true, hidden = [8], activation = 'sigmoid', bottleneck_activation = 'identity', bias = [true, false] }]",
+         { bottleneck = 3, init = 'pca', bypass = true, hidden = [8], activation = 'sigmoid', \
+         bottleneck_activation = 'identity', bias = [true, false] }]",
     );
     let gaps = numbers(&runs, "pca_gap");
     assert!(gaps.len() == 16 && gaps.iter().all(|gap| gap.abs() < 1e-9), "{gaps:?}");
@@ -148,7 +158,8 @@ fn the_geodesic_start_unrolls_a_spiral_that_the_pca_start_does_not() {
     lab.write("spiral.csv", csv(&Dataset::new(Matrix::from_fn(600, 2, point))));
     let runs = lab.run(
         "seeds = 2\nanalysis = []\ndataset = { kind = 'file', path = 'spiral.csv', test_fraction = 0.2 }\n\
-         model = { bottleneck = 1, hidden = [32, 32], activation = 'silu', bottleneck_activation = 'identity', bypass = true, init = ['geodesic', 'pca'] }\n\
+         model = { bottleneck = 1, hidden = [32, 32], activation = 'silu', bottleneck_activation = 'identity', \
+         bypass = true, init = ['geodesic', 'pca'] }\n\
          optimizer = { kind = 'muon', batch_size = 128, max_steps = 1000, warmup = 30 }",
     );
     let (starts, costs) = (texts(&runs, "model_init"), numbers(&runs, "test_cost"));
@@ -162,11 +173,14 @@ fn the_geodesic_start_unrolls_a_spiral_that_the_pca_start_does_not() {
 #[test]
 fn he_weights_have_twice_the_inverse_of_the_inputs_as_variance() {
     let lab = Lab::new();
-    let runs = lab.run("analysis = []\ndataset = { kind = 'digits' }\nmodel = { bottleneck = 200, init = 'he' }\noptimizer = { kind = 'gd', max_steps = 0 }");
+    let runs = lab.run(
+        "analysis = []\ndataset = { kind = 'digits' }\nmodel = { bottleneck = 200, init = 'he' }\n\
+     optimizer = { kind = 'gd', max_steps = 0 }",
+    );
     lab.ok(&format!("export out --run {} -o m", runs.get("run_id", 0)));
     let tensors = TensorFile::read(&lab.path("m")).unwrap().tensors;
     for (name, inputs) in [("layers.0.weight", 64.0), ("layers.1.weight", 200.0)] {
-        let variance = autoassoc::api::linalg::norm(&tensors[name].1).powi(2) / 12_800.0;
+        let variance = autoassoc::numerics::linalg::norm(&tensors[name].1).powi(2) / 12_800.0;
         assert!((variance * inputs / 2.0 - 1.0).abs() < 4.0 * (2.0_f64 / 12_800.0).sqrt());
     }
 }
@@ -176,8 +190,10 @@ fn on_large_data_curves_use_a_sample_and_say_so_and_final_costs_do_not() {
     let lab = Lab::new();
     let experiment = |optimizer: &str, model: &str| {
         lab.run(&format!(
-            "analysis = []\ndataset = {{ kind = 'gaussian', rows = 12_000, features = 40, noise = 0.5, test_fraction = 0.5 }}\n\
-             model = {{ bottleneck = 4, hidden = [128], activation = 'tanh', weight_decay = 30.0, {model} }}\noptimizer = {{ {optimizer} }}"
+            "analysis = []\ndataset = {{ kind = 'gaussian', rows = 12_000, features = 40, noise = 0.5, \
+             test_fraction = 0.5 }}\n\
+             model = {{ bottleneck = 4, hidden = [128], activation = 'tanh', weight_decay = 30.0, {model} }}\n\
+             optimizer = {{ {optimizer} }}"
         ))
     };
     let runs = experiment("kind = 'adam', batch_size = 100, epochs = 1", "");
@@ -207,7 +223,8 @@ fn test_rows_may_come_in_a_file_of_their_own() {
     lab.write("test.csv", lines[..1].iter().chain(&lines[121..]).map(reversed).collect::<String>());
     let experiment = |files: &str| {
         format!(
-            "dataset = {{ kind = 'file', label = 'label', validation_fraction = 0.2, {files} }}\nmodel = {{ bottleneck = 2, activation = 'identity' }}"
+            "dataset = {{ kind = 'file', label = 'label', validation_fraction = 0.2, {files} }}\n\
+             model = {{ bottleneck = 2, activation = 'identity' }}"
         )
     };
     let [one, two] = ["path = 'whole.csv', split_column = 'part'", "path = 'train.csv', test_path = 'test.csv'"]
@@ -231,7 +248,8 @@ fn an_unfinished_sweep_reports_what_it_has_and_ctrl_c_says_how_to_go_on() {
     let lab = Lab::new();
     lab.write(
         "e.toml",
-        "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { kind = 'adam', batch_size = 9, epochs = [1, 1_000_000_000_000] }",
+        "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\n\
+         optimizer = { kind = 'adam', batch_size = 9, epochs = [1, 1_000_000_000_000] }",
     );
     let mut sweep = lab.command("run e.toml --out out --jobs 1").stderr(std::process::Stdio::piped()).spawn().unwrap();
     let report = loop {
@@ -243,7 +261,7 @@ fn an_unfinished_sweep_reports_what_it_has_and_ctrl_c_says_how_to_go_on() {
     };
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", sweep.id())]).status().unwrap();
     let output = sweep.wait_with_output().unwrap();
-    assert_has(&report, &["unfinished: this is 1 of its 2 runs"]);
+    assert_has(&report, &["unfinished: it lacks 1 of its runs"]);
     assert_has(
         &String::from_utf8_lossy(&output.stderr),
         &["1 runs finished now, and are saved in out", "1 are left", "same command"],

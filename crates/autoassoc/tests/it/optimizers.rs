@@ -37,7 +37,7 @@ impl Stepper for Careless {
     fn step(&mut self, problem: &mut dyn Problem, at: &mut Iterate) -> Result<Progress> {
         assert!(!self.panics, "on purpose");
         at.evaluate(problem);
-        autoassoc::api::linalg::add_scaled(&mut at.params, -1e-4, &at.gradient);
+        autoassoc::numerics::linalg::add_scaled(&mut at.params, -1e-4, &at.gradient);
         Ok(Progress::Evaluated)
     }
 }
@@ -70,7 +70,7 @@ fn a_run_that_fails_is_a_row_and_the_others_go_on() {
                       optimizer = { kind = ['careless', 'lbfgs'], panics = [true, false], max_steps = 3 }";
     let stopped = run_with(&plugins, &lab, experiment, &Options { max_failures: Some(1), ..Options::default() });
     assert_has(&stopped.err().unwrap().message, &["stopped after 2 failed runs"]);
-    assert_eq!(run_with(&plugins, &lab, experiment, &Options::default()).unwrap().failed, 6);
+    assert_eq!(run_with(&plugins, &lab, experiment, &Options::default()).unwrap().tally.failed, 6);
     let runs = lab.table("out/runs");
     assert_eq!(texts(&runs, "stop"), [["failed"; 6].as_slice(), &["max_steps"; 3]].concat());
     assert_has(&texts(&runs, "error")[0], &["differs from autodiff's"]);
@@ -113,7 +113,8 @@ impl ModelKind for Plain {
 fn a_model_with_only_a_forward_pass_trains_to_the_same_minimum_as_its_dense_twin() {
     let (lab, mut plugins) = (Lab::new(), autoassoc::plugins());
     plugins.parts.models.add::<Plain>("plain");
-    let experiment = "dataset = { kind = 'iris' }\nmodel = { kind = ['dense', 'plain'], bottleneck = 1, activation = 'tanh', weight_decay = 1.0 }";
+    let experiment = "dataset = { kind = 'iris' }\n\
+     model = { kind = ['dense', 'plain'], bottleneck = 1, activation = 'tanh', weight_decay = 1.0 }";
     run_with(&plugins, &lab, experiment, &Options::default()).unwrap();
     let runs = lab.table("out/runs");
     assert_eq!(
@@ -133,7 +134,8 @@ fn momentum_and_adam_follow_their_equations() {
     // E = ½(ab − 1)², from a = b = 2. The two weights stay equal, so one number follows both.
     let runs = Lab::new().run(
         "analysis = []\ndataset = { kind = 'inline', values = [[1]], scale = 'none' }\n\
-         model = { bottleneck = 1, activation = 'identity', bias = false, init = { kind = 'explicit', weights = [2, 2] } }\n\
+         model = { bottleneck = 1, activation = 'identity', bias = false, init = { kind = 'explicit', weights = [2, \
+         2] } }\n\
          optimizer = { kind = ['adam', 'gd'], lr = 0.01, momentum = 0.5, nesterov = [false, true], max_steps = 7 }",
     );
     let follow = |update: &dyn Fn(f64, i32, &mut [f64; 2]) -> f64| {
@@ -163,7 +165,8 @@ fn momentum_and_adam_follow_their_equations() {
 fn the_default_rate_descends_on_raw_digits_in_full_and_mini_batches() {
     let lab = Lab::new();
     let runs = lab.run(
-        "analysis = []\ndataset = { kind = 'digits', scale = ['none', 'standard'] }\nmodel = { bottleneck = 4, activation = ['identity', 'sigmoid'] }\n\
+        "analysis = []\ndataset = { kind = 'digits', scale = ['none', 'standard'] }\n\
+         model = { bottleneck = 4, activation = ['identity', 'sigmoid'] }\n\
          optimizer = [{ kind = 'gd', max_steps = 60 }, { kind = 'gd', max_steps = 60, batch_size = 128 }]",
     );
     let curves = lab.table("out/curves");
@@ -187,7 +190,8 @@ fn recording_changes_nothing_about_a_mini_batch_run() {
 fn each_way_of_stopping_has_its_name() {
     let lab = Lab::new();
     let runs = lab.run(
-        "dataset = { kind = 'wine', validation_fraction = 0.7 }\nmodel = { bottleneck = 3, hidden = [20], decoder_hidden = [], activation = 'tanh' }\noptimizer = [\n\
+        "dataset = { kind = 'wine', validation_fraction = 0.7 }\n\
+         model = { bottleneck = 3, hidden = [20], decoder_hidden = [], activation = 'tanh' }\noptimizer = [\n\
          { name = 'diverged', kind = 'gd', lr = 10.0 },\n\
          { name = 'max_steps', kind = 'lbfgs', max_evaluations = 5 },\n\
          { name = 'converged', kind = 'lbfgs', tolerance = 1e-2 },\n\
@@ -210,7 +214,8 @@ fn each_way_of_stopping_has_its_name() {
 #[test]
 fn patience_keeps_the_best_weights_and_the_true_reason_for_stopping() {
     let runs = Lab::new().run(
-        "analysis = []\ndataset = { kind = 'wine', validation_fraction = 0.7 }\nmodel = { bottleneck = 3, hidden = [20], activation = 'tanh' }\n\
+        "analysis = []\ndataset = { kind = 'wine', validation_fraction = 0.7 }\n\
+         model = { bottleneck = 3, hidden = [20], activation = 'tanh' }\n\
          optimizer = [{ name = 'diverged', kind = 'gd', lr = 10.0, patience = [1, 10] },\n\
          { name = 'max_steps', kind = 'lbfgs', max_steps = 200, patience = 1000 },\n\
          { name = 'early', kind = 'adam', lr = 0.02, batch_size = 8, patience = 110 }]",
@@ -254,12 +259,13 @@ fn a_changed_file_that_a_plugin_names_makes_new_results() {
     let (lab, mut plugins) = (Lab::new(), autoassoc::plugins());
     plugins.optimizers.add::<Length>("length");
     plugins.analyses.add::<Length>("length");
-    let experiment = "dataset = { kind = 'iris' }\nmodel = { bottleneck = 1 }\nanalysis = { kind = 'length', path = 'a' }\n\
+    let experiment = "dataset = { kind = 'iris' }\nmodel = { bottleneck = 1 }\n\
+     analysis = { kind = 'length', path = 'a' }\n\
                       optimizer = { stages = [{ kind = 'length', path = 'o', max_steps = 1 }] }";
     for (analysed, optimized, trained) in [("1", "1", 1), ("22", "1", 0), ("22", "2", 1)] {
         lab.write("a", analysed);
         lab.write("o", optimized);
-        assert_eq!(run_with(&plugins, &lab, experiment, &Options::default()).unwrap().trained, trained);
+        assert_eq!(run_with(&plugins, &lab, experiment, &Options::default()).unwrap().tally.trained, trained);
         assert_eq!(numbers(&lab.table("out/runs"), "length"), [analysed.len() as f64]);
     }
 }
@@ -267,14 +273,15 @@ fn a_changed_file_that_a_plugin_names_makes_new_results() {
 #[test]
 fn an_outside_plugin_is_keyed_by_its_version_or_else_by_the_build() {
     let lab = Lab::new();
-    let experiment = "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 1, activation = 'own' }\noptimizer = { max_steps = 1 }";
+    let experiment = "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 1, activation = 'own' }\n\
+     optimizer = { max_steps = 1 }";
     let with = |version: Option<&str>| {
         let mut plugins = autoassoc::plugins();
         match version {
             Some(version) => plugins.parts.activations.add_versioned::<Tanh>("own", version),
             None => plugins.parts.activations.add::<Tanh>("own"),
         }
-        run_with(&plugins, &lab, experiment, &Options::default()).unwrap().trained
+        run_with(&plugins, &lab, experiment, &Options::default()).unwrap().tally.trained
     };
     assert_eq!([Some("1"), Some("1"), Some("2"), None, None].map(with), [1, 0, 1, 1, 0]);
     let build = autoassoc_tables::checksum(&std::env::current_exe().unwrap()).unwrap();
@@ -303,8 +310,10 @@ fn variable_projection_is_safe_where_hidden_outputs_lose_rank() {
     // Equal units, dead units, and more units than the data has rank.
     let runs = Lab::new().run(
         "dataset = { kind = 'inline', values = [[1, 2], [2, 4], [4, 8], [7, 14]], scale = 'none' }\nmodel = [\n\
-         { bottleneck = 2, activation = ['identity', 'tanh'], bias = false, init = { kind = 'explicit', weights = [0.01, 0.01, 0.01, 0.01, 1, 1, 1, 1] } },\n\
-         { bottleneck = 2, activation = 'relu', bias = false, init = { kind = 'explicit', weights = [-1, -1, 1, 0, 1, 1, 1, 1] } },\n\
+         { bottleneck = 2, activation = ['identity', 'tanh'], bias = false, init = { kind = 'explicit', \
+         weights = [0.01, 0.01, 0.01, 0.01, 1, 1, 1, 1] } },\n\
+         { bottleneck = 2, activation = 'relu', bias = false, init = { kind = 'explicit', weights = [-1, -1, 1, 0, \
+         1, 1, 1, 1] } },\n\
          { bottleneck = 5, activation = 'identity' }]",
     );
     assert_eq!(texts(&runs, "optimizer"), ["varpro"; 4]);

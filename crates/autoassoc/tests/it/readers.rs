@@ -114,7 +114,7 @@ fn thousands_are_read_where_the_decimal_mark_is_known() {
     assert!(
         files
             .iter()
-            .all(|file| read(file).unwrap().features == autoassoc::api::faer::mat![[-1234.5, 2000.0], [0.5, 7.0]])
+            .all(|file| read(file).unwrap().features == autoassoc::numerics::faer::mat![[-1234.5, 2000.0], [0.5, 7.0]])
     );
     assert_has(&read("a;b\n1,5;2.000\n0,5;7\n2,5;8\n").unwrap_err().message, &["row 2: `2.000`"]);
 }

@@ -1,9 +1,9 @@
 //! Against values that were computed independently, with JAX and NumPy.
 
 use autoassoc::analysis::{EndOfLearning, Hessian, Pca};
-use autoassoc::api::linalg::max_abs;
 use autoassoc::api::{Analysis, Iterate, Model, Trained};
 use autoassoc::data::Part;
+use autoassoc::numerics::linalg::max_abs;
 use serde_json::{Value, json};
 
 use crate::support::{dataset, dense, fixture, split};
@@ -41,7 +41,8 @@ fn both_engines_match_the_reference_points() {
         let code = layers.len() / 2 - 1;
         let own = json!({
             "bottleneck": widths[code], "hidden": widths[..code], "bias": !layers[0]["bias"].is_null(),
-            "activation": activations[0], "bottleneck_activation": activations[code], "output": activations[layers.len() - 1],
+            "activation": activations[0], "bottleneck_activation": activations[code],
+            "output": activations[layers.len() - 1],
         });
         let model = dense(own, json!({ "weight_decay": point["weight_decay"], "engine": engine }), (4, None));
         let split = split(&dataset(point["dataset"].clone()), json!({ "scale": point["scale"] }), &Part::default());

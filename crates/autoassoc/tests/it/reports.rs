@@ -1,6 +1,6 @@
 //! What the report says, and that users' text stays text in it.
 
-use autoassoc::api::linalg::mean;
+use autoassoc::numerics::linalg::mean;
 use serde_json::json;
 
 use crate::support::{Lab, assert_has, csv, dataset, numbers, texts};
@@ -14,11 +14,13 @@ fn records(text: &str) -> Vec<std::collections::HashMap<&str, &str>> {
 fn the_interval_is_the_corrected_paired_one() {
     let lab = Lab::new();
     let runs = lab.run(
-        "seeds = 5\nanalysis = []\ndataset = { kind = 'helix', noise = 0.05, test_fraction = 0.2 }\noptimizer = { max_steps = 100 }\n\
-         model = { bottleneck = 1, hidden = [6], activation = ['identity', 'tanh'], weight_decay = 0.01 }",
+        "seeds = 5\nanalysis = { kind = 'pca' }\ndataset = { kind = 'helix', noise = 0.05, test_fraction = 0.2 }\n\
+         optimizer = { max_steps = 100 }\n\
+         model = { bottleneck = 1, hidden = [6], activation = 'tanh', weight_decay = 0.01 }",
     );
     let costs = numbers(&runs, "test_cost");
-    let differences: Vec<f64> = (0..5).map(|seed| costs[seed] - costs[5 + seed]).collect();
+    let linear = numbers(&runs, "pca_test_cost");
+    let differences: Vec<f64> = (0..5).map(|seed| linear[seed] - costs[seed]).collect();
     let variance = differences.iter().map(|difference| (difference - mean(&differences)).powi(2)).sum::<f64>() / 4.0;
     let file = lab.read("out/comparison.csv");
     let number = |name: &str| records(&file)[0][name].parse::<f64>().unwrap();
@@ -27,7 +29,7 @@ fn the_interval_is_the_corrected_paired_one() {
 }
 
 #[test]
-fn runs_that_differ_in_another_setting_are_never_compared_and_lost_ones_are_counted() {
+fn every_nonlinear_network_is_compared_and_lost_runs_are_counted() {
     let lab = Lab::new();
     lab.run(
         "seeds = 2\nanalysis = []\ndataset = { kind = 'iris', scale = ['standard', 'center'], test_fraction = 0.2 }\n\
@@ -39,7 +41,7 @@ fn runs_that_differ_in_another_setting_are_never_compared_and_lost_ones_are_coun
         .iter()
         .map(|row| [row["model"], row["pairs"], row["pairs_lost"], row["runs_unfinished"]].join(" "))
         .collect();
-    assert_eq!(found, ["tanh 2 0 4", "tanh 0 2 0", "tanh 2 0 4", "tanh 0 2 0"]);
+    assert_eq!(found, ["sigmoid 2 0 2", "sigmoid 0 2 0", "tanh 2 0 2", "tanh 0 2 0"].repeat(2));
     assert_has(&lab.read("out/report.html"), &["12 diverged", "2 pairs lost"]);
 }
 
@@ -81,7 +83,8 @@ fn long_names_that_differ_at_their_ends_are_told_apart_in_figures() {
     let (lab, start) = (Lab::new(), "long ".repeat(20));
     lab.run(&format!(
         "show = ['cost']\nanalysis = []\ndataset = {{ kind = 'iris' }}\noptimizer = {{ max_steps = 5 }}\n\
-         model = [{{ name = '{start}one', bottleneck = 1 }}, {{ name = '{start}two', bottleneck = 1, activation = 'tanh' }}]"
+         model = [{{ name = '{start}one', bottleneck = 1 }}, {{ name = '{start}two', bottleneck = 1, \
+         activation = 'tanh' }}]"
     ));
     for figure in ["cost-1", "learning-1"] {
         assert_has(&lab.read(&format!("out/figures/{figure}.svg")), &["…", "long one<", "long two<"]);
@@ -101,8 +104,10 @@ fn hostile_names_stay_text_everywhere_and_parquet_keeps_them() {
             .replace("sepal_width_cm", "@cmd"),
     );
     let runs = lab.run(&format!(
-        "description = '{SCRIPT}'\nseeds = 2\ndataset = {{ kind = 'file', path = 'rows.csv', label = 'label' }}\nanalysis = {{ kind = ['portrait', 'hessian'] }}\n\
-         model = [{{ name = '{FORMULA}', bottleneck = 2, activation = 'identity' }}, {{ name = '{SCRIPT} \\input $x$ 5%', bottleneck = 2, weight_decay = [0, 1] }}]"
+        "description = '{SCRIPT}'\nseeds = 2\ndataset = {{ kind = 'file', path = 'rows.csv', label = 'label' }}\n\
+         analysis = {{ kind = ['portrait', 'hessian'] }}\n\
+         model = [{{ name = '{FORMULA}', bottleneck = 2, activation = 'identity' }}, \
+         {{ name = '{SCRIPT} \\input $x$ 5%', bottleneck = 2, weight_decay = [0, 1] }}]"
     ));
     assert!(texts(&runs, "model_name")[0] == FORMULA && texts(&lab.table("out/codes"), "label")[0] == SCRIPT);
     assert_eq!(lab.read("out/report.html").matches("<script>").count(), 1);

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use crate::support::{Lab, assert_has, csv, dataset, fixture, numbers, texts};
 
-const SWEEP: &str = "seeds = 3\nanalysis = [{ kind = 'pca' }]\n[[dataset]]\nkind = 'iris'\n[[dataset]]\nkind = 'file'\npath = 'own.csv'\n\
+const SWEEP: &str = "seeds = 3\nanalysis = [{ kind = 'pca' }]\n[[dataset]]\nkind = 'iris'\n[[dataset]]\n\
+ kind = 'file'\npath = 'own.csv'\n\
                      [[model]]\nbottleneck = [1]\n[[optimizer]]\nkind = 'adam'\nlr = 0.01\nmax_steps = 5\n";
 
 fn prepared() -> Lab {
@@ -110,12 +111,24 @@ fn a_sweep_that_is_killed_twenty_times_ends_with_the_same_tables() {
     let lab = Lab::new();
     lab.write(
         "e.toml",
-        "seeds = 6000\nanalysis = [{ kind = 'pca' }]\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { kind = 'adam', max_steps = 30 }",
+        "seeds = 6000\nanalysis = [{ kind = 'pca' }]\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\n\
+         optimizer = { kind = 'adam', max_steps = 30 }",
     );
     let started = std::time::Instant::now();
     lab.ok("run e.toml --out undisturbed");
+    // The first kill waits for a save, so that there is always something to go on from.
+    let mut first = lab.command("run e.toml --out killed").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let whole = started.elapsed().as_secs_f64();
+    while store_files(&lab, "killed").is_empty() && first.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    first.kill().unwrap();
+    first.wait().unwrap();
+    let saved = lab.ok("plan e.toml --out killed");
+    let done: usize = saved.lines().find_map(|line| line.trim().strip_suffix(" done")?.parse().ok()).unwrap();
+    assert!(done > 0, "{saved}");
     // The moments are spread over a whole sweep's length, so that they fall in training, saving and writing tables.
-    let (whole, mut generator) = (started.elapsed().as_secs_f64(), autoassoc::api::random::stream(0, "kills"));
+    let mut generator = autoassoc::api::random::stream(0, "kills");
     for kill in 0..20 {
         let mut child =
             lab.command("run e.toml --out killed").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -126,13 +139,16 @@ fn a_sweep_that_is_killed_twenty_times_ends_with_the_same_tables() {
     }
     let outcome = lab.call("run e.toml --out killed");
     assert!(outcome.code == Some(0) && !outcome.stderr.contains("damaged"), "{}", outcome.stderr);
+    let trained = outcome.stdout.split(" trained now").next().and_then(|before| before.rsplit(' ').next());
+    assert!(trained.unwrap().parse::<usize>().unwrap() <= 6000 - done, "{}", outcome.stdout);
     lab.assert_same_tables("undisturbed", "killed");
 }
 
 #[test]
 fn finished_runs_are_saved_while_a_slow_one_goes_on_and_a_second_process_is_refused() {
     let lab = Lab::new();
-    let quick = "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\noptimizer = { kind = 'adam', tolerance = 0.0, max_steps = [1] }";
+    let quick = "analysis = []\ndataset = { kind = 'iris' }\nmodel = { bottleneck = 2 }\n\
+     optimizer = { kind = 'adam', tolerance = 0.0, max_steps = [1] }";
     lab.write("e.toml", quick.replace("[1]", "[1, 1_000_000_000_000]"));
     let mut endless = lab.command("run e.toml --out out --jobs 1").stderr(Stdio::null()).spawn().unwrap();
     while store_files(&lab, "out").is_empty() && endless.try_wait().unwrap().is_none() {
@@ -197,7 +213,7 @@ fn results_and_models_of_format_1_open_whole() {
     lab.ok("apply exported.safetensors iris.csv -o new.parquet");
     lab.ok("apply old/model.safetensors iris.csv -o old.parquet");
     assert_eq!(lab.table("new"), lab.table("old"));
-    let total = ["cost", "validation_cost"].iter().map(|column| stored.number(column, 0).unwrap()).sum::<f64>();
+    let total = ["cost", "validation_cost"].into_iter().map(|column| stored.number(column, 0).unwrap()).sum::<f64>();
     assert!((0.5 * numbers(&lab.table("old"), "score").iter().sum::<f64>() / total - 1.0).abs() < 1e-12);
     // Its numerics are older, so the sweep is trained again beside the stored run, which still exports.
     assert_has(&lab.ok("run old/store/experiment.toml --out old"), &["1 trained now"]);
@@ -241,7 +257,7 @@ fn defaults_are_those_that_stored_runs_assume() {
     assert_eq!(version, format!("numerics {}", autoassoc::runner::NUMERICS_VERSION));
     for line in pinned.lines() {
         let [family, kind, key, default] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-        let fields = if kind == "*" { &catalogue[family].common } else { &catalogue[family].kinds[kind].1 };
+        let fields = if kind == "*" { &catalogue[family].common } else { &catalogue[family].kinds[kind].fields };
         assert_eq!(
             fields.iter().find(|field| field.name == key).unwrap().default,
             serde_json::from_str::<serde_json::Value>(default).unwrap(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use autoassoc::api::{Cell, Choice, Dataset, Request, Split, Table};
 use autoassoc::data::{DataSettings, Part};
-use autoassoc::models::BurnModel;
+use autoassoc::models::{BurnModel, DataShape};
 use serde_json::Value;
 
 pub struct Lab(tempfile::TempDir);
@@ -138,10 +138,11 @@ pub fn split(dataset: &Dataset, settings: Value, part: &Part) -> Arc<Split> {
 }
 
 /// A dense model from its own settings and the common ones.
-pub fn dense(own: Value, common: Value, widths: (usize, Option<usize>)) -> Arc<BurnModel> {
+pub fn dense(own: Value, common: Value, (inputs, targets): (usize, Option<usize>)) -> Arc<BurnModel> {
     let kind = Choice { kind: "dense".into(), settings: own.as_object().unwrap().clone() };
+    let shape = DataShape { inputs, targets, image_width: None };
     let model =
-        autoassoc::runner::build_model(&autoassoc::plugins(), &kind, common.as_object().unwrap(), widths).unwrap();
+        autoassoc::runner::build_model(&autoassoc::plugins(), &kind, common.as_object().unwrap(), shape).unwrap();
     assert_eq!(model.unfit(), None);
     Arc::new(model)
 }

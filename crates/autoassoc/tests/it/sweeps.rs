@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use autoassoc::runner::{Experiment, Plan};
+use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::support::{Lab, assert_has, numbers, seeded, texts};
@@ -45,7 +46,11 @@ fn no_bit_depends_on_threads_or_on_the_order_of_blocks() {
 #[test]
 fn one_large_run_has_the_same_bits_on_any_number_of_threads() {
     let lab = Lab::new();
-    lab.write("e.toml", "dataset = { kind = 'digits' }\nmodel = { bottleneck = 16 }\noptimizer = { max_steps = 5 }\nanalysis = { kind = 'hessian', products = 20 }");
+    lab.write(
+        "e.toml",
+        "dataset = { kind = 'digits' }\nmodel = { bottleneck = 16 }\noptimizer = { max_steps = 5 }\n\
+     analysis = { kind = 'hessian', products = 20 }",
+    );
     lab.ok("run e.toml --out one --jobs 1");
     lab.ok("run e.toml --out three --jobs 3");
     lab.assert_same_tables("one", "three");
@@ -56,21 +61,26 @@ proptest! {
 
     #[test]
     fn a_sweep_has_one_run_for_each_distinct_combination(
-        blocks in prop::collection::vec((prop::collection::vec(1..4_usize, 1..4), prop::collection::vec(0..3_usize, 1..4)), 1..4),
-        seeds in prop::collection::vec(0..5_u64, 1..4),
+        blocks in vec((vec(1..4_usize, 1..4), vec(0..3_usize, 1..4)), 1..4),
+        seeds in vec(0..5_u64, 1..4),
     ) {
-        let models: String = blocks.iter().map(|(widths, decays)| format!("[[model]]\nbottleneck = {widths:?}\nweight_decay = {decays:?}\n")).collect();
+        let (mut text, mut distinct) = (format!("seeds = {seeds:?}\n{QUICK}"), BTreeSet::new());
+        for (widths, decays) in &blocks {
+            text += &format!("[[model]]\nbottleneck = {widths:?}\nweight_decay = {decays:?}\n");
+            distinct.extend(widths.iter().flat_map(|width| decays.iter().map(move |decay| (width, decay))));
+        }
         let (lab, plugins) = (Lab::new(), autoassoc::plugins());
-        let experiment = Experiment::load(&lab.write("e.toml", format!("seeds = {seeds:?}\n{QUICK}{models}")), &[], &plugins).unwrap();
-        let distinct: BTreeSet<_> = blocks.iter().flat_map(|(widths, decays)| widths.iter().flat_map(move |width| decays.iter().map(move |decay| (width, decay)))).collect();
-        prop_assert_eq!(Plan::new(experiment, &plugins, 1).unwrap().run_count(), distinct.len() * seeds.iter().collect::<BTreeSet<_>>().len());
+        let experiment = Experiment::load(&lab.write("e.toml", text), &[], &plugins).unwrap();
+        let seeds = BTreeSet::from_iter(seeds).len();
+        prop_assert_eq!(Plan::new(experiment, &plugins, 1).unwrap().run_count(), distinct.len() * seeds);
     }
 }
 
 #[test]
 fn a_list_is_an_axis_only_one_level_deeper_than_its_key_takes() {
     let runs = Lab::new().run(&format!(
-        "{QUICK}optimizer = {{ max_steps = 0 }}\nmodel = [{{ bottleneck = 1, hidden = [3, 2] }}, {{ bottleneck = 2, hidden = [[], [3]] }}]"
+        "{QUICK}optimizer = {{ max_steps = 0 }}\n\
+         model = [{{ bottleneck = 1, hidden = [3, 2] }}, {{ bottleneck = 2, hidden = [[], [3]] }}]"
     ));
     assert_eq!(texts(&runs, "architecture"), ["4-3-2-1-2-3-4", "4-3-2-3-4", "4-2-4"]);
 }
@@ -79,7 +89,8 @@ fn a_list_is_an_axis_only_one_level_deeper_than_its_key_takes() {
 fn a_key_applies_to_the_kinds_that_take_it_and_ranges_meet_listed_values() {
     let runs = Lab::new().run(&format!(
         "{QUICK}model = {{ bottleneck = {{ from = 1, to = 2 }} }}\n\
-         optimizer = {{ kind = ['adam', 'lbfgs'], max_steps = 0, lr = [{{ from = 1e-3, to = 1e-1, steps = 3, log = true }}, 0.01] }}"
+         optimizer = {{ kind = ['adam', 'lbfgs'], max_steps = 0, lr = [{{ from = 1e-3, to = 1e-1, steps = 3, \
+         log = true }}, 0.01] }}"
     ));
     assert_eq!(runs.height(), 8);
     assert_eq!(
@@ -99,7 +110,8 @@ fn zips_exclusions_and_samples_narrow_the_grid() {
         pairs(&format!("{grid}zip = ['bottleneck', 'weight_decay']")),
         ["1 0.1", "2 0.2", "3 0.3"].map(String::from).into()
     );
-    let exclusions = "[[exclude]]\nmodel_bottleneck = [1, 2]\n[[exclude]]\nmodel_bottleneck = 3\nmodel_weight_decay = { above = 0.25 }";
+    let exclusions = "[[exclude]]\nmodel_bottleneck = [1, 2]\n[[exclude]]\nmodel_bottleneck = 3\n\
+     model_weight_decay = { above = 0.25 }";
     assert_eq!(pairs(&format!("{grid}{exclusions}")), ["3 0.1", "3 0.2"].map(String::from).into());
     let sample = pairs(&format!("sample = 4\n{grid}"));
     assert!(
@@ -117,8 +129,18 @@ fn zips_exclusions_and_samples_narrow_the_grid() {
 fn includes_add_blocks_with_their_own_paths_and_set_overrides_them() {
     let lab = Lab::new();
     lab.write("shared/rows.csv", "a,b\n1,2\n2,1\n4,4\n");
-    lab.write("shared/blocks.toml", "seeds = 9\ndataset = { kind = 'file', path = 'rows.csv' }\noptimizer = [{ kind = 'adam' }, { kind = 'lbfgs' }]");
-    lab.write("e.toml", format!("include = 'shared/blocks.toml'\nseeds = 2\n{QUICK}model = [{{ name = 'a', bottleneck = 1 }}, {{ name = 'b', bottleneck = 2 }}]"));
+    lab.write(
+        "shared/blocks.toml",
+        "seeds = 9\ndataset = { kind = 'file', path = 'rows.csv' }\n\
+     optimizer = [{ kind = 'adam' }, { kind = 'lbfgs' }]",
+    );
+    lab.write(
+        "e.toml",
+        format!(
+            "include = 'shared/blocks.toml'\nseeds = 2\n\
+     {QUICK}model = [{{ name = 'a', bottleneck = 1 }}, {{ name = 'b', bottleneck = 2 }}]"
+        ),
+    );
     lab.ok("run e.toml --set optimizer.max_steps=1 --set optimizer.lr=0.5 --set model.b.activation=tanh");
     let runs = lab.table("results/e/runs");
     assert_eq!((runs.height(), numbers(&runs, "steps")), (16, vec![1.0; 16]));
@@ -133,7 +155,13 @@ fn includes_add_blocks_with_their_own_paths_and_set_overrides_them() {
 #[test]
 fn plan_shows_the_axes_and_what_is_skipped_and_trains_nothing() {
     let lab = Lab::new();
-    lab.write("e.toml", format!("{QUICK}model = {{ bottleneck = 1, activation = ['identity', 'tanh'] }}\noptimizer = {{ kind = ['svd', 'adam'] }}"));
+    lab.write(
+        "e.toml",
+        format!(
+            "{QUICK}model = {{ bottleneck = 1, activation = ['identity', 'tanh'] }}\n\
+     optimizer = {{ kind = ['svd', 'adam'] }}"
+        ),
+    );
     assert_has(
         &lab.ok("plan e.toml"),
         &["3 runs", "model_activation: identity, tanh", "optimizer `svd`: it needs a linear network", "3 new"],
@@ -144,7 +172,8 @@ fn plan_shows_the_axes_and_what_is_skipped_and_trains_nothing() {
 #[test]
 fn linear_and_nonlinear_runs_of_one_seed_start_from_the_same_weights_on_the_same_rows() {
     let runs = Lab::new().run(
-        "seeds = 2\ndataset = { kind = 'iris', test_fraction = 0.3 }\nmodel = { bottleneck = 2, activation = ['identity', 'tanh'] }\noptimizer = { max_steps = 0 }",
+        "seeds = 2\ndataset = { kind = 'iris', test_fraction = 0.3 }\n\
+         model = { bottleneck = 2, activation = ['identity', 'tanh'] }\noptimizer = { max_steps = 0 }",
     );
     for column in ["data_id", "pca_floor", "pca_angle", "decoder_norm"] {
         let cells = runs.column(column).unwrap();
@@ -155,7 +184,8 @@ fn linear_and_nonlinear_runs_of_one_seed_start_from_the_same_weights_on_the_same
 #[test]
 fn selection_goes_by_the_mean_over_folds_and_refits_on_all_of_them() {
     let runs = Lab::new().run(
-        "analysis = []\ndataset = { kind = 'wine', test_fraction = 0.25, folds = 3 }\nselect = { by = ['model_bottleneck'] }\n\
+        "analysis = []\ndataset = { kind = 'wine', test_fraction = 0.25, folds = 3 }\n\
+         select = { by = ['model_bottleneck'] }\n\
          model = { bottleneck = [1, 2], activation = 'identity', weight_decay = [0, 10, 300] }",
     );
     let (refits, tried): (Vec<usize>, Vec<usize>) =
@@ -184,9 +214,9 @@ fn the_starting_file_runs_and_discovery_knows_every_plugin() {
     let schema: serde_json::Value = serde_json::from_str(&lab.ok("schema")).unwrap();
     assert!(schema["definitions"]["optimizer"]["properties"]["beta1"]["description"].is_string());
     for (family, schema) in autoassoc::plugins().catalogue() {
-        let fields = schema.kinds.values().flat_map(|(_, fields)| fields).chain(&schema.common);
+        let fields = schema.kinds.values().flat_map(|kind| &kind.fields).chain(&schema.common);
         assert!(
-            schema.kinds.values().all(|(description, _)| !description.is_empty())
+            schema.kinds.values().all(|kind| !kind.description.is_empty())
                 && fields.clone().all(|field| !field.description.is_empty()),
             "{family}"
         );

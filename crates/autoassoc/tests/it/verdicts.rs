@@ -23,7 +23,7 @@ fn linear_networks_reach_pca_by_default_and_by_lbfgs() {
 /// Iris times `scale`, at each critical point of two units, with the decay that corresponds.
 fn critical_points(scale: f64, decay: f64) -> Table {
     let (lab, mut iris) = (Lab::new(), dataset(json!("iris")));
-    iris.features *= autoassoc::api::faer::Scale(scale);
+    iris.features *= autoassoc::numerics::faer::Scale(scale);
     lab.write("iris.csv", csv(&iris));
     let points = "{ kind = 'critical_point', eigenvectors = [[1, 2], [1, 3], [1, 4], [2, 3], [2, 4], [3, 4]] }";
     let model = format!(
@@ -55,10 +55,11 @@ fn the_other_critical_points_are_saddles_in_any_units() {
 fn training_a_linear_network_does_not_depend_on_the_units() {
     for scale in [1e-6, 1e6] {
         let (lab, mut wine) = (Lab::new(), dataset(json!("iris")));
-        wine.features *= autoassoc::api::faer::Scale(scale);
+        wine.features *= autoassoc::numerics::faer::Scale(scale);
         lab.write("data.csv", csv(&wine));
         let runs = lab.run(
-            "dataset = { kind = 'file', path = 'data.csv', scale = 'none' }\nmodel = { bottleneck = 2, activation = 'identity' }\n\
+            "dataset = { kind = 'file', path = 'data.csv', scale = 'none' }\n\
+             model = { bottleneck = 2, activation = 'identity' }\n\
              optimizer = { kind = ['varpro', 'lbfgs', 'scg', 'levenberg_marquardt', 'trust_region', 'als'] }",
         );
         assert_eq!(
@@ -71,7 +72,8 @@ fn training_a_linear_network_does_not_depend_on_the_units() {
 #[test]
 fn a_creeping_network_is_never_a_minimum() {
     let runs = Lab::new().run(
-        "seeds = 4\ndataset = { kind = ['iris', 'wine'] }\nmodel = { bottleneck = [1, 2], activation = ['sigmoid', 'tanh'] }\n\
+        "seeds = 4\ndataset = { kind = ['iris', 'wine'] }\n\
+         model = { bottleneck = [1, 2], activation = ['sigmoid', 'tanh'] }\n\
          optimizer = { kind = ['varpro', 'lbfgs'], max_steps = [100, 3000], tolerance = [1e-5, 1e-12] }",
     );
     let verdicts = texts(&runs, "verdict");
@@ -83,7 +85,10 @@ fn a_creeping_network_is_never_a_minimum() {
 
 #[test]
 fn a_sigmoid_network_that_reaches_the_floor_at_finite_weights_is_at_the_global_minimum() {
-    let runs = Lab::new().run("seeds = 4\ndataset = { kind = 'inline', values = [[1, 1], [1, 0]], scale = 'none' }\nmodel = { bottleneck = 1, bias = false }");
+    let runs = Lab::new().run(
+        "seeds = 4\ndataset = { kind = 'inline', values = [[1, 1], [1, 0]], scale = 'none' }\n\
+     model = { bottleneck = 1, bias = false }",
+    );
     assert_eq!(texts(&runs, "verdict"), ["global_minimum"; 4]);
 }
 
@@ -91,11 +96,15 @@ fn a_sigmoid_network_that_reaches_the_floor_at_finite_weights_is_at_the_global_m
 fn symmetries_and_unseen_inputs_excuse_null_eigenvalues_and_a_degenerate_point_does_not() {
     let lab = Lab::new();
     // Regression has no closed form here, so `minimum` must come from counting. The second feature is constant.
-    let data = "dataset = { kind = 'inline', values = [[1, 5, 2, 1], [2, 5, 0, 3], [4, 5, 1, 2], [7, 5, 3, 9], [3, 5, 3, 3]], targets = ['x4'] }\n";
+    let data = "dataset = { kind = 'inline', values = [[1, 5, 2, 1], [2, 5, 0, 3], [4, 5, 1, 2], [7, 5, 3, 9], [3, \
+     5, 3, 3]], targets = ['x4'] }\n";
     let runs = lab.run(&format!("{data}model = {{ bottleneck = 1, activation = 'identity' }}"));
     assert_eq!((texts(&runs, "verdict"), numbers(&runs, "hessian_zero")), (vec!["minimum".into()], vec![3.0]));
     // At the origin a deep linear network's Hessian is zero, though the way down exists at higher order.
-    let origin = lab.run(&format!("{AT_START}dataset = {{ kind = 'iris' }}\nmodel = {{ bottleneck = 2, hidden = [8], activation = 'identity', bias = [true, false], init_scale = 0.0 }}"));
+    let origin = lab.run(&format!(
+        "{AT_START}dataset = {{ kind = 'iris' }}\n\
+     model = {{ bottleneck = 2, hidden = [8], activation = 'identity', bias = [true, false], init_scale = 0.0 }}"
+    ));
     assert_eq!(texts(&origin, "verdict"), ["undetermined"; 2]);
 }
 
@@ -104,8 +113,11 @@ fn lanczos_finds_the_ends_of_the_dense_spectrum_within_its_residuals() {
     let lab = Lab::new();
     let experiment = |limit: usize| {
         format!(
-            "dataset = {{ kind = 'breast_cancer' }}\nanalysis = {{ kind = 'hessian', dense_limit = {limit}, products = 160 }}\n{AT_START}model = [\n\
-             {{ bottleneck = 3, activation = 'tanh' }},\n{{ bottleneck = 3, activation = 'identity', init = {{ kind = 'critical_point', eigenvectors = [1, 2, 5] }} }}]"
+            "dataset = {{ kind = 'breast_cancer' }}\n\
+             analysis = {{ kind = 'hessian', dense_limit = {limit}, products = 160 }}\n{AT_START}model = [\n\
+             {{ bottleneck = 3, activation = 'tanh' }},\n\
+             {{ bottleneck = 3, activation = 'identity', init = {{ kind = 'critical_point', eigenvectors = [1, 2, \
+             5] }} }}]"
         )
     };
     let (dense, lanczos) = (lab.run(&experiment(1000)), lab.run(&experiment(0)));
@@ -180,7 +192,7 @@ fn constant_columns_and_more_columns_than_rows_are_ordinary() {
 
 /// The PCA floor, by one-sided Jacobi rotations, which keep small singular values however the columns are scaled.
 fn floor_by_rotations(data: &Dataset, components: usize) -> f64 {
-    use autoassoc::api::linalg::{dot, mean};
+    use autoassoc::numerics::linalg::{dot, mean};
     let centred = |values: Vec<f64>| values.iter().map(|value| value - mean(&values)).collect::<Vec<f64>>();
     // Twice, since the mean of a large offset is itself rounded.
     let mut columns: Vec<Vec<f64>> =
@@ -202,7 +214,11 @@ proptest! {
 
     #[test]
     fn no_offset_scale_or_outlier_of_one_column_makes_a_wrong_verdict(
-        seed in 0..1000, column in 0..4_usize, power in 0..=12, change in 0..3, scale in prop::sample::select(&["none", "center"][..]),
+        seed in 0..1000,
+        column in 0..4_usize,
+        power in 0..=12,
+        change in 0..3,
+        scale in prop::sample::select(&["none", "center"][..]),
     ) {
         let (lab, mut data) = (Lab::new(), dataset(json!({ "kind": "gaussian", "rows": 40, "data_seed": seed })));
         let size = 10_f64.powi(power);
@@ -213,7 +229,8 @@ proptest! {
         }
         lab.write("data.csv", csv(&data));
         let runs = lab.run(&format!(
-            "dataset = {{ kind = 'file', path = 'data.csv', scale = '{scale}' }}\nmodel = {{ bottleneck = 2, activation = ['identity', 'tanh'] }}\n\
+            "dataset = {{ kind = 'file', path = 'data.csv', scale = '{scale}' }}\n\
+             model = {{ bottleneck = 2, activation = ['identity', 'tanh'] }}\n\
              optimizer = {{ kind = ['varpro', 'lbfgs', 'svd'], max_steps = 400 }}"
         ));
         let (floor, verdicts, stops) = (floor_by_rotations(&data, 2), texts(&runs, "verdict"), texts(&runs, "stop"));
@@ -222,9 +239,11 @@ proptest! {
             prop_assert!(verdicts[row] != "global_minimum" || gap < 1e-6, "{row}: {gap}");
             prop_assert!(verdicts[row] != "linearising" || gap < 0.05, "{row}: {gap}");
             // A linear network has no other minimum, and these starts find no saddle.
-            prop_assert!(!is_linear || gap < 1e-6 || stops[row] != "converged" && verdicts[row] != "minimum", "{row}: {gap}");
+            let claims_an_end = stops[row] == "converged" || verdicts[row] == "minimum";
+            prop_assert!(!is_linear || gap < 1e-6 || !claims_an_end, "{row}: {gap}");
             if runs.get("optimizer", row).text() == Some("svd") {
-                prop_assert!(verdicts[row] == "global_minimum" || power > 5 && verdicts[row] == "undetermined", "{}", verdicts[row]);
+                let verdict = &verdicts[row];
+                prop_assert!(verdict == "global_minimum" || power > 5 && verdict == "undetermined", "{verdict}");
             }
         }
     }
@@ -236,9 +255,10 @@ fn the_slope_of_a_dwarfed_columns_weight_still_counts() {
     data.features[(7, 0)] = 1e12;
     lab.write("data.csv", csv(&data));
     let runs = lab.run(
-    "seeds = 4\ndataset = { kind = 'file', path = 'data.csv', scale = 'none' }\noptimizer = { kind = 'varpro', max_steps = 1 }\n\
+        "seeds = 4\ndataset = { kind = 'file', path = 'data.csv', scale = 'none' }\n\
+     optimizer = { kind = 'varpro', max_steps = 1 }\n\
          model = { bottleneck = 1, activation = 'tanh', bias = false }",
-);
+    );
     // The outlier saturates the unit. Turning it off on the other rows would still lower the cost.
     assert!(texts(&runs, "stop") == ["max_steps"; 4] && texts(&runs, "verdict") == ["not_stationary"; 4]);
 }

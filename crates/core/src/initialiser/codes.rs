@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::linalg::{Svd, column_means, scale, shifted, take_rows};
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{
     ActivationInfo, Dense, Description, Error, Layer, Loss, Matrix, MatrixRef, Objective, Result, TensorSlot,
     TrainingData,
 };
 use autoassoc_kernels::FusedProblem;
-use autoassoc_optim::executor::{Schedule, Stopping, Watching, train};
+use autoassoc_numerics::linalg::{Svd, column_means, scale, shifted, take_rows};
+use autoassoc_optim::executor::{Monitoring, Stopping, TrainingSettings, train};
 use autoassoc_optim::{Adam, AdamSettings, Batching, RateSchedule};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -194,11 +194,11 @@ impl Start<'_> {
             ..AdamSettings::default()
         };
         let stopping = Stopping { max_steps: self.steps, epochs: None, tolerance: 0.0 };
-        let schedule = Schedule {
+        let training = TrainingSettings {
             stages: vec![(Arc::new(Adam { settings, decoupled_decay: 0.0 }), stopping)],
-            watching: Watching { record_every: Some(u64::MAX), ..Watching::default() },
+            monitoring: Monitoring { record_every: Some(u64::MAX), ..Monitoring::default() },
         };
-        let fitted = train(&mut problem, params[range.clone()].to_vec(), &schedule, self.seed, &mut ())?;
+        let fitted = train(&mut problem, params[range.clone()].to_vec(), &training, self.seed, &mut ())?;
         params[range].copy_from_slice(&fitted.at.params);
 
         scale(&mut params[first.weight_range()], input_scaling.spread.recip());
@@ -262,7 +262,7 @@ impl Standard {
 /// The map from `inputs` to `targets`, both centred if there is a bias, on all but the inputs' faintest directions.
 fn least_squares(inputs: MatrixRef, targets: MatrixRef, is_centred: bool) -> Result<Matrix> {
     const FAINT: f64 = 1e-2;
-    let svd = Svd::of(autoassoc_api::linalg::centred_if(is_centred, inputs).as_ref())?;
+    let svd = Svd::of(autoassoc_numerics::linalg::centred_if(is_centred, inputs).as_ref())?;
     let rank = svd.rank(FAINT);
     let inverse = Matrix::from_fn(inputs.ncols(), rank, |input, axis| svd.right[(input, axis)] / svd.values[axis]);
     Ok(inverse * (svd.range(FAINT).transpose() * targets))

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use autoassoc_api::linalg::{centred_if, column_means, eigenpairs};
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{Matrix, MatrixRef, Result};
+use autoassoc_numerics::linalg::{centred_if, column_means, eigenpairs};
 
 /// Paths are found from this many rows only, and the others are placed by their distances from those.
 const LANDMARKS: usize = 256;
@@ -29,7 +29,7 @@ pub fn embed(rows: MatrixRef, neighbours: usize, dimensions: usize) -> Result<Ma
             values.len().checked_sub(axis + 1).filter(|&index| values[index] > 1e-10 * values[values.len() - 1]);
         index.map_or(0.0, |index| -0.5 * vectors[(landmark, index)] / values[index].sqrt())
     });
-    Ok(autoassoc_api::linalg::shifted(squares.as_ref(), &column_means(among.as_ref())) * projection)
+    Ok(autoassoc_numerics::linalg::shifted(squares.as_ref(), &column_means(among.as_ref())) * projection)
 }
 
 /// Joins each row to its nearest ones, and adds the shortest spanning tree, so that the graph is in one piece.

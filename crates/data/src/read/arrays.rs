@@ -55,7 +55,9 @@ impl Array {
     }
 
     fn into_reader(self, notes: Vec<String>) -> Result<Reader> {
-        Ok(Reader { image_width: self.image_width, ..Reader::from_columns(self.columns, false, notes)? })
+        let mut reader = Reader::from_columns(self.columns, false, notes)?;
+        reader.image_width = self.image_width;
+        Ok(reader)
     }
 }
 
@@ -84,7 +86,8 @@ fn npy_array(input: impl Read) -> Result<Array> {
             };
         )*};
     }
-    try_types!(f64 => f64::from, f32 => f64::from, i64 => |v| v as f64, i32 => f64::from, i16 => f64::from, i8 => f64::from);
+    try_types!(f64 => f64::from, f32 => f64::from);
+    try_types!(i64 => |v| v as f64, i32 => f64::from, i16 => f64::from, i8 => f64::from);
     try_types!(u64 => |v| v as f64, u32 => f64::from, u16 => f64::from, u8 => f64::from, bool => f64::from);
     match file.try_data::<String>() {
         Ok(texts) if shape.len() == 1 => {
@@ -126,7 +129,9 @@ pub fn mat(input: impl Read, format: &Format) -> Result<Reader> {
             ($($kind:ident)*) => {
                 match array.data() {
                     NumericData::Double { real, imag: None } => Array::read(shape, true, real.iter().copied().map(Ok))?,
-                    $(NumericData::$kind { real, imag: None } => Array::read(shape, true, real.iter().map(|&value| Ok(value as f64)))?,)*
+                    $(NumericData::$kind { real, imag: None } => {
+                        Array::read(shape, true, real.iter().map(|&value| Ok(value as f64)))?
+                    })*
                     _ => return Err(Error::input(format!("`{}` is complex", array.name()))),
                 }
             };

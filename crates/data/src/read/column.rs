@@ -149,3 +149,18 @@ impl Column {
         words.filter(|(row, word)| self.numbers[*row].is_nan() && Token::of(word, false) != Token::Missing)
     }
 }
+
+/// Some rows of a file.
+#[derive(Default)]
+pub struct Sheet {
+    /// Every column.
+    pub columns: Vec<Column>,
+    /// Each row's number in the file, from 1.
+    pub lines: Vec<usize>,
+}
+
+impl Sheet {
+    pub(super) fn of(columns: Vec<Column>) -> Self {
+        Self { lines: (1..=columns.first().map_or(0, |column| column.numbers.len())).collect(), columns }
+    }
+}

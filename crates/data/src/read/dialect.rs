@@ -83,3 +83,25 @@ pub fn has_decimal_comma<'a>(given: Option<&str>, cells: impl Iterator<Item = &'
         )),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_decimal_mark_is_what_the_cells_show_and_doubt_is_an_error() {
+        let is_comma = |cells: &[&str]| has_decimal_comma(None, cells.iter().copied()).ok();
+        assert_eq!(is_comma(&["1,5", "1,234"]), Some(true));
+        assert_eq!(is_comma(&["1.5", "1,234"]), Some(false));
+        assert_eq!(is_comma(&["7", "1,234"]), None);
+    }
+
+    #[test]
+    fn semicolons_win_over_the_commas_within_numbers() {
+        let split = |delimiter| {
+            let mark = if let Delimiter::Byte(byte) = delimiter { char::from(byte) } else { ' ' };
+            ["1,5;2,5", "3,5;4,5"].map(|line| line.split(mark).collect()).to_vec()
+        };
+        assert!(Delimiter::detect(split) == Delimiter::Byte(b';'));
+    }
+}

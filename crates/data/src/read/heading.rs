@@ -93,6 +93,27 @@ fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric: &[
     }
     Err(Error::setting(
         "header",
-        "the first row's numbers are in order, so they could be names such as wavelengths; set `header` to true or false",
+        "the first row's numbers are in order, so they could be names such as wavelengths; \
+         set `header` to true or false",
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn heading(first: &[&str]) -> (usize, Option<String>) {
+        let lines = first.iter().chain(&["0.5,2.5,1.5", "3.5,1.5,2.5", "2.5,0.5,4.5", "1.5,3.5,0.5"]);
+        let records: Vec<StringRecord> = lines.map(|line| line.split(',').collect()).collect();
+        let Heading { titles, names } = find(&records.iter().collect::<Vec<_>>(), 3, None).unwrap();
+        (titles, names.map(|names| names.join(" ")))
+    }
+
+    #[test]
+    fn names_are_found_below_a_title_and_in_the_forms_of_numpy_and_pandas() {
+        assert_eq!(heading(&[]), (0, None));
+        assert_eq!(heading(&["Trial 4", "a,b,c"]), (1, Some("a b c".into())));
+        assert_eq!(heading(&["# a,b,c"]), (0, Some("a b c".into())));
+        assert_eq!(heading(&["0,1,2"]), (0, Some("0 1 2".into())));
+    }
 }

@@ -65,3 +65,31 @@ pub fn may_group_thousands(text: &str) -> bool {
         && tail.len() == 3
         && tail.bytes().all(|byte| byte.is_ascii_digit())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_read_as_people_write_it() {
+        let cases = [
+            ("1e3", false, 1000.0),
+            ("−2.5", false, -2.5),
+            ("1,234.5", false, 1234.5),
+            ("1.234,5", true, 1234.5),
+            ("12 345", false, 12345.0),
+            ("0,25", true, 0.25),
+        ];
+        for (text, decimal_comma, number) in cases {
+            assert!(Token::of(text, decimal_comma) == Token::Number(number), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_could_be_misread_is_a_word() {
+        for (text, decimal_comma) in [("1,23", false), ("0,123", false), ("1.234", true), ("inf", false)] {
+            assert!(Token::of(text, decimal_comma) == Token::Word, "{text}");
+        }
+        assert!(["NA", "NaN", "?", ""].iter().all(|text| Token::of(text, false) == Token::Missing));
+    }
+}

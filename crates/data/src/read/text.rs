@@ -83,7 +83,8 @@ fn split(mut input: impl BufRead + 'static, delimiter: Delimiter) -> Source {
             let line = (first_line as usize).max(rows + 1);
             return Some(Err(Error::input(format!("row {line} {TOO_LONG}, or has a quote that is never closed"))));
         }
-        // Blank lines are skipped and a quoted cell may hold line breaks, so the record's first line is found from its end.
+        // Blank lines are skipped and a quoted cell may hold line breaks, so the record's first line is
+        // found from its end.
         let breaks = record.as_slice().bytes().filter(|&byte| byte == b'\n').count() + usize::from(counts_own_line);
         rows = (reader.position().line() as usize).saturating_sub(breaks).max(rows + 1);
         match outcome {

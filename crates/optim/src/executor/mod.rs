@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use autoassoc_api::{Evaluation, Iterate, Optimizer, Problem, Progress, Result, Stepper};
 
-pub use settings::{Schedule, Stop, Stopping, Watching, steps_per_epoch};
+pub use autoassoc_api::Stop;
+pub use settings::{Monitoring, Stopping, TrainingSettings, steps_per_epoch};
 
 /// An objective this many times both its start and ‖X‖² has diverged.
 const BLOWN_UP: f64 = 1e10;
@@ -84,20 +85,20 @@ pub struct Training {
 pub fn train(
     problem: &mut dyn Problem,
     params: Vec<f64>,
-    schedule: &Schedule,
+    settings: &TrainingSettings,
     seed: u64,
     observer: &mut dyn Observer,
 ) -> Result<Training> {
     let started = Instant::now();
     let (model, data) = (problem.description(), problem.data());
-    let target_cost = match schedule.watching.target_gap {
+    let target_cost = match settings.monitoring.target_gap {
         Some(gap) if model.floor_is_bound() => {
             Some((1.0 + gap) * data.spectrum(model.has_bias())?.floor(model.bottleneck))
         }
         _ => None,
     };
-    let mut run = Run {
-        watching: schedule.watching,
+    let mut trainer = Trainer {
+        monitoring: settings.monitoring,
         units: model.slope_units(data),
         first_size: None,
         target_cost,
@@ -121,19 +122,19 @@ pub fn train(
         problem,
         observer,
     };
-    for (optimizer, stopping) in &schedule.stages {
-        run.result.stop = run.stage(&**optimizer, *stopping, seed)?;
-        if !matches!(run.result.stop, Stop::Converged | Stop::MaxSteps | Stop::Stalled) {
+    for (optimizer, stopping) in &settings.stages {
+        trainer.result.stop = trainer.stage(&**optimizer, *stopping, seed)?;
+        if !matches!(trainer.result.stop, Stop::Converged | Stop::MaxSteps | Stop::Stalled) {
             break;
         }
     }
-    run.finish()
+    trainer.finish()
 }
 
-struct Run<'a> {
+struct Trainer<'a> {
     problem: &'a mut dyn Problem,
     observer: &'a mut dyn Observer,
-    watching: Watching,
+    monitoring: Monitoring,
     /// Turn the gradient into one that does not depend on the data's units.
     units: Vec<f64>,
     /// What divergence is measured against, once there is a first objective.
@@ -172,7 +173,7 @@ struct Stage {
     solves_last_layer: bool,
 }
 
-impl Run<'_> {
+impl Trainer<'_> {
     fn stage(&mut self, optimizer: &dyn Optimizer, stopping: Stopping, seed: u64) -> Result<Stop> {
         let rows = self.problem.data().rows();
         let (is_stochastic, epoch) = (optimizer.batch_size(rows).is_some(), steps_per_epoch(optimizer, rows));
@@ -204,7 +205,8 @@ impl Run<'_> {
 
     fn take_steps(&mut self, stage: &mut Stage) -> Result<Stop> {
         const COST_MEMORY: f64 = 0.95;
-        let judges_epochs = stage.tolerance > 0.0 || self.target_cost.is_some() || self.watching.passing_cost.is_some();
+        let judges_epochs =
+            stage.tolerance > 0.0 || self.target_cost.is_some() || self.monitoring.passing_cost.is_some();
         let mut mean_cost = None;
         loop {
             let taken = self.result.steps - stage.first_step;
@@ -279,7 +281,7 @@ impl Run<'_> {
 
     /// Which budget has run out, if any.
     fn spent(&self, last_step: u64) -> Option<Stop> {
-        let Watching { max_evaluations, time_limit, .. } = self.watching;
+        let Monitoring { max_evaluations, time_limit, .. } = self.monitoring;
         if self.result.steps >= last_step || max_evaluations.is_some_and(|most| self.evaluations() >= most) {
             return Some(Stop::MaxSteps);
         }
@@ -289,7 +291,7 @@ impl Run<'_> {
     /// Holds an evaluated point against `passing_cost` and `target_gap`.
     fn meets_target(&mut self) -> bool {
         let cost = self.result.at.value.cost;
-        if self.watching.passing_cost.is_some_and(|passing| cost < passing) {
+        if self.monitoring.passing_cost.is_some_and(|passing| cost < passing) {
             self.result.passed_step.get_or_insert(self.result.steps);
         }
         self.target_cost.is_some_and(|target| cost < target)
@@ -297,7 +299,7 @@ impl Run<'_> {
 
     /// Validates ten times within each span of `patience`, and at each of the first ten steps or epochs.
     fn is_out_of_patience(&mut self, stage: &Stage) -> bool {
-        let Some(patience) = self.watching.patience else { return false };
+        let Some(patience) = self.monitoring.patience else { return false };
         let (step, taken, unit) = (self.result.steps, self.result.steps - stage.first_step, stage.patience_unit);
         if !taken.is_multiple_of(unit) || taken / unit >= 10 && !(taken / unit).is_multiple_of(patience.div_ceil(10)) {
             return false;
@@ -337,7 +339,7 @@ impl Run<'_> {
         self.first_size.get_or_insert(self.problem.data().energy().max(at.value.objective));
         self.recorded = Some(step);
         let spaced = (step as f64 * self.observer.spacing()) as u64 + 1;
-        self.next_record = self.watching.record_every.map_or(spaced, |every| step.saturating_add(every));
+        self.next_record = self.monitoring.record_every.map_or(spaced, |every| step.saturating_add(every));
         self.observing += paused.elapsed();
         Ok(())
     }
@@ -367,7 +369,7 @@ impl Run<'_> {
             if self.recorded != Some(self.result.steps) {
                 self.record()?;
             }
-            if self.watching.patience.is_some() {
+            if self.monitoring.patience.is_some() {
                 self.validate();
                 self.keep_best();
             }
@@ -384,5 +386,55 @@ impl Run<'_> {
         if matches!(self.result.stop, Stop::Converged | Stop::Target) {
             self.result.stop = Stop::Early;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::GradientDescent;
+    use crate::toy::{Bowl, configured};
+
+    fn descend(rate: f64, monitoring: Monitoring, observer: &mut dyn Observer) -> Training {
+        Bowl::new([1.0, 1.0]).descend_with(
+            configured::<GradientDescent>(json!({ "lr": rate })),
+            200,
+            monitoring,
+            observer,
+        )
+    }
+
+    /// Validation rows that want w₁ = ¾, which descent at the rate ½ passes at its second step.
+    struct Overfitting;
+
+    impl Observer for Overfitting {
+        fn validation_cost(&mut self, params: &[f64]) -> Option<f64> {
+            Some((params[0] - 0.75).abs())
+        }
+    }
+
+    #[test]
+    fn each_end_has_its_reason() {
+        let stops = [0.5, 1e-3, 2.5].map(|rate| descend(rate, Monitoring::default(), &mut ()).stop);
+        assert_eq!(stops, [Stop::Converged, Stop::MaxSteps, Stop::Diverged]);
+        let limited = descend(1e-3, Monitoring { max_evaluations: Some(10), ..Monitoring::default() }, &mut ());
+        assert_eq!((limited.stop, limited.evaluations), (Stop::MaxSteps, 10));
+    }
+
+    #[test]
+    fn patience_goes_back_to_the_best_weights_and_hides_no_divergence() {
+        let patient = Monitoring { patience: Some(5), ..Monitoring::default() };
+        let end = descend(0.5, patient, &mut Overfitting);
+        assert_eq!((end.stop, end.steps, end.at.params), (Stop::Early, 2, vec![0.75; 2]));
+        assert_eq!(descend(5.0, patient, &mut Overfitting).stop, Stop::Diverged);
+    }
+
+    #[test]
+    fn the_passing_step_is_the_first_below_the_cost() {
+        // The cost is 4⁻ᵗ.
+        let end = descend(0.5, Monitoring { passing_cost: Some(0.01), ..Monitoring::default() }, &mut ());
+        assert_eq!(end.passed_step, Some(4));
     }
 }

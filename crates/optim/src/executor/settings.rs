@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use autoassoc_api::Optimizer;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 const DEFAULT_MAX_STEPS: u64 = 10_000;
 
@@ -46,7 +46,7 @@ pub fn steps_per_epoch(optimizer: &dyn Optimizer, rows: usize) -> u64 {
 
 /// What else ends a run, and what is noted on the way.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-pub struct Watching {
+pub struct Monitoring {
     /// Stops once `pca_gap` is below this, where the floor is a bound.
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub target_gap: Option<f64>,
@@ -56,7 +56,8 @@ pub struct Watching {
     /// Stops after this many seconds of training.
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub time_limit: Option<f64>,
-    /// Stops when the validation cost has not fallen for this many steps, or `epochs`, and keeps the weights where it was least.
+    /// Stops when the validation cost has not fallen for this many steps, or `epochs`, and keeps the
+    /// weights where it was least.
     #[schemars(range(min = 1))]
     pub patience: Option<u64>,
     /// The column `passed_step` is the first step with a cost below this.
@@ -68,14 +69,14 @@ pub struct Watching {
 
 /// The optimizers of one run, in the order in which they take over.
 #[derive(Clone)]
-pub struct Schedule {
+pub struct TrainingSettings {
     /// At least one optimizer, each with its own limits.
     pub stages: Vec<(Arc<dyn Optimizer>, Stopping)>,
     /// What holds for the whole run.
-    pub watching: Watching,
+    pub monitoring: Monitoring,
 }
 
-impl Schedule {
+impl TrainingSettings {
     /// The most steps of a whole run on that many rows.
     pub fn steps(&self, rows: usize) -> u64 {
         let steps = self.stages.iter().map(|(optimizer, stopping)| stopping.steps(steps_per_epoch(&**optimizer, rows)));
@@ -90,42 +91,5 @@ impl Schedule {
     /// The last stage's [`Optimizer::regularisers`].
     pub fn regularisers(&self) -> Vec<&'static str> {
         self.stages.last().map_or(vec![], |(optimizer, _)| optimizer.regularisers())
-    }
-}
-
-/// Why a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Stop {
-    /// The gradient is within tolerance.
-    Converged,
-    /// The steps or evaluations ran out.
-    MaxSteps,
-    /// `target_gap` was met.
-    Target,
-    /// The optimizer can find no better point.
-    Stalled,
-    /// The objective blew up.
-    Diverged,
-    /// `time_limit` was reached.
-    Timeout,
-    /// The validation cost did not fall for `patience`; or it was least before the run converged or met its target.
-    Early,
-    /// An error ended it.
-    Failed,
-}
-
-impl Stop {
-    /// Its name in the tables.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Converged => "converged",
-            Self::MaxSteps => "max_steps",
-            Self::Target => "target",
-            Self::Stalled => "stalled",
-            Self::Diverged => "diverged",
-            Self::Timeout => "timeout",
-            Self::Early => "early",
-            Self::Failed => "failed",
-        }
     }
 }

@@ -3,17 +3,19 @@
 use autoassoc_api::{CellType, schema_of};
 use serde_json::{Map, Value as Json, json};
 
+use super::Field;
 use super::range::Range;
-use super::{FAMILIES, Field, Heading};
-use crate::checks::Check;
-use crate::select::Select;
+use crate::experiment::{Check, FAMILIES, Heading, Select};
 use crate::{Catalogue, FamilySchema};
 
 /// The schema of an experiment that may use these plugins.
 pub fn describe(catalogue: &Catalogue) -> Json {
     let mut properties = schema_of::<Heading>()["properties"].as_object().cloned().unwrap_or_default();
     let seed = json!({ "type": "integer", "minimum": 0 });
-    let described = |description: &str, schema: Json| json!({ "description": description, "anyOf": [schema, { "type": "array", "items": schema }] });
+    let described = |description: &str, schema: Json| {
+        let list = json!({ "type": "array", "items": schema });
+        json!({ "description": description, "anyOf": [schema, list] })
+    };
     properties.insert("seeds".into(), described("How many seeds, from 0; or a list of them.", seed));
     properties.insert(
         "include".into(),
@@ -28,8 +30,11 @@ pub fn describe(catalogue: &Catalogue) -> Json {
     for family in FAMILIES {
         properties.insert(family.into(), described(&format!("The {family} blocks."), reference(family)));
     }
-    let mut definitions: Map<String, Json> =
-        catalogue.iter().map(|(name, family)| (name.to_string(), block(family, catalogue))).collect();
+    let mut definitions: Map<String, Json> = catalogue
+        .iter()
+        .filter(|(name, _)| **name != "figure")
+        .map(|(name, family)| (name.to_string(), block(family, catalogue)))
+        .collect();
     definitions.insert("range".into(), schema_of::<Range>());
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -46,7 +51,8 @@ fn reference(name: &str) -> Json {
 }
 
 fn kinds(family: &FamilySchema) -> Json {
-    json!({ "anyOf": family.kinds.iter().map(|(kind, (description, _))| json!({ "const": kind, "description": description })).collect::<Vec<_>>() })
+    let kinds = family.kinds.iter().map(|(kind, schema)| json!({ "const": kind, "description": schema.description }));
+    json!({ "anyOf": kinds.collect::<Vec<_>>() })
 }
 
 /// A block may be of several kinds, so it offers the keys of all.
@@ -58,7 +64,7 @@ fn block(family: &FamilySchema, catalogue: &Catalogue) -> Json {
         json!({ "type": "string", "description": "A name for the block, in tables and for --set." }),
     );
     properties.insert("zip".into(), json!({ "type": "array", "description": "Keys whose axes move together." }));
-    for field in family.common.iter().chain(family.kinds.values().flat_map(|(_, fields)| fields)) {
+    for field in family.common.iter().chain(family.kinds.values().flat_map(|kind| &kind.fields)) {
         let property =
             properties.entry(&field.name).or_insert(json!({ "description": field.description, "anyOf": [] }));
         let one = value(field, catalogue);

@@ -30,7 +30,7 @@ impl Expander<'_> {
             mistakes.check(self.axes(block, &[], &schema.common));
             return mistakes.finish().map(|()| vec![]);
         };
-        let fields_of = |kind: &str| schema.kinds[kind].1.iter().chain(&schema.common);
+        let fields_of = |kind: &str| schema.kinds[kind].fields.iter().chain(&schema.common);
         let own_keys = kinds.iter().flat_map(|kind| fields_of(kind)).map(|field| field.name.as_str());
         let known: std::collections::BTreeSet<&str> = own_keys.chain(["kind", "name", "zip"]).collect();
         let strays: Vec<_> = block.entries().iter().filter(|(key, _)| !known.contains(key.as_str())).collect();
@@ -61,7 +61,7 @@ impl Expander<'_> {
                 name: name.clone(),
                 block: shared.clone(),
             };
-            let axes = mistakes.check(self.axes(block, &schema.kinds[kind].1, &schema.common));
+            let axes = mistakes.check(self.axes(block, &schema.kinds[kind].fields, &schema.common));
             grids.extend(axes.map(|axes| Grid { origin, axes }));
         }
         mistakes.finish().map(|()| grids)
@@ -71,7 +71,10 @@ impl Expander<'_> {
     pub fn takes(&self, family: &str, block: &Node, key: &str) -> bool {
         let schema = &self.catalogue[family];
         let kinds = self.kinds(family, block).unwrap_or_default();
-        kinds.iter().flat_map(|kind| schema.kinds[kind].1.iter().chain(&schema.common)).any(|field| field.name == key)
+        kinds
+            .iter()
+            .flat_map(|kind| schema.kinds[kind].fields.iter().chain(&schema.common))
+            .any(|field| field.name == key)
     }
 
     fn kinds(&self, family: &str, block: &Node) -> Result<Vec<String>> {
@@ -80,7 +83,7 @@ impl Expander<'_> {
         let Some(node) = block.get("kind") else {
             // A key that is itself a kind, as `stages` is, says what the block is.
             let implied = known().find(|kind| {
-                schema.kinds[*kind].1.iter().any(|field| field.name == *kind) && block.get(kind).is_some()
+                schema.kinds[*kind].fields.iter().any(|field| field.name == *kind) && block.get(kind).is_some()
             });
             let kind = implied.map(str::to_owned).or(schema.default_kind.clone());
             let fix = || format!("this {family} needs a `kind`, one of {}", known().collect::<Vec<_>>().join(", "));

@@ -1,14 +1,15 @@
 //! One setting, as its plugin's JSON Schema declares it.
 
-use autoassoc_api::{CellType, Result, unknown};
+use autoassoc_api::{CellType, Result, Role, unknown};
 use serde_json::Value as Json;
 
 use super::node::{Node, Value};
+use serde::Deserialize;
 
 /// A key that a block may have.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// The key.
+    /// Its key in a block, such as `lr`.
     pub name: String,
     /// Its doc comment.
     pub description: String,
@@ -20,6 +21,8 @@ pub struct Field {
     pub depth: usize,
     /// The family of the plugins that it names, if it names any.
     pub family: Option<String>,
+    /// The role of its column, where `x-role` gives it another than its block's.
+    pub role: Option<Role>,
     /// The schema of one value.
     pub schema: Json,
 }
@@ -28,13 +31,13 @@ fn has_type(schema: &Json, name: &str) -> bool {
     schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.iter().any(|other| other == name))
 }
 
-fn one_line(description: &Json) -> String {
+pub fn one_line(description: &Json) -> String {
     description.as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl Field {
-    /// A settings struct's description and fields.
-    pub(crate) fn of_struct(schema: &Json) -> (String, Vec<Self>) {
+    /// The fields of a settings struct.
+    pub(crate) fn of_struct(schema: &Json) -> Vec<Self> {
         let field = |(name, property): (&String, &Json)| Self {
             name: name.clone(),
             description: one_line(&property["description"]),
@@ -44,9 +47,10 @@ impl Field {
                 .count()
                 - 1,
             family: property["x-plugin"].as_str().map(str::to_owned),
+            role: Role::deserialize(&property["x-role"]).ok(),
             schema: property.clone(),
         };
-        (one_line(&schema["description"]), schema["properties"].as_object().into_iter().flatten().map(field).collect())
+        schema["properties"].as_object().into_iter().flatten().map(field).collect()
     }
 
     /// The type of its column. A list is JSON text.

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::MOST_RUNS;
-use super::node::{Node, Origin};
+use super::node::{Node, Origin, Value};
 
 /// One point of a block. Settings at their defaults are left out, and the rest are in alphabetical order.
 #[derive(Clone, Debug)]
@@ -24,6 +24,12 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// A kind at its defaults, as if it had a block at `origin`.
+    pub fn implied(kind: &str, origin: &Origin) -> Self {
+        let block = Arc::new(Node { value: Value::Table(vec![]), origin: origin.clone() });
+        Self { choice: kind.into(), common: Settings::new(), name: None, block }
+    }
+
     /// The settings that every kind has, as their struct.
     pub fn common<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_value(Json::Object(self.common.clone())).map_err(|cause| self.block.origin.error(cause))

@@ -2,7 +2,8 @@
 
 use autoassoc_api::{schema_of, unknown};
 
-use super::{FAMILIES, Field, Heading};
+use super::Field;
+use crate::experiment::{FAMILIES, Heading};
 use crate::{Catalogue, FamilySchema};
 
 /// Words for a `key` that is not among the `known` ones of a block of the `family`, or of the top of the file.
@@ -31,14 +32,14 @@ pub fn unknown_kind(catalogue: &Catalogue, family: &str, kind: &str) -> String {
 fn home(catalogue: &Catalogue, family: Option<&str>, key: &str) -> Option<String> {
     let has = |fields: &[Field]| fields.iter().any(|field| field.name == key);
     let kinds = |schema: &FamilySchema| -> Vec<String> {
-        schema.kinds.iter().filter(|(_, (_, fields))| has(fields)).map(|(kind, _)| kind.clone()).collect()
+        schema.kinds.iter().filter(|(_, kind)| has(&kind.fields)).map(|(kind, _)| kind.clone()).collect()
     };
     if let Some(family) = family {
         let siblings = kinds(&catalogue[family]);
         if !siblings.is_empty() {
             return Some(format!("to {}", siblings.join(", ")));
         }
-        if ["seeds", "include"].contains(&key) || has(&Field::of_struct(&schema_of::<Heading>()).1) {
+        if ["seeds", "include"].contains(&key) || has(&Field::of_struct(&schema_of::<Heading>())) {
             return Some("at the top of the file, before the first block".into());
         }
     }

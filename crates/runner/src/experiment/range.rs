@@ -5,8 +5,9 @@ use rand::Rng;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Field;
 use super::node::{Node, Value};
-use super::{Field, parse_table};
+use crate::experiment::parse_table;
 
 /// Values between two ends.
 #[derive(Deserialize, JsonSchema)]

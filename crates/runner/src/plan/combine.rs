@@ -3,46 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{Gather, Mistakes, Model, Result, Split, Trained, random, unknown};
-use autoassoc_core::BurnModel;
-
+use autoassoc_api::{Gather, Mistakes, Model, Result, random, unknown};
 use rand::seq::SliceRandom;
 
-use super::datasets::{self, PlannedDataset};
+use super::columns::{Columns, SettingValue};
+use super::datasets::PlannedDataset;
 use super::identity::Identities;
+use super::limits::admit;
 use super::models::{PlannedModel, PlannedOptimizer, build_model};
-use super::{NUMERICS_VERSION, Run, admit, columns};
-use crate::checks::matches;
-use crate::experiment::Candidates;
-use crate::store::{Recipe, digest};
-use crate::{Catalogue, Experiment, Plugins};
+use super::{columns, datasets};
+use crate::experiment::{Candidates, matches};
+use crate::plan::{Configuration, Recipe};
+use crate::{Catalogue, Experiment, NUMERICS_VERSION, Plugins};
 
 /// A sample is drawn from the list of all combinations up to this many, and from the axes beyond.
 const MOST_LISTED: f64 = 100_000.0;
-
-/// One dataset, model and optimizer.
-pub(crate) struct Configuration {
-    pub dataset: usize,
-    pub model_settings: Arc<PlannedModel>,
-    pub model: Arc<BurnModel>,
-    pub optimizer: Arc<PlannedOptimizer>,
-    pub recipe: Arc<Recipe>,
-    pub digest: u64,
-}
-
-impl Configuration {
-    /// One of its runs at these weights, as analyses see it.
-    pub fn trained(&self, run: &Run, split: Arc<Split>, params: Vec<f64>, last_layer_solved: bool) -> Trained {
-        let regularisers = self.optimizer.schedule.regularisers();
-        Trained { model: self.model.clone(), params, split, seed: run.seed, last_layer_solved, regularisers }
-    }
-
-    /// Whether a run on that many rows ends without the f64 gradient on all of them, and has a sample to stand in.
-    pub fn estimates_gradient(&self, rows: usize) -> bool {
-        let lacks_gradient = !self.model.is_exact() || self.optimizer.schedule.is_stochastic(rows);
-        lacks_gradient && crate::sample::size(self.model.description(), rows).is_some()
-    }
-}
 
 /// An experiment's configurations, in an order that does not depend on the file's.
 #[derive(Default)]
@@ -96,20 +71,19 @@ impl Combiner<'_> {
     fn combine(&self, candidates: &Candidates, identities: &mut Identities) -> Result<Combinations> {
         let Self { plugins, catalogue, .. } = self;
         let mut mistakes = Mistakes::default();
-        let datasets = mistakes.check(datasets::load(&candidates.datasets, plugins, catalogue)).unwrap_or_default();
-        let models =
-            candidates.models.iter().map(|variant| PlannedModel::new(variant, catalogue, identities).map(Arc::new));
-        let models = mistakes.check(models.gather()).unwrap_or_default();
-        let optimizers = candidates
-            .optimizers
-            .iter()
-            .map(|variant| PlannedOptimizer::candidates(variant, plugins, catalogue, identities));
+        let mut declared = Columns::new(catalogue);
+        let datasets = datasets::load(&candidates.datasets, self.experiment, plugins, &mut declared);
+        let datasets = mistakes.check(datasets).unwrap_or_default();
+        let model = |variant| PlannedModel::new(variant, &mut declared, identities).map(Arc::new);
+        let models = mistakes.check(candidates.models.iter().map(model).gather()).unwrap_or_default();
+        let optimizer = |variant| PlannedOptimizer::candidates(variant, plugins, catalogue, &mut declared, identities);
+        let optimizers = candidates.optimizers.iter().map(optimizer);
         let optimizers = mistakes.check(optimizers.gather()).unwrap_or_default();
         mistakes.finish()?;
 
         let columns = datasets.iter().map(|dataset| &dataset.columns).chain(models.iter().map(|model| &model.columns));
         let columns = columns.chain(optimizers.iter().flatten().map(|optimizer| &optimizer.columns));
-        self.check_exclusions(columns.flatten().map(|(name, ..)| name.as_str()).collect())?;
+        self.check_exclusions(columns.flatten().map(|setting| setting.column.name.as_str()).collect())?;
 
         let mut pairs: BTreeMap<(usize, usize), Vec<usize>> = BTreeMap::new();
         match &candidates.drawn {
@@ -134,8 +108,8 @@ impl Combiner<'_> {
         for ((index, position), wanted) in pairs {
             let (dataset, settings) = (&datasets[index], &models[position]);
             let variant = &settings.variant;
-            let model = built.entry((position, dataset.widths)).or_insert_with(|| {
-                let model = build_model(plugins, &variant.choice, &variant.common, dataset.widths);
+            let model = built.entry((position, dataset.shape)).or_insert_with(|| {
+                let model = build_model(plugins, &variant.choice, &variant.common, dataset.shape);
                 model.map(Arc::new).map_err(|error| variant.blame(error))
             });
             let mut chosen = vec![];
@@ -163,7 +137,7 @@ impl Combiner<'_> {
                     optimizer: optimizer.recipe.clone(),
                     engine: format!("{:?}", model.engine()).to_lowercase(),
                 });
-                let (digest, model_settings) = (digest(&recipe), settings.clone());
+                let (digest, model_settings) = (recipe.digest(), settings.clone());
                 if seen.insert(digest) {
                     let configuration =
                         Configuration { dataset: index, model_settings, model, optimizer, recipe, digest };
@@ -185,9 +159,12 @@ impl Combiner<'_> {
     }
 
     /// The first `[[exclude]]` block that matches these settings, in words.
-    fn exclusion(&self, settings: [&columns::Columns; 3]) -> Option<String> {
+    fn exclusion(&self, settings: [&[SettingValue]; 3]) -> Option<String> {
         let holds = |(key, condition): (&String, _)| {
-            settings.into_iter().flatten().any(|(name, _, cell)| name == key && matches(condition, cell))
+            settings
+                .into_iter()
+                .flatten()
+                .any(|setting| setting.column.name == *key && matches(condition, &setting.cell))
         };
         let (_, conditions) = self.experiment.exclusions.iter().find(|(_, conditions)| conditions.iter().all(holds))?;
         Some(format!("excluded by {}", serde_json::Value::from(conditions.clone())))

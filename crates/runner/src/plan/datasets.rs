@@ -1,16 +1,18 @@
 //! The datasets of a plan, each read once, and their splits, each made once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use autoassoc_api::{Choice, Dataset, Error, Gather, Result, Split, memory};
+use autoassoc_api::{Choice, Dataset, Error, Gather, Result, Split, memory, runs};
+use autoassoc_core::DataShape;
 use autoassoc_data::{DataSettings, Division, Part};
 
-use super::columns::{self, Columns};
+use super::columns;
+use super::columns::{Block, Columns, SettingValue};
 use crate::experiment::Variant;
-use crate::store::BUNDLE_SIZE;
-use crate::{Catalogue, Plugins};
+use crate::plan::{BUNDLE_SIZE, digest, part_key};
+use crate::{Experiment, Plugins};
 
 pub struct PlannedDataset {
     pub variant: Variant,
@@ -21,57 +23,94 @@ pub struct PlannedDataset {
     pub settings: DataSettings,
     /// The kind and the common settings. The contents' digest stands for the kind's own settings.
     pub recipe: String,
-    /// The numbers of inputs, and of targets unless they are the inputs.
-    pub widths: (usize, Option<usize>),
-    pub columns: Columns,
+    pub shape: DataShape,
+    pub columns: Vec<SettingValue>,
 }
 
-/// Reads the dataset of each variant.
-pub fn load(variants: &[Variant], plugins: &Plugins, catalogue: &Catalogue) -> Result<Vec<PlannedDataset>> {
-    let mut read: HashMap<String, (String, Arc<Dataset>)> = HashMap::new();
-    let (mut digests, mut cells) = (std::collections::BTreeMap::new(), 0.0);
+impl PlannedDataset {
+    /// What the runs share that have the same rows and scaling.
+    pub fn data_id(&self, part: &Part) -> String {
+        format!("d{:012x}", digest(&(&self.digest, &self.recipe, part_key(part))) >> 16)
+    }
+
+    pub fn has_test(&self) -> bool {
+        self.settings.has_test(&self.contents)
+    }
+
+    pub fn has_validation(&self) -> bool {
+        self.settings.has_validation(&self.contents)
+    }
+}
+
+/// Reads the dataset of each variant, unless the experiment was supplied with it.
+pub fn load(
+    variants: &[Variant],
+    experiment: &Experiment,
+    plugins: &Plugins,
+    columns: &mut Columns,
+) -> Result<Vec<PlannedDataset>> {
+    let mut reader = Reader { experiment, plugins, read: HashMap::new(), cells: 0.0 };
+    let mut digests = BTreeMap::new();
     let plan = |variant: &Variant| {
         let settings: DataSettings = variant.common()?;
-        let key = serde_json::json!([variant.choice, settings.request().role_columns]).to_string();
-        if !read.contains_key(&key) {
-            if let Some(shortage) = memory::shortage(memory::of_numbers(2.0 * cells)) {
-                return Err(
-                    variant.blame(Error::input(format!("reading all of the datasets needs {shortage}, or more")))
-                );
-            }
-            let contents = plugins.datasets.build(&variant.choice).and_then(|source| source.load(&settings.request()));
-            let contents = contents.map_err(|error| variant.blame(error))?;
-            cells += (contents.features.nrows() * contents.features.ncols()) as f64;
-            read.insert(key.clone(), (contents.digest(), Arc::new(contents)));
-        }
-        let (digest, contents) = read[&key].clone();
+        let (digest, contents) = reader.read(&variant.choice, &settings).map_err(|error| variant.blame(error))?;
         let path = variant.choice.settings.get("path").and_then(|path| path.as_str());
-        let label = path.map_or(variant.choice.kind.clone(), stem);
-        let mut columns = vec![
-            columns::text("dataset", Some(&label)),
-            columns::text("dataset_name", variant.name.as_deref()),
-            columns::text("dataset_kind", Some(&variant.choice.kind)),
+        let label = variant.name.clone().or(path.map(stem)).unwrap_or_else(|| variant.choice.kind.clone());
+        let mut values = vec![
+            columns.fixed(Block::Dataset, runs::DATASET, label.as_str()),
+            columns.fixed(Block::Dataset, runs::DATASET_NAME, variant.name.as_deref()),
+            columns.fixed(Block::Dataset, runs::DATASET_KIND, variant.choice.kind.as_str()),
         ];
-        columns.extend(columns::of(catalogue, "dataset", "dataset", &variant.whole()));
-        if digests.insert(columns::sort_key(&columns), digest.clone()).is_some_and(|twin| twin != digest) {
+        values.extend(columns.of(Block::Dataset, &variant.whole()));
+        if digests.insert(columns::sort_key(&values), digest.clone()).is_some_and(|twin| twin != digest) {
             let fix = "two different files have this name; give each its own block, with a `name`";
             return Err(variant.origin("path").error(fix));
         }
         let mut recipe = Choice { kind: variant.choice.kind.clone(), settings: variant.common.clone() };
         let members = settings.member_count(&contents).map_err(|error| variant.blame(error))?;
         recipe.settings.extend(members.map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
+        let (inputs, targets) = settings.widths(&contents).map_err(|error| variant.blame(error))?;
+        let image_width = contents.image_width.filter(|_| inputs == contents.features.ncols());
         Ok(PlannedDataset {
-            widths: settings.widths(&contents).map_err(|error| variant.blame(error))?,
+            shape: DataShape { inputs, targets, image_width },
             recipe: recipe.to_value().to_string(),
             variant: variant.clone(),
             label,
             contents,
             digest,
             settings,
-            columns,
+            columns: values,
         })
     };
     variants.iter().map(plan).gather()
+}
+
+/// Reads each source once, however many variants have it.
+struct Reader<'a> {
+    experiment: &'a Experiment,
+    plugins: &'a Plugins,
+    /// Each dataset with its digest.
+    read: HashMap<String, (String, Arc<Dataset>)>,
+    cells: f64,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, source: &Choice, settings: &DataSettings) -> Result<(String, Arc<Dataset>)> {
+        let key = serde_json::json!([source, settings.request().role_columns]).to_string();
+        if !self.read.contains_key(&key) {
+            if let Some(shortage) = memory::shortage(memory::of_numbers(2.0 * self.cells)) {
+                return Err(Error::input(format!("reading all of the datasets needs {shortage}, or more")));
+            }
+            let contents = match self.experiment.supplied.iter().find(|(supplied, _)| supplied == source) {
+                Some((_, contents)) => contents.clone(),
+                None => Arc::new(self.plugins.datasets.build(source)?.load(&settings.request())?),
+            };
+            contents.check()?;
+            self.cells += (contents.features.nrows() * contents.features.ncols()) as f64;
+            self.read.insert(key.clone(), (contents.digest(), contents));
+        }
+        Ok(self.read[&key].clone())
+    }
 }
 
 /// A file's name without its extension, or its two if it is gzipped.

@@ -27,7 +27,7 @@ impl<'a> Identities<'a> {
     /// All that decides what a plugin of that family computes.
     pub fn of(&mut self, family: &str, choice: &Choice) -> Result<Json> {
         let (schema, mut choice) = (&self.catalogue[family], choice.clone());
-        let fields = || schema.kinds[&choice.kind].1.iter().chain(&schema.common);
+        let fields = || schema.kinds[&choice.kind].fields.iter().chain(&schema.common);
         for (key, value) in &mut choice.settings {
             let family = fields().find(|field| field.name == *key).and_then(|field| field.family.as_deref());
             *value = self.of_value(key, family, value).map_err(|error| Error { key: Some(key.clone()), ..error })?;

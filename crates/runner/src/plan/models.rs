@@ -2,38 +2,37 @@
 
 use std::sync::Arc;
 
-use super::columns::{self, Columns};
+use autoassoc_api::{Cell, Choice, Description, Error, Result, Settings, runs};
+use autoassoc_core::{BurnModel, DataShape};
+use autoassoc_optim::executor::TrainingSettings;
+
+use super::columns::{Block, Columns, SettingValue};
 use super::identity::Identities;
-use crate::experiment::Variant;
-use crate::plugins::Stages;
+use crate::experiment::{Stages, Variant};
 use crate::{Catalogue, Plugins};
-use autoassoc_api::{Cell, Choice, Description, Error, Result, Settings};
-use autoassoc_core::BurnModel;
 
-use autoassoc_optim::executor::Schedule;
-
-/// Builds a model from the settings of a `[[model]]` block, for that many inputs and, unless they are the inputs, targets.
-pub fn build_model(
-    plugins: &Plugins,
-    kind: &Choice,
-    common: &Settings,
-    widths: (usize, Option<usize>),
-) -> Result<BurnModel> {
-    BurnModel::new(&plugins.parts, kind, serde_json::from_value(common.clone().into()).map_err(Error::input)?, widths)
+/// Builds a model from a `[[model]]` block: its `kind` with its own settings, and the `common` ones.
+pub fn build_model(plugins: &Plugins, kind: &Choice, common: &Settings, shape: DataShape) -> Result<BurnModel> {
+    BurnModel::new(&plugins.parts, kind, serde_json::from_value(common.clone().into()).map_err(Error::input)?, shape)
 }
 
 pub struct PlannedModel {
     pub variant: Variant,
     pub recipe: String,
-    pub columns: Columns,
+    pub columns: Vec<SettingValue>,
 }
 
 impl PlannedModel {
-    pub fn new(variant: &Variant, catalogue: &Catalogue, identities: &mut Identities) -> Result<Self> {
+    pub fn new(variant: &Variant, declared: &mut Columns, identities: &mut Identities) -> Result<Self> {
         let mut whole = variant.whole();
-        let mut columns = vec![columns::text("model_kind", Some(&whole.kind))];
-        columns.extend(columns::of(catalogue, "model", "model", &whole));
-        columns.push(columns::text("model_name", variant.name.as_deref()));
+        // Declared first, so that it is the same column for every kind, and the model fills it where it is no setting.
+        let bottleneck = declared.fixed(Block::Model, runs::MODEL_BOTTLENECK, Cell::Null);
+        let mut columns = vec![declared.fixed(Block::Model, runs::MODEL_KIND, whole.kind.as_str())];
+        columns.extend(declared.of(Block::Model, &whole));
+        if !columns.iter().any(|setting| Arc::ptr_eq(&setting.column, &bottleneck.column)) {
+            columns.insert(1, bottleneck);
+        }
+        columns.push(declared.fixed(Block::Model, runs::MODEL_NAME, variant.name.as_deref()));
         // The recipe has the engine that is used, so naming the one that `auto` picks changes no run.
         whole.settings.shift_remove("engine");
         let recipe = identities.of("model", &whole).map_err(|error| variant.blame(error))?;
@@ -44,9 +43,9 @@ impl PlannedModel {
 pub struct PlannedOptimizer {
     /// Its value in the column `optimizer`.
     pub label: String,
-    pub schedule: Schedule,
+    pub training: TrainingSettings,
     pub recipe: String,
-    pub columns: Columns,
+    pub columns: Vec<SettingValue>,
 }
 
 impl PlannedOptimizer {
@@ -55,6 +54,7 @@ impl PlannedOptimizer {
         variant: &Variant,
         plugins: &Plugins,
         catalogue: &Catalogue,
+        declared: &mut Columns,
         identities: &mut Identities,
     ) -> Result<Vec<Arc<Self>>> {
         let kinds = if variant.choice.kind == "auto" {
@@ -65,18 +65,26 @@ impl PlannedOptimizer {
         let planned = |kind: &String| {
             let mut variant = variant.clone();
             variant.choice.kind.clone_from(kind);
-            Self::new(&variant, plugins, catalogue, identities).map(Arc::new).map_err(|error| variant.blame(error))
+            Self::new(&variant, plugins, catalogue, declared, identities)
+                .map(Arc::new)
+                .map_err(|error| variant.blame(error))
         };
         kinds.iter().map(planned).collect()
     }
 
     /// Why it cannot train the model, if it cannot.
     pub fn refusal(&self, model: &Description) -> Option<String> {
-        let reason = self.schedule.stages.iter().find_map(|(optimizer, _)| optimizer.supports(model).err())?;
+        let reason = self.training.stages.iter().find_map(|(optimizer, _)| optimizer.supports(model).err())?;
         Some(format!("optimizer `{}`: {reason}", self.label))
     }
 
-    fn new(variant: &Variant, plugins: &Plugins, catalogue: &Catalogue, identities: &mut Identities) -> Result<Self> {
+    fn new(
+        variant: &Variant,
+        plugins: &Plugins,
+        catalogue: &Catalogue,
+        declared: &mut Columns,
+        identities: &mut Identities,
+    ) -> Result<Self> {
         let is_stopping = |key: &str| catalogue["stage"].common.iter().any(|field| field.name == key);
         let mut stages = vec![variant.whole()];
         if variant.choice.kind == "stages" {
@@ -87,7 +95,7 @@ impl PlannedOptimizer {
             }
         }
         let stage = |stage: &Choice| {
-            let is_own = |key: &str| catalogue["stage"].kinds[&stage.kind].1.iter().any(|field| field.name == key);
+            let is_own = |key: &str| catalogue["stage"].kinds[&stage.kind].fields.iter().any(|field| field.name == key);
             let own = Choice {
                 kind: stage.kind.clone(),
                 settings: stage.settings.clone().into_iter().filter(|(key, _)| is_own(key)).collect(),
@@ -97,24 +105,26 @@ impl PlannedOptimizer {
                 serde_json::from_value(stage.settings.clone().into()).map_err(Error::input)?,
             ))
         };
-        let schedule =
-            Schedule { stages: stages.iter().map(stage).collect::<Result<_>>()?, watching: variant.common()? };
+        let training = TrainingSettings {
+            stages: stages.iter().map(stage).collect::<Result<_>>()?,
+            monitoring: variant.common()?,
+        };
         if stages.is_empty() {
             return Err(Error::setting("stages", "`stages` needs at least one optimizer"));
         }
         let label = stages.iter().map(|stage| stage.kind.as_str()).collect::<Vec<_>>().join("+");
-        let mut columns =
-            vec![columns::text("optimizer", Some(&label)), columns::text("optimizer_name", variant.name.as_deref())];
-        columns.extend(columns::of(catalogue, "optimizer", "optimizer", &variant.whole()));
+        let mut columns = vec![
+            declared.fixed(Block::Optimizer, runs::OPTIMIZER, label.as_str()),
+            declared.fixed(Block::Optimizer, runs::OPTIMIZER_NAME, variant.name.as_deref()),
+        ];
+        columns.extend(declared.of(Block::Optimizer, &variant.whole()));
         if variant.choice.kind == "stages" {
-            columns.retain(|(name, ..)| !is_stopping(name.trim_start_matches("optimizer_")));
+            columns.retain(|setting| !setting.key().is_some_and(is_stopping));
         }
         if variant.common.contains_key("epochs") && !variant.common.contains_key("max_steps") {
-            columns
-                .iter_mut()
-                .filter(|(name, ..)| name == "optimizer_max_steps")
-                .for_each(|(.., cell)| *cell = Cell::Null);
+            let limits = columns.iter_mut().filter(|setting| setting.key() == Some("max_steps"));
+            limits.for_each(|setting| setting.cell = Cell::Null);
         }
-        Ok(Self { label, schedule, recipe: identities.of("optimizer", &variant.whole())?.to_string(), columns })
+        Ok(Self { label, training, recipe: identities.of("optimizer", &variant.whole())?.to_string(), columns })
     }
 }

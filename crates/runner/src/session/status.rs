@@ -5,10 +5,11 @@ use std::path::Path;
 
 use autoassoc_api::{Choice, Result};
 
+use super::job::Job;
 use crate::Plan;
 use crate::plan::CODE;
-use crate::store::{Recipe, Store};
-use crate::work::Job;
+use crate::plan::Recipe;
+use crate::store::Store;
 
 /// The part of a recipe that has changed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,30 +65,59 @@ impl Change {
     }
 }
 
-/// How many of the plan's runs are in each state, such as `done`, `new` or `stale: the data changed`.
-pub fn status(plan: &Plan, out: &Path) -> Result<BTreeMap<String, usize>> {
+/// How far a folder has come with one run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RunState {
+    /// Trained and analysed.
+    Done,
+    /// It failed, and is tried again.
+    Failed,
+    /// Nothing like it is stored.
+    New,
+    /// It is stored as it was before this change.
+    Stale(String),
+    /// Some of its analyses are missing.
+    Unanalysed,
+}
+
+impl std::fmt::Display for RunState {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Done => out.write_str("done"),
+            Self::Failed => out.write_str("failed, to be tried again"),
+            Self::New => out.write_str("new"),
+            Self::Stale(change) => write!(out, "stale: {change}"),
+            Self::Unanalysed => out.write_str("trained, with analyses to do"),
+        }
+    }
+}
+
+/// How many of the plan's runs are in each state.
+pub fn status(plan: &Plan, out: &Path) -> Result<BTreeMap<RunState, usize>> {
     let store = Store::read(out)?;
     let current: HashSet<&Recipe> = plan.configurations.iter().map(|configuration| &*configuration.recipe).collect();
-    let stored: HashSet<&Recipe> = store.runs.values().map(|run| &*run.context.recipe).collect();
-    let mut unused: Vec<&Recipe> = stored.difference(&current).copied().collect();
-    unused.sort_by_key(crate::store::digest);
+    let stored: HashSet<_> = store.runs.values().map(|run| &run.context.recipe).collect();
+    let stored: HashSet<Recipe> = stored.into_iter().map(|recipe| recipe.clone().into()).collect();
+    let mut unused: Vec<&Recipe> = stored.iter().filter(|recipe| !current.contains(recipe)).collect();
+    unused.sort_by_key(|recipe| recipe.digest());
     let near: HashMap<_, _> =
         unused.into_iter().flat_map(|old| CHANGES.map(|change| (change.blank(old), old))).collect();
     let reason = |new: &Recipe| {
         let stale = CHANGES.into_iter().find_map(|change| Some(change.describe(near.get(&change.blank(new))?, new)));
-        stale.filter(|_| !stored.contains(new)).map_or("new".to_owned(), |why| format!("stale: {why}"))
+        stale.filter(|_| !stored.contains(new)).map_or(RunState::New, RunState::Stale)
     };
-    let reasons: Vec<String> = plan.configurations.iter().map(|configuration| reason(&configuration.recipe)).collect();
+    let reasons: Vec<RunState> =
+        plan.configurations.iter().map(|configuration| reason(&configuration.recipe)).collect();
 
-    let mut states = BTreeMap::from([("done".to_owned(), 0)]);
+    let mut states = BTreeMap::from([(RunState::Done, 0)]);
     for run in &plan.runs {
         let state = match Job::missing(plan, &store, run) {
-            None => "done",
-            Some(job) if !job.needs_training => "trained, with analyses to do",
-            Some(_) if store.runs.contains_key(&run.id) => "failed, to be tried again",
-            Some(_) => &reasons[run.configuration],
+            None => RunState::Done,
+            Some(job) if !job.needs_training => RunState::Unanalysed,
+            Some(_) if store.runs.contains_key(&run.id) => RunState::Failed,
+            Some(_) => reasons[run.configuration].clone(),
         };
-        *states.entry(state.to_owned()).or_default() += 1;
+        *states.entry(state).or_default() += 1;
     }
     Ok(states)
 }

@@ -1,7 +1,8 @@
 //! One file of the store: a header, items, and a checksum of all that.
 
 use std::collections::HashMap;
-use std::io::{self, ErrorKind, Write};
+use std::io;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,13 +10,22 @@ use autoassoc_api::{Error, Result};
 use autoassoc_tables::{RESULTS_FORMAT, write_with};
 
 use super::record::{Context, FindingsRecord, Item, RunRecord};
+use crate::store::layout::{EXTENSION, check_format};
 
-pub const EXTENSION: &str = "runs";
 const MAGIC: &[u8; 12] = b"autoassoc\0\r\n";
 const HEADER: usize = MAGIC.len() + size_of::<u32>();
 
 /// A file is full at this many runs or bytes.
-const FULL: (usize, usize) = (2000, 32 << 20);
+const FULL_RUNS: usize = 2000;
+const FULL_BYTES: usize = 32 << 20;
+
+/// A run that has just been trained.
+pub struct NewRun {
+    pub context: Arc<Context>,
+    pub record: RunRecord,
+    /// Empty if it diverged or failed.
+    pub params: Vec<f64>,
+}
 
 /// Adds to a file of its own, which it replaces whole at each flush until it is full.
 ///
@@ -40,12 +50,8 @@ impl Writer {
     }
 
     /// Adds what one job made: a run with its weights, findings, or both.
-    pub fn add(
-        &mut self,
-        run: Option<(Arc<Context>, RunRecord, Vec<f64>)>,
-        findings: Vec<FindingsRecord>,
-    ) -> Result<()> {
-        if let Some((context, record, params)) = run {
+    pub fn add(&mut self, run: Option<NewRun>, findings: Vec<FindingsRecord>) -> Result<()> {
+        if let Some(NewRun { context, record, params }) = run {
             let (address, next) = (Arc::as_ptr(&context) as usize, self.contexts.len());
             let number = self.contexts.entry(address).or_insert((next, context.clone())).0;
             if number == next {
@@ -56,7 +62,7 @@ impl Writer {
         }
         findings.into_iter().for_each(|record| self.push(&Item::Findings(record)));
         self.runs += 1;
-        if self.runs >= FULL.0 || self.bytes.len() >= FULL.1 {
+        if self.runs >= FULL_RUNS || self.bytes.len() >= FULL_BYTES {
             self.flush()?;
             *self = Self::new(&self.folder);
         }
@@ -105,7 +111,7 @@ pub fn read(path: &Path) -> Result<Option<Vec<(Item, usize)>>> {
     if !body.starts_with(MAGIC) || blake3::hash(body) != *checksum {
         return Ok(None);
     }
-    super::check_format(path, u32::from_le_bytes(body[MAGIC.len()..].as_chunks().0[0]))?;
+    check_format(path, u32::from_le_bytes(body[MAGIC.len()..].as_chunks().0[0]))?;
     let (mut rest, mut items) = (&body[HEADER..], vec![]);
     while !rest.is_empty() {
         let Ok((item, after)) = postcard::take_from_bytes(rest) else { return Ok(None) };

@@ -1,0 +1,178 @@
+use std::collections::BTreeMap;
+
+use autoassoc_api::{Cell, Column, Role, Table, runs};
+use autoassoc_figure::names::Namer;
+use autoassoc_figure::{
+    Axis, BLACK, Chart, Drawing, Figure, MOST_PANELS, MOST_ROWS, MOST_SERIES, PALETTE, Scale, Series, Style, View,
+    names, spaced,
+};
+use autoassoc_numerics::linalg::median;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::table::{Metric, by_dataset, gains};
+use crate::pca;
+
+/// A network that does far worse is drawn at the edge, so that it does not flatten the others.
+fn percent(gain: f64) -> f64 {
+    100.0 * gain.max(-1.0)
+}
+
+/// A row's gain in percent, with the ends of its interval, or itself twice if it has none.
+fn gain_of(table: &Table, row: usize) -> Option<[f64; 3]> {
+    let gain = table.number(gains::GAIN, row)?;
+    Some(
+        [gains::GAIN, gains::GAIN_LOW, gains::GAIN_HIGH]
+            .map(|column| percent(table.number(column, row).unwrap_or(gain))),
+    )
+}
+
+fn colour(view: &View, table: &Table, row: usize) -> &'static str {
+    view.tables.run_of(table.get(gains::RUN_ID, row)).map_or(PALETTE[1], |run| view.colour(run))
+}
+
+fn saved(table: &Table, row: usize) -> Axis {
+    Axis::linear(format!("{} saved (%)", Metric::of_row(table, row).words()))
+}
+
+/// For several datasets, the best network's gain at each bottleneck, on one axis.
+#[derive(Deserialize, JsonSchema)]
+pub struct AnswerFigure {}
+
+impl Figure for AnswerFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let Some(table) = view.tables.table(gains::TABLE) else { return Drawing::default() };
+        let datasets = by_dataset(table);
+        let best = |rows: &Vec<usize>| rows.iter().copied().max_by_key(|&row| table.get(gains::GAIN, row));
+        let by_width = datasets.iter().flat_map(|rows| table.groups(&[gains::BOTTLENECK], rows).into_values());
+        let mut rows: Vec<usize> = by_width.filter_map(|rows| best(&rows)).collect();
+        // With too many for that, each dataset has its best alone.
+        if rows.len() > MOST_ROWS {
+            rows = datasets.iter().filter_map(best).collect();
+        }
+        rows.retain(|&row| datasets.len() > 1 && gain_of(table, row).is_some());
+        let caption = "What the best nonlinear network saves of the exact linear optimum's cost. \
+                       It helps where a whole 95% interval lies right of the dashed line. The axis stops at −100%.";
+        Drawing::of(rows.chunks(MOST_ROWS).collect(), MOST_PANELS, |rows| {
+            let mut series =
+                vec![Series::new("linear", PALETTE[0], Style::Dashed, [(0.0, -0.5), (0.0, rows.len() as f64 - 0.5)])];
+            let mut labels = vec![];
+            for (place, &row) in rows.iter().rev().enumerate() {
+                let [gain, low, high] = gain_of(table, row)?;
+                let model = table.get(gains::MODEL, row).to_string();
+                series.push(Series::new(
+                    model,
+                    colour(view, table, row),
+                    Style::IntervalX(low, high),
+                    [(gain, place as f64)],
+                ));
+                let width =
+                    table.number(gains::BOTTLENECK, row).map_or(String::new(), |width| format!("bottleneck {width}"));
+                labels.push(names::joined(&[table.get(gains::DATASET, row).to_string(), width]));
+            }
+            let y = Axis::new("dataset", Scale::Names(labels));
+            Some(Chart::new("Does nonlinearity help?", caption, saved(table, rows[0]), y, series))
+        })
+    }
+}
+
+/// On each dataset, every network's gain at each bottleneck.
+#[derive(Deserialize, JsonSchema)]
+pub struct GainFigure {}
+
+impl Figure for GainFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let Some(table) = view.tables.table(gains::TABLE) else { return Drawing::default() };
+        let mut panels = vec![];
+        for mut rows in by_dataset(table) {
+            rows.retain(|&row| table.number(gains::GAIN, row).and(table.number(gains::BOTTLENECK, row)).is_some());
+            // Where no network has two settings, they tell nothing apart.
+            let is_swept = table.groups(&[gains::MODEL.name(), gains::BOTTLENECK.name()], &rows).len() < rows.len();
+            let keys = if is_swept { vec![gains::DATASET, gains::SETTINGS] } else { vec![gains::DATASET] };
+            let titled = |(key, rows): (Vec<&Cell>, _)| {
+                (names::joined(&key.iter().map(|cell| cell.to_string()).collect::<Vec<_>>()), rows)
+            };
+            panels.extend(table.groups(&keys, &rows).into_iter().map(titled));
+        }
+        // One gain is a sentence, and no figure.
+        panels.retain(|(_, rows)| rows.len() > 1);
+        Drawing::of(panels, 2 * MOST_PANELS, |(title, rows): (String, Vec<usize>)| {
+            gains_by_width(view, table, title, &rows)
+        })
+    }
+}
+
+fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> Option<Chart> {
+    let distinct = |column: &str| table.groups(&[column], rows).into_keys().flatten().collect::<Vec<&Cell>>();
+    let (widths, models) = (distinct(gains::BOTTLENECK.name()), distinct(gains::MODEL.name()));
+    let mut series =
+        vec![Series::new("linear", PALETTE[0], Style::Dashed, [(-0.5, 0.0), (widths.len() as f64 - 0.5, 0.0)])];
+    for &row in rows {
+        let model = table.get(gains::MODEL, row);
+        // The networks at one bottleneck stand side by side.
+        let offset = (models.binary_search(&model).ok()? as f64 + 0.5) / models.len() as f64 - 0.5;
+        let x = widths.binary_search(&table.get(gains::BOTTLENECK, row)).ok()? as f64 + 0.5 * offset;
+        let [gain, low, high] = gain_of(table, row)?;
+        series.push(Series::new(model.to_string(), colour(view, table, row), Style::IntervalY(low, high), [(x, gain)]));
+    }
+    let x = Axis::new("bottleneck", Scale::Names(widths.iter().map(ToString::to_string).collect()));
+    let caption = "Nonlinearity helps where a whole 95% interval lies above the dashed line. The axis stops at −100%.";
+    Some(Chart::new(title, caption, x, saved(table, rows[0]), series))
+}
+
+/// The training cost and the test cost at each bottleneck, beside PCA's. The latter's files are `test_cost`.
+#[derive(Deserialize, JsonSchema)]
+pub struct CostFigure {}
+
+impl Figure for CostFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let tables = view.tables;
+        let width = runs::MODEL_BOTTLENECK.name().to_owned();
+        if !view.keys.contains(&width) {
+            return Drawing::default();
+        }
+        // Each panel has every network at every width, so only the other settings part them.
+        let leading = names::firsts(&view.configurations(|_| true));
+        let data = tables.settings_of(Role::Data);
+        let (outer, mut inner): (Vec<String>, Vec<String>) =
+            view.keys.iter().cloned().partition(|key| data.contains(key));
+        inner.retain(|key| *key != width);
+        let others = Namer::new(view.networks, &inner, &leading).others().to_vec();
+        let apart = [outer, others].concat();
+        let mut panels = tables.grouped(&apart, &tables.answering());
+        let titles = names::titles(tables, &apart, &names::firsts(&panels));
+        panels.retain(|runs| tables.runs.varies(&width, runs));
+
+        let mut drawing = Drawing::default();
+        for (metric, floor) in [(Metric::Training, pca::FLOOR), (Metric::Test, pca::TEST_COST)] {
+            let Drawing { charts, omitted } = Drawing::of(panels.iter().collect(), 2 * MOST_PANELS, |runs| {
+                Some(costs(view, names::describe(tables, &titles, runs[0]), runs, metric, floor))
+            });
+            drawing.charts.extend(charts);
+            drawing.omitted += omitted;
+        }
+        drawing
+    }
+}
+
+fn costs(view: &View, title: String, all: &[usize], metric: Metric, floor: Column<f64>) -> Chart {
+    let table = &view.tables.runs;
+    let medians = |own: &[usize], column: Column<f64>| {
+        let by_width = table.groups(&[runs::MODEL_BOTTLENECK], own).into_iter();
+        by_width
+            .filter_map(|(width, own)| width[0].number().zip(median(&table.numbers(column, &own))))
+            .collect::<Vec<_>>()
+    };
+    let mut by_network: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    all.iter().for_each(|&run| by_network.entry(view.networks.name(run)).or_default().push(run));
+    let line = |(name, own): (&str, Vec<usize>)| {
+        Series::new(name, view.colour(own[0]), Style::LineWithDots, medians(&own, metric.column()))
+    };
+    let mut series: Vec<Series> = spaced(by_network.into_iter().collect(), MOST_SERIES).into_iter().map(line).collect();
+    series.push(Series::new("PCA", BLACK, Style::Dashed, medians(all, floor)));
+    let cost = metric.words();
+    let caption =
+        format!("Median {cost} at each bottleneck. Lines that reach PCA's hide one another; one below it beats PCA.");
+    let chart = Chart::new(title, caption, Axis::new("bottleneck", Scale::Count), Axis::log(cost), series);
+    Chart { stem: Some(metric.column().name().into()), ..chart }
+}

@@ -1,0 +1,288 @@
+//! One run beside the best that any linear network can do on its rows.
+
+use std::sync::OnceLock;
+
+use autoassoc_api::{
+    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, TrainingData,
+    columns, row, table,
+};
+use autoassoc_numerics::ReducedRank;
+use autoassoc_numerics::linalg::{column_means, dot, row_blocks, shifted};
+use autoassoc_numerics::statistics::error_of_sum;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// The held-out rows are cut into this many blocks, whose costs differ as those of fresh rows would.
+const BLOCKS: usize = 10;
+/// The ridges that validation rows choose among, where the targets are not the inputs. PCA needs none: on any rows,
+/// the projection is the nearest point of its subspace.
+const RIDGES: [f64; 9] = [0.0, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0];
+/// At most this many rows or columns are "a few", and at most this share of all.
+pub const FEW: usize = 3;
+const FEW_SHARE: f64 = 0.1;
+
+columns! {
+    OUTPUTS {
+        /// Runs that agree in this were judged on the same rows.
+        HELD_OUT_ID: String = identity("held_out_id");
+        /// Those rows over the training rows, without noisy copies.
+        HELD_OUT_RATIO: f64 = data("held_out_ratio");
+        /// The number of linear codes, interpolated, whose cost on those rows is the network's.
+        LINEAR_DIMENSIONS: f64 = metric("linear_dimensions").higher_is_better().in_detail();
+        /// The validation cost, and `margin` standard errors of its difference from the linear side's.
+        VALIDATION_BOUND: f64 = metric("validation_bound").lower_is_better().on_validation_rows();
+    }
+}
+
+table! {
+    /// A row for each block of the test rows, or without any of the validation rows.
+    pub mod blocks = "held_out" {
+        /// Which, from 0. Blocks follow one another in time or in the file, and keep a `group` together.
+        BLOCK: i64 = identity("block");
+        /// The network's ½‖Y − X‖².
+        COST: f64 = metric("cost").lower_is_better();
+        /// That of the best linear map through as many codes.
+        LINEAR_COST: f64 = metric("linear_cost");
+        /// That of PCA, which is the same unless the inputs are corrupted. Null for other targets.
+        PCA_COST: f64 = metric("pca_cost");
+        /// That of predicting the training mean.
+        MEAN_COST: f64 = metric("mean_cost");
+    }
+}
+
+table! {
+    /// The few held-out rows or columns that make most of the two sides' costs together, where there are such.
+    pub mod dominant = "dominant" {
+        /// `row` or `column`.
+        KIND: String = identity("kind");
+        /// The row's number among the file's rows of data, from 1; or the column's name.
+        NAME: String = identity("name");
+        /// Its part of those costs.
+        COST: f64 = metric("cost");
+    }
+}
+
+/// Holds a run against the exact linear optimum at its bottleneck: PCA, or for other targets and noisy inputs
+/// reduced-rank regression. It is part of every sweep with held-out rows.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LinearSide {
+    /// The standard errors in `validation_bound`. Selecting by that prefers a network which is the linear side itself
+    /// to one that beats it by less than so many.
+    #[schemars(range(min = 0))]
+    margin: f64,
+}
+
+impl Default for LinearSide {
+    fn default() -> Self {
+        Self { margin: 1.0 }
+    }
+}
+
+impl Analysis for LinearSide {
+    fn outputs(&self) -> &'static [Output] {
+        OUTPUTS
+    }
+
+    fn tables(&self) -> &'static [TableSpec] {
+        &[blocks::TABLE, dominant::TABLE]
+    }
+
+    fn analyse(&self, run: &Trained) -> Result<Findings> {
+        let split = &*run.split;
+        let judged = if split.test.normal_rows > 0 { &split.test } else { &split.validation };
+        let Some((inputs, targets)) = judged.normal() else {
+            return Ok(Findings::not_applicable("no rows are held out"));
+        };
+        // Every run on this split has the same linear side, so it is solved once.
+        let solutions = run.data().shared(<[OnceLock<Result<Solution>>; 2]>::default);
+        let has_bias = run.description().has_bias();
+        let solution = solutions[usize::from(has_bias)].get_or_init(|| Solution::of(split, judged, has_bias));
+        let solution = solution.as_ref().map_err(Clone::clone)?;
+        let codes = run.description().bottleneck;
+        let linear = solution.best(codes);
+
+        let network = Errors::of(inputs, targets, |inputs, targets| run.model.outputs(&run.params, inputs) - targets);
+        let of_fit =
+            |fit: &ReducedRank| Errors::of(inputs, targets, |inputs, targets| fit.residuals(inputs, targets, codes));
+        let exact = of_fit(&linear.fit);
+        let clean = solution.clean.as_ref().map(of_fit);
+        let pca = clean.as_ref().or(run.data().is_autoassociative().then_some(&exact));
+        let mean = Errors::of(inputs, targets, |_, targets| shifted(targets, &solution.target_mean));
+
+        let mut findings = Findings::default();
+        let numbers = &judged.numbers[..judged.normal_rows];
+        findings.set(HELD_OUT_ID, held_out_id(numbers));
+        findings.set(HELD_OUT_RATIO, (numbers.len() * split.copies) as f64 / run.data().rows() as f64);
+        findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, network.rows.iter().sum()));
+        findings.set(VALIDATION_BOUND, self.validation_bound(run, &linear.fit));
+        let mut table = Table::default();
+        for (block, rows) in cut_into_blocks(&judged.places[..judged.normal_rows]).iter().enumerate() {
+            let cost = |errors: &Errors| rows.iter().map(|&row| errors.rows[row]).sum::<f64>();
+            table.push(row![
+                blocks::BLOCK => block,
+                blocks::COST => cost(&network),
+                blocks::LINEAR_COST => cost(&exact),
+                blocks::PCA_COST => pca.map(cost),
+                blocks::MEAN_COST => cost(&mean),
+            ]);
+        }
+        findings.add_table(blocks::TABLE, table);
+        findings.add_table(dominant::TABLE, dominant_table(split, numbers, &network, &exact));
+        Ok(findings)
+    }
+}
+
+impl LinearSide {
+    fn validation_bound(&self, run: &Trained, linear: &ReducedRank) -> Option<f64> {
+        let (inputs, targets) = run.split.validation.normal()?;
+        let codes = run.description().bottleneck;
+        let network = Errors::of(inputs, targets, |inputs, targets| run.model.outputs(&run.params, inputs) - targets);
+        let exact = Errors::of(inputs, targets, |inputs, targets| linear.residuals(inputs, targets, codes));
+        let differences: Vec<f64> = network.rows.iter().zip(&exact.rows).map(|(own, linear)| own - linear).collect();
+        Some(network.rows.iter().sum::<f64>() + self.margin * error_of_sum(&differences))
+    }
+}
+
+/// The linear side of one split, at every width.
+struct Solution {
+    candidates: Vec<Candidate>,
+    /// PCA of the clean rows, where the inputs are corrupted copies of them.
+    clean: Option<ReducedRank>,
+    target_mean: Vec<f64>,
+}
+
+/// The fit for one ridge, with its costs through 0, 1, 2, … codes.
+struct Candidate {
+    fit: ReducedRank,
+    judged_costs: Vec<f64>,
+    /// Empty where there is nothing to choose.
+    validation_costs: Vec<f64>,
+}
+
+impl Solution {
+    fn of(split: &Split, judged: &HeldOut, has_bias: bool) -> Result<Self> {
+        let data = &split.train;
+        // Rows that choose the ridge cannot judge it too.
+        let can_choose = !data.is_autoassociative() && split.validation.normal_rows > 0 && split.test.normal_rows > 0;
+        let fits = if data.is_autoassociative() {
+            vec![ReducedRank::principal(data.spectrum(has_bias)?)]
+        } else {
+            ReducedRank::regressions(data, has_bias, if can_choose { &RIDGES } else { &RIDGES[..1] })?
+        };
+        let candidate = |fit: ReducedRank| {
+            let costs = |rows: &HeldOut| rows.normal().map_or(vec![], |(inputs, targets)| fit.costs(inputs, targets));
+            let validation_costs = if can_choose { costs(&split.validation) } else { vec![] };
+            Candidate { judged_costs: costs(judged), validation_costs, fit }
+        };
+        let is_corrupted = !data.is_autoassociative() && split.target_columns.is_none();
+        let clean = is_corrupted.then(|| {
+            let originals = data.targets().subrows(0, data.rows() / split.copies).to_owned();
+            TrainingData::new(originals, None).spectrum(has_bias).map(ReducedRank::principal)
+        });
+        let candidates = fits.into_iter().map(candidate).collect();
+        Ok(Self { candidates, clean: clean.transpose()?, target_mean: column_means(data.targets()) })
+    }
+
+    fn best(&self, codes: usize) -> &Candidate {
+        let cost = |candidate: &Candidate| candidate.validation_costs.iter().take(codes + 1).next_back().copied();
+        let by_cost = |first: &&Candidate, second: &&Candidate| {
+            cost(first).unwrap_or(0.0).total_cmp(&cost(second).unwrap_or(0.0))
+        };
+        self.candidates.iter().min_by(by_cost).expect("there is a fit without a ridge")
+    }
+}
+
+/// Half of the squared residuals, summed for each row and for each column.
+struct Errors {
+    rows: Vec<f64>,
+    columns: Vec<f64>,
+}
+
+impl Errors {
+    fn of(inputs: MatrixRef, targets: MatrixRef, residuals: impl Fn(MatrixRef, MatrixRef) -> Matrix) -> Self {
+        let mut errors = Self { rows: vec![0.0; targets.nrows()], columns: vec![0.0; targets.ncols()] };
+        for block in row_blocks(inputs.nrows()) {
+            let residuals = residuals(inputs.get(block.clone(), ..), targets.get(block.clone(), ..));
+            for (column, total) in errors.columns.iter_mut().enumerate() {
+                let entries = residuals.col_as_slice(column);
+                errors.rows[block.clone()].iter_mut().zip(entries).for_each(|(row, entry)| *row += 0.5 * entry * entry);
+                *total += 0.5 * dot(entries, entries);
+            }
+        }
+        errors
+    }
+}
+
+fn held_out_id(numbers: &[usize]) -> String {
+    let bytes: Vec<u8> = numbers.iter().flat_map(|&number| (number as u64).to_le_bytes()).collect();
+    format!("h{:.12}", blake3::hash(&bytes).to_hex())
+}
+
+/// The rows of each block, given each row's place. Rows that share a place stay together.
+fn cut_into_blocks(places: &[usize]) -> Vec<Vec<usize>> {
+    let mut rows: Vec<usize> = (0..places.len()).collect();
+    rows.sort_by_key(|&row| places[row]);
+    let groups: Vec<&[usize]> = rows.chunk_by(|&a, &b| places[a] == places[b]).collect();
+    let count = BLOCKS.min(groups.len());
+    (0..count).map(|block| groups[block * groups.len() / count..(block + 1) * groups.len() / count].concat()).collect()
+}
+
+/// Where the `costs` through 0, 1, 2, … codes first fall to `cost`, interpolated; their last if they never do.
+fn dimensions(costs: &[f64], cost: f64) -> f64 {
+    match costs.iter().position(|&linear| linear <= cost) {
+        None => (costs.len() - 1) as f64,
+        Some(0) => 0.0,
+        Some(codes) => codes as f64 - (cost - costs[codes]) / (costs[codes - 1] - costs[codes]),
+    }
+}
+
+fn dominant_table(split: &Split, numbers: &[usize], network: &Errors, linear: &Errors) -> Table {
+    let names = split.target_columns.as_ref().map_or(&split.feature_names, |(names, _)| names);
+    let together = |first: &[f64], second: &[f64]| first.iter().zip(second).map(|(a, b)| a + b).collect::<Vec<f64>>();
+    let mut table = Table::default();
+    for (row, cost) in majority(&together(&network.rows, &linear.rows)) {
+        table.push(row![dominant::KIND => "row", dominant::NAME => numbers[row].to_string(), dominant::COST => cost]);
+    }
+    for (column, cost) in majority(&together(&network.columns, &linear.columns)) {
+        table.push(row![dominant::KIND => "column", dominant::NAME => names[column].as_str(), dominant::COST => cost]);
+    }
+    table
+}
+
+/// The few largest costs with their positions, if they make more than half of all; otherwise none.
+fn majority(costs: &[f64]) -> Vec<(usize, f64)> {
+    let mut largest: Vec<(usize, f64)> = costs.iter().copied().enumerate().collect();
+    largest.sort_by(|a, b| b.1.total_cmp(&a.1));
+    largest.truncate(FEW.min((FEW_SHARE * costs.len() as f64) as usize));
+    let total: f64 = costs.iter().sum();
+    // One that is hardly above the rest does not belong among them.
+    largest.retain(|(_, cost)| *cost > 0.05 * total);
+    if largest.iter().map(|(_, cost)| cost).sum::<f64>() > 0.5 * total { largest } else { vec![] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dimensions_are_interpolated_between_components() {
+        let costs = [10.0, 6.0, 2.0, 1.0];
+        assert_eq!([11.0, 6.0, 3.0, 0.5].map(|cost| dimensions(&costs, cost)), [0.0, 1.0, 1.75, 3.0]);
+    }
+
+    #[test]
+    fn blocks_follow_the_places_and_keep_a_group_together() {
+        assert_eq!(cut_into_blocks(&[7, 2, 7, 5]), [vec![1], vec![3], vec![0, 2]]);
+        let sizes: Vec<usize> = cut_into_blocks(&(0..25).collect::<Vec<_>>()).iter().map(Vec::len).collect();
+        assert_eq!(sizes, [2, 3, 2, 3, 2, 3, 2, 3, 2, 3]);
+    }
+
+    #[test]
+    fn only_a_few_that_make_most_of_a_cost_are_named() {
+        let mut costs = vec![1.0; 40];
+        assert!(majority(&costs).is_empty() && majority(&[9.0, 1.0]).is_empty());
+        (costs[3], costs[8]) = (20.0, 30.0);
+        assert_eq!(majority(&costs), [(8, 30.0), (3, 20.0)]);
+    }
+}

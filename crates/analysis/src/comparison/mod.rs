@@ -1,0 +1,13 @@
+//! Does nonlinearity help? Each nonlinear network against the exact linear optimum, on held-out rows.
+
+mod figures;
+mod linear_side;
+mod pairs;
+mod study;
+mod table;
+mod words;
+
+pub use figures::{AnswerFigure, CostFigure, GainFigure};
+pub use linear_side::{LinearSide, VALIDATION_BOUND};
+pub use study::Comparison;
+pub use table::gains;

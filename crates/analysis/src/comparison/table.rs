@@ -1,0 +1,125 @@
+use autoassoc_api::{Column, Table, runs, table};
+
+table! {
+    /// A row for each nonlinear network on each dataset, beside the linear side. Costs are means over the pairs.
+    pub mod gains = "comparison" as Answer {
+        /// The dataset, with any of its settings that are swept.
+        DATASET: String = data("dataset");
+        /// The network's other settings, where they are swept.
+        SETTINGS: String = training("settings");
+        /// The number of codes; null where a selection chooses it.
+        BOTTLENECK: i64 = architecture("bottleneck");
+        /// The network, or `nonlinear` where a selection chooses among several.
+        MODEL: String = architecture("model");
+        /// Which cost is compared: `test_cost`, `validation_cost`, or `cost` if no rows are held out.
+        METRIC: String = identity("metric");
+        /// That of the linear side.
+        LINEAR_COST: f64 = metric("linear_cost");
+        /// That of the network.
+        NONLINEAR_COST: f64 = metric("nonlinear_cost").lower_is_better();
+        /// The first less the second.
+        DIFFERENCE: f64 = metric("difference").higher_is_better();
+        /// Half the width of that difference's 95% interval.
+        HALF_WIDTH: f64 = metric("half_width");
+        /// The share of the linear cost that the network saves.
+        GAIN: f64 = metric("gain").higher_is_better();
+        /// The lower end of its 95% interval.
+        GAIN_LOW: f64 = metric("gain_low");
+        /// The upper end of its 95% interval.
+        GAIN_HIGH: f64 = metric("gain_high");
+        /// `nonlinear is better`, `linear is better`, `no difference shown` or `no interval`.
+        FINDING: String = metric("finding");
+        /// The seeds, or folds, that are compared.
+        PAIRS: i64 = metric("pairs");
+        /// Those that are not, since a run diverged or failed.
+        PAIRS_LOST: i64 = metric("pairs_lost").lower_is_better();
+        /// The network's runs that used all of their steps or time.
+        RUNS_UNFINISHED: i64 = metric("runs_unfinished");
+        /// The cost of PCA on the same rows.
+        PCA_COST: f64 = metric("pca_cost");
+        /// The linear cost over that of predicting the training mean.
+        LINEAR_UNEXPLAINED: f64 = metric("linear_unexplained");
+        /// The network's cost over the same.
+        NONLINEAR_UNEXPLAINED: f64 = metric("nonlinear_unexplained").lower_is_better();
+        /// The number of principal components, interpolated, whose cost is the network's.
+        LINEAR_DIMENSIONS: f64 = metric("linear_dimensions").higher_is_better();
+        /// The least bottleneck tried on this dataset at which the linear side explains 95%.
+        LINEAR_WIDTH_95: i64 = metric("linear_width_95");
+        /// The least at which any of its networks does.
+        NONLINEAR_WIDTH_95: i64 = metric("nonlinear_width_95").lower_is_better();
+        /// What bears on this finding.
+        CAVEATS: String = metric("caveats");
+        /// One of the network's runs, which gives a check its settings.
+        RUN_ID: String = identity("run_id");
+    }
+}
+
+/// What an interval shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Finding {
+    Nonlinear,
+    Linear,
+    NoDifference,
+    NoInterval,
+}
+
+impl Finding {
+    /// Its value in the column `finding`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nonlinear => "nonlinear is better",
+            Self::Linear => "linear is better",
+            Self::NoDifference => "no difference shown",
+            Self::NoInterval => "no interval",
+        }
+    }
+}
+
+/// The rows that a network is judged on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Metric {
+    Test,
+    Validation,
+    Training,
+}
+
+impl Metric {
+    /// The most held-out rows that these runs have.
+    pub fn of(runs: &Table, rows: &[usize]) -> Self {
+        if !runs.numbers(runs::TEST_ROWS, rows).is_empty() {
+            Self::Test
+        } else if !runs.numbers(runs::VALIDATION_ROWS, rows).is_empty() {
+            Self::Validation
+        } else {
+            Self::Training
+        }
+    }
+
+    /// The one that a row of the table is for.
+    pub fn of_row(table: &Table, row: usize) -> Self {
+        let is_named = |metric: &Self| table.text(gains::METRIC, row) == Some(metric.column().name());
+        [Self::Test, Self::Validation].into_iter().find(is_named).unwrap_or(Self::Training)
+    }
+
+    pub fn column(self) -> Column<f64> {
+        match self {
+            Self::Test => runs::TEST_COST,
+            Self::Validation => runs::VALIDATION_COST,
+            Self::Training => runs::COST,
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Test => "held-out cost",
+            Self::Validation => "validation cost",
+            Self::Training => "training cost",
+        }
+    }
+}
+
+/// The rows of the table for each dataset in turn.
+pub fn by_dataset(table: &Table) -> Vec<Vec<usize>> {
+    let is_same = |a: &usize, b: &usize| table.get(gains::DATASET, *a) == table.get(gains::DATASET, *b);
+    table.rows().chunk_by(is_same).map(<[usize]>::to_vec).collect()
+}

@@ -1,0 +1,186 @@
+//! The comparison for a person to read.
+
+use autoassoc_api::{Cell, Column, Table, row};
+
+use super::table::{Finding, Metric, by_dataset, gains};
+
+pub const NOTE: &str = "Mean costs, paired by seed. The linear side is the exact optimum on the same rows. Gain is the \
+    share of its cost that the network saves, unexplained the share of the variance left on each side, and worth the \
+    number of principal components that do as well. A dataset's intervals hold together.";
+
+/// A gain as a percentage; or, from twice the linear cost on, as that multiple.
+fn gain(share: f64) -> String {
+    if share > -1.0 {
+        format!("{:.1}%", 100.0 * share).replace("-0.0%", "0.0%")
+    } else {
+        let factor = 1.0 - share;
+        format!("{}× worse", Cell::from(format!("{factor:.1e}").parse().unwrap_or(factor)).brief())
+    }
+}
+
+/// Such as `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+fn interval(table: &Table, row: usize) -> Option<String> {
+    let [low, high] = [gains::GAIN_LOW, gains::GAIN_HIGH].map(|end| table.number(end, row).map(gain));
+    Some(format!("{} to {}", low?, high?))
+}
+
+pub fn brief(table: &Table) -> Table {
+    let mut brief = Table::default();
+    for row in table.rows() {
+        let cell = |name: &str| table.get(name, row).clone();
+        let percent = |column: Column<f64>| {
+            let percent = 100.0 * table.number(column, row)?;
+            Some(if percent < 1.0 { format!("{percent:.2}%") } else { format!("{percent:.1}%") })
+        };
+        let unexplained = percent(gains::LINEAR_UNEXPLAINED).zip(percent(gains::NONLINEAR_UNEXPLAINED));
+        brief.push(row![
+            "dataset" => cell(gains::DATASET.name()),
+            "settings" => table.text(gains::SETTINGS, row).filter(|settings| !settings.is_empty()),
+            "bottleneck" => cell(gains::BOTTLENECK.name()),
+            "model" => cell(gains::MODEL.name()),
+            "linear" => table.number(gains::LINEAR_COST, row),
+            "nonlinear" => table.number(gains::NONLINEAR_COST, row),
+            "unexplained" => unexplained.map(|(linear, nonlinear)| format!("{linear} vs {nonlinear}")),
+            "worth" => table.number(gains::LINEAR_DIMENSIONS, row).map(|codes| (10.0 * codes).round() / 10.0),
+            "gain" => table.number(gains::GAIN, row).map(gain),
+            "95% interval" => interval(table, row),
+            "finding" => cell(gains::FINDING.name()),
+            "caveats" => cell(gains::CAVEATS.name()),
+        ]);
+    }
+    brief.without_empty_columns()
+}
+
+/// A sentence or two for each dataset, and for several datasets a last one about all.
+pub fn conclusions(table: &Table) -> Vec<String> {
+    let datasets: Vec<Dataset> = by_dataset(table).into_iter().map(|rows| Dataset { table, rows }).collect();
+    datasets.iter().map(Dataset::conclusion).chain((datasets.len() > 1).then(|| across(&datasets))).collect()
+}
+
+fn across(datasets: &[Dataset]) -> String {
+    const MOST_NAMED: usize = 8;
+    let abridged = |mut items: Vec<String>| {
+        if items.len() > MOST_NAMED {
+            let rest = items.split_off(MOST_NAMED - 1).len();
+            items.push(format!("{rest} more"));
+        }
+        listed(&items)
+    };
+    let mut helped: Vec<(&Dataset, usize)> = datasets
+        .iter()
+        .filter_map(|dataset| Some((dataset, dataset.best(&dataset.found(Finding::Nonlinear))?)))
+        .collect();
+    helped.sort_by_key(|(dataset, row)| std::cmp::Reverse(dataset.table.get(gains::GAIN, *row)));
+    let with_gain = |&(dataset, row): &(&Dataset, usize)| {
+        let saved = dataset.table.number(gains::GAIN, row).map(gain).unwrap_or_default();
+        format!("{} ({saved}{})", dataset.name(), dataset.at_bottleneck(row))
+    };
+    let others = datasets.iter().filter(|dataset| dataset.found(Finding::Nonlinear).is_empty());
+    let others = abridged(others.map(|dataset| dataset.name().to_owned()).collect());
+    let (count, gains) = (datasets.len(), abridged(helped.iter().map(with_gain).collect()));
+    match helped.len() {
+        0 => format!("Nonlinearity cannot be shown to help on any of the {count} datasets."),
+        all if all == count => format!("Nonlinearity helps on all {count} datasets, with best gains of: {gains}."),
+        some => format!("Nonlinearity helps on {some} of {count} datasets: {gains}; no gain can be shown on {others}."),
+    }
+}
+
+/// One dataset's rows of the table.
+struct Dataset<'a> {
+    table: &'a Table,
+    rows: Vec<usize>,
+}
+
+impl Dataset<'_> {
+    fn name(&self) -> &str {
+        self.table.text(gains::DATASET, self.rows[0]).unwrap_or_default()
+    }
+
+    fn found(&self, finding: Finding) -> Vec<usize> {
+        self.rows.iter().copied().filter(|&row| self.table.text(gains::FINDING, row) == Some(finding.name())).collect()
+    }
+
+    /// The row with the greatest gain, among those that have an interval.
+    fn best(&self, rows: &[usize]) -> Option<usize> {
+        let measured = rows.iter().copied().filter(|&row| interval(self.table, row).is_some());
+        measured.max_by_key(|&row| self.table.get(gains::GAIN, row))
+    }
+
+    fn at_bottleneck(&self, row: usize) -> String {
+        self.table.number(gains::BOTTLENECK, row).map_or(String::new(), |width| format!(" at bottleneck {width}"))
+    }
+
+    fn place(&self, row: usize) -> String {
+        let settings = self.table.text(gains::SETTINGS, row).filter(|settings| !settings.is_empty());
+        self.at_bottleneck(row) + &settings.map_or(String::new(), |settings| format!(" ({settings})"))
+    }
+
+    fn figures(&self, row: usize) -> String {
+        let saved = self.table.number(gains::GAIN, row).map(gain).unwrap_or_default();
+        format!("{saved} (95% interval {})", interval(self.table, row).unwrap_or_default())
+    }
+
+    fn conclusion(&self) -> String {
+        let metric = Metric::of_row(self.table, self.rows[0]);
+        let advice = match metric {
+            Metric::Training => " No rows are held out to judge by; set `test_fraction`.",
+            Metric::Validation if self.best(&self.rows).is_none() => " Set `test_fraction`.",
+            _ => "",
+        };
+        format!("On {}, {}.{}{advice}", self.name(), self.finding(metric.words()), self.widths().unwrap_or_default())
+    }
+
+    fn finding(&self, cost: &str) -> String {
+        let (helped, hindered) = (self.found(Finding::Nonlinear), self.found(Finding::Linear));
+        if let Some(best) = self.best(&helped) {
+            let widths = self.table.groups(&[gains::BOTTLENECK], &helped).into_keys();
+            let widths: Vec<String> = widths.map(|width| width[0].brief()).collect();
+            let helps = if widths.len() > 1 {
+                format!("helps at bottlenecks {}, most", widths.join(", "))
+            } else {
+                "helps".into()
+            };
+            let (place, model) = (self.place(best), self.table.get(gains::MODEL, best));
+            format!("nonlinearity {helps}{place}: the {model} network lowers the {cost} by {}", self.figures(best))
+        } else if hindered.len() == self.rows.len() {
+            format!("nonlinearity does not help: the linear side has the lower {cost} in every comparison")
+        } else if let Some(best) = self.best(&self.rows) {
+            let outcome = if hindered.is_empty() {
+                "no difference between linear and nonlinear networks"
+            } else {
+                "no gain from nonlinearity"
+            };
+            format!("{outcome} can be shown: the best gain in {cost}{} is {}", self.place(best), self.figures(best))
+        } else {
+            "no difference can be shown: an interval needs runs that finished, rows that did not choose them, \
+             and a linear cost above 0"
+                .into()
+        }
+    }
+
+    fn widths(&self) -> Option<String> {
+        let [linear, nonlinear] = [gains::LINEAR_WIDTH_95, gains::NONLINEAR_WIDTH_95]
+            .map(|column| self.table.number(column, self.rows[0]).map(|width| width.to_string()));
+        linear.as_ref().or(nonlinear.as_ref())?;
+        let [linear, nonlinear] = [linear, nonlinear].map(|width| width.unwrap_or("none".into()));
+        Some(format!(
+            " The least width tried that explains 95% is {nonlinear} for a network, and {linear} for the linear side."
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_large_loss_is_a_multiple_and_no_percentage() {
+        let printed = [0.246, -1e-9, -0.5, -1.86, -420.36].map(super::gain);
+        assert_eq!(printed, ["24.6%", "0.0%", "-50.0%", "2.9× worse", "420× worse"]);
+    }
+}

@@ -1,0 +1,208 @@
+use autoassoc_api::{
+    Analysis, Description, Findings, Iterate, Output, Problem, Result, Table, TableSpec, Trained, columns, memory,
+    random, row, table,
+};
+use autoassoc_numerics::linalg::{dot, norm, times};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::spectrum::Curvature;
+use super::verdict::{Evidence, Verdict};
+use super::{saturation, spectrum};
+
+const TRACE_PROBES: usize = 8;
+/// The matrices of its size that the dense method holds at once.
+const DENSE_COPIES: f64 = 6.0;
+
+columns! {
+    OUTPUTS {
+        /// The least eigenvalue.
+        MIN: f64 = metric("hessian_min").in_detail();
+        /// The greatest eigenvalue.
+        MAX: f64 = metric("hessian_max");
+        /// How many are negative; null from Lanczos.
+        NEGATIVE: i64 = metric("hessian_negative");
+        /// How many are zero up to rounding; null from Lanczos.
+        ZERO: i64 = metric("hessian_zero");
+        /// What the run converged to.
+        VERDICT: String = metric("verdict").outcome();
+        /// Which of the data's eigenvectors a stationary linear network holds, from 1.
+        HELD_EIGENVECTORS: String = metric("held_eigenvectors");
+        /// Half the sum of the eigenvalues of those that it does not hold.
+        HELD_FLOOR: f64 = metric("held_floor");
+        /// `dense` or `lanczos`.
+        METHOD: String = metric("hessian_method");
+        /// An eigenvalue lies this near hessian_min, and the least is no greater.
+        MIN_RESIDUAL: f64 = metric("hessian_min_residual");
+        /// An eigenvalue lies this near hessian_max, and the greatest is no less.
+        MAX_RESIDUAL: f64 = metric("hessian_max_residual");
+        /// The sum of the eigenvalues; from Lanczos sizes, an estimate.
+        TRACE: f64 = metric("hessian_trace");
+        /// That estimate's standard error.
+        TRACE_ERROR: f64 = metric("hessian_trace_error");
+        /// 1 less the least share of its error signal that any unit lets through.
+        SATURATION: f64 = metric("saturation");
+        /// ‖B‖, which grows while a network linearises.
+        DECODER_NORM: f64 = metric("decoder_norm");
+    }
+}
+
+table! {
+    /// A row for each of a dense Hessian's eigenvalues, in ascending order.
+    pub mod eigenvalues = "hessian" {
+        /// Which, from 0.
+        INDEX: i64 = identity("index");
+        /// Its value.
+        EIGENVALUE: f64 = metric("eigenvalue");
+    }
+}
+
+/// The eigenvalues of the objective's Hessian, and the verdict on what the run converged to.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Hessian {
+    /// Up to this many parameters the whole spectrum is computed; above it, the two ends by Lanczos.
+    #[schemars(range(max = 20_000))]
+    dense_limit: usize,
+    /// The Hessian products that Lanczos and the trace may use between them.
+    #[schemars(range(min = 20))]
+    products: usize,
+}
+
+impl Default for Hessian {
+    fn default() -> Self {
+        Self { dense_limit: 1200, products: 400 }
+    }
+}
+
+impl Hessian {
+    /// Whether the whole spectrum is both wanted and within the machine's memory.
+    fn is_dense(&self, model: &Description) -> bool {
+        let bytes = memory::of_numbers(dense_numbers(model));
+        model.size() <= self.dense_limit && bytes <= 0.5 * memory::available()
+    }
+}
+
+fn dense_numbers(model: &Description) -> f64 {
+    DENSE_COPIES * (model.size() as f64).powi(2)
+}
+
+impl Analysis for Hessian {
+    fn tables(&self) -> &'static [TableSpec] {
+        &[eigenvalues::TABLE]
+    }
+
+    fn memory(&self, model: &Description) -> f64 {
+        let basis = (self.products as f64 * model.size() as f64).min(spectrum::MOST_BASIS_NUMBERS as f64);
+        if self.is_dense(model) { dense_numbers(model) } else { basis }
+    }
+
+    fn outputs(&self) -> &'static [Output] {
+        OUTPUTS
+    }
+
+    fn analyse(&self, run: &Trained) -> Result<Findings> {
+        let (model, mut problem) = (run.description(), run.model.problem(run.data()));
+        let at = Iterate::new(&mut *problem, run.params.clone());
+        let units = model.units(run.data());
+        // Rescaling keeps the eigenvalues' signs, so it is needed only where it would change what rounding hides.
+        let rescaled = units.iter().any(|unit| !(0.5..=2.0).contains(unit));
+        let mut findings = Findings::default();
+        let (raw, unit_free) = if self.is_dense(model) {
+            let raw = Curvature::dense(&mut *problem, &at.params)?;
+            let unit_free = rescaled.then(|| raw.rescaled(&units)).transpose()?;
+            (raw, unit_free)
+        } else {
+            estimate_trace(&mut *problem, run, &mut findings);
+            let products = (self.products - TRACE_PROBES) / if rescaled { 2 } else { 1 };
+            let mut lanczos = |units: &[f64]| Curvature::lanczos(&mut *problem, run, units, products);
+            (lanczos(&vec![1.0; units.len()])?, rescaled.then(|| lanczos(&units)).transpose()?)
+        };
+        let ones = vec![1.0; units.len()];
+        let evidence = Evidence {
+            run,
+            objective: at.value.objective,
+            slope: norm(&times(&at.gradient, &model.slope_units(run.data()))),
+            curvature: unit_free.as_ref().unwrap_or(&raw),
+            coordinates: if rescaled { &units } else { &ones },
+            product_error: problem.hessian_error(),
+            saturation: model.dense.as_ref().and_then(|dense| saturation::measure(run, dense)),
+        };
+        let verdict = evidence.verdict()?;
+
+        findings.set(VERDICT, verdict.name());
+        findings.set(MIN, raw.least());
+        findings.set(MAX, raw.greatest());
+        findings.set(SATURATION, evidence.saturation.as_ref().map(|saturation| 1.0 - saturation.least_unit));
+        findings.set(DECODER_NORM, model.dense.as_ref().map(|dense| dense.last().weights(&run.params).norm_l2()));
+        if let Some((negative, zero)) = evidence.counts() {
+            findings.set(NEGATIVE, negative);
+            findings.set(ZERO, zero);
+        }
+        report_spectrum(&raw, &mut findings);
+        if let Some(dense) = model.dense.as_ref().filter(|dense| dense.is_linear() && model.autoassociative)
+            && verdict != Verdict::NotStationary
+            && (verdict == Verdict::GlobalMinimum || !evidence.is_lost_in_rounding())
+        {
+            let spectrum = run.spectrum()?;
+            let strengths = dense.mode_strengths(&run.params, spectrum.vectors.as_ref());
+            let (held, lost): (Vec<usize>, Vec<usize>) = (0..spectrum.rank()).partition(|&mode| strengths[mode] > 1e-3);
+            let numbers: Vec<String> = held.iter().map(|mode| (mode + 1).to_string()).collect();
+            findings.set(HELD_EIGENVECTORS, format!("[{}]", numbers.join(",")));
+            findings.set(HELD_FLOOR, lost.iter().fold(0.0, |sum, &mode| sum + 0.5 * spectrum.eigenvalues[mode]));
+        }
+        if verdict == Verdict::Undetermined && evidence.is_lost_in_rounding() {
+            findings.note(
+                "a column's offset, units or outlier leaves the others below f64's rounding; use scale = \"standard\"",
+            );
+        }
+        if verdict == Verdict::Undetermined && model.dense.as_ref().is_some_and(|dense| dense.bypass.is_some()) {
+            findings.note("the symmetries that excuse null eigenvalues are not known for a bypass");
+        }
+        findings.notes.extend(run.objective_note());
+        if model.size() <= self.dense_limit && !self.is_dense(model) {
+            findings.note("by Lanczos, since the whole Hessian does not fit in memory");
+        }
+        if evidence.product_error > f64::EPSILON {
+            findings.note(format!(
+                "from differences of gradients, right to about {:.0e} of the largest",
+                evidence.product_error
+            ));
+        }
+        Ok(findings)
+    }
+}
+
+fn report_spectrum(curvature: &Curvature, findings: &mut Findings) {
+    match curvature {
+        Curvature::Dense { eigenvalues, .. } => {
+            findings.set(METHOD, "dense");
+            findings.set(TRACE, eigenvalues.iter().sum::<f64>());
+            let mut table = Table::default();
+            for (index, &eigenvalue) in eigenvalues.iter().enumerate() {
+                table.push(row![eigenvalues::INDEX => index, eigenvalues::EIGENVALUE => eigenvalue]);
+            }
+            findings.add_table(eigenvalues::TABLE, table);
+        }
+        Curvature::Ends { least, greatest } => {
+            findings.set(METHOD, "lanczos");
+            findings.set(MIN_RESIDUAL, least.residual);
+            findings.set(MAX_RESIDUAL, greatest.residual);
+        }
+    }
+}
+
+/// Hutchinson's estimate, the mean of v′Hv over vectors of random signs.
+fn estimate_trace(problem: &mut dyn Problem, run: &Trained, findings: &mut Findings) {
+    let (mut generator, mut product) = (random::stream(run.seed, "trace"), run.params.clone());
+    let probe = |_| {
+        let signs: Vec<f64> = random::normals(&mut generator, product.len()).into_iter().map(f64::signum).collect();
+        problem.hessian_product(&run.params, &signs, &mut product);
+        dot(&signs, &product)
+    };
+    let samples: Vec<f64> = (0..TRACE_PROBES).map(probe).collect();
+    let mean = autoassoc_numerics::linalg::mean(&samples);
+    let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();
+    findings.set(TRACE, mean);
+    findings.set(TRACE_ERROR, (squares / (TRACE_PROBES * (TRACE_PROBES - 1)) as f64).sqrt());
+}

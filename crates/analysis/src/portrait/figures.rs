@@ -1,0 +1,158 @@
+use autoassoc_api::{Cell, Column, RunRows, TableSpec, runs};
+use autoassoc_figure::{
+    Axis, BLACK, Chart, Drawing, Field, Figure, GREY, Look, PALETTE, Scale, Series, Style, View, spaced,
+};
+use autoassoc_numerics::linalg::norm;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::analysis::{codes, decoder, images, region};
+
+/// These charts are large, so fewer fit on a page.
+const MOST_CHARTS: usize = 4;
+
+/// The training rows' codes.
+#[derive(Deserialize, JsonSchema)]
+pub struct CodesFigure {}
+
+impl Figure for CodesFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let mut coded = view.single_runs(codes::TABLE);
+        // Two units can be shown whole.
+        let is_pair = |(_, run): &(String, usize)| view.tables.runs.number(runs::MODEL_BOTTLENECK, *run) == Some(2.0);
+        if coded.iter().any(is_pair) {
+            coded.retain(is_pair);
+        }
+        let caption = "The training rows' codes, coloured by their labels, which training never saw.";
+        Drawing::of(coded, MOST_CHARTS, |(name, run)| {
+            let rows = view.tables.rows_of(codes::TABLE, run)?;
+            Some(if rows.table.number(codes::CODE_2, rows.rows[0]).is_some() {
+                let series = by_label(rows, codes::CODE_1, codes::CODE_2);
+                Chart::new(name, caption, Axis::linear("code 1"), Axis::linear("code 2"), series)
+            } else {
+                let series = by_label(rows, codes::PC_1, codes::CODE_1);
+                Chart::new(name, caption, Axis::linear("first principal score"), Axis::linear("code"), series)
+            })
+        })
+    }
+}
+
+/// A cloud for each class, or one for all where there are none or too many.
+fn by_label(all: RunRows, x: Column<f64>, y: Column<f64>) -> Vec<Series> {
+    let classes = all.table.groups(&[codes::LABEL], all.rows);
+    if !(2..=PALETTE.len()).contains(&classes.len()) {
+        return vec![Series::new("", GREY, Style::Cloud, all.points(x, y))];
+    }
+    let cloud = |((label, rows), colour): ((&Vec<&Cell>, &Vec<usize>), _)| {
+        Series::new(label[0].to_string(), colour, Style::Cloud, RunRows { rows, ..all }.points(x, y))
+    };
+    classes.iter().zip(PALETTE).map(cloud).collect()
+}
+
+/// For two features, the region that a network accepts.
+#[derive(Deserialize, JsonSchema)]
+pub struct RegionFigure {}
+
+impl Figure for RegionFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        const MOST_DOTS: usize = 1500;
+        let caption = "The points of a grid that the network accepts. \
+                       A linear network's region runs off to infinity; a bounded one's cannot.";
+        Drawing::of(view.single_runs(region::TABLE), MOST_CHARTS, |(name, run)| {
+            let RunRows { table, rows: grid } = view.tables.rows_of(region::TABLE, run)?;
+            let points = |rows: &[usize]| RunRows { table, rows }.points(region::X, region::Y);
+            let accepted: Vec<usize> = grid.iter().copied().filter(|&row| table.is(region::ACCEPTED, row)).collect();
+            let data = view.tables.rows_of(codes::TABLE, run)?.points(codes::X, codes::Y);
+            let series = vec![
+                // The corners make the axes span the grid.
+                Series::new("", "#ffffff", Style::Cloud, points(&[grid[0], grid[grid.len() - 1]])),
+                Series::new("accepted by eq. 5", PALETTE[5], Style::Dots, spaced(points(&accepted), MOST_DOTS)),
+                Series::new("training rows", BLACK, Style::Cloud, data),
+            ];
+            let (x, y) = (Axis::linear("first feature, scaled"), Axis::linear("second feature, scaled"));
+            Some(Chart::new(name, caption, x, y, series))
+        })
+    }
+}
+
+/// A shallow decoder's columns and bias, among the rows and their principal plane.
+#[derive(Deserialize, JsonSchema)]
+pub struct PlaneFigure {}
+
+impl Figure for PlaneFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        Drawing::of(view.single_runs(decoder::TABLE), MOST_CHARTS / 2, |(name, run)| {
+            let scores = |table: TableSpec| view.tables.rows_of(table, run).map(principal_scores);
+            plane(name, &scores(decoder::TABLE)?, &scores(codes::TABLE)?)
+        })
+    }
+}
+
+fn principal_scores(RunRows { table, rows }: RunRows) -> Vec<[f64; 3]> {
+    let scores =
+        |&row: &usize| [codes::PC_1, codes::PC_2, codes::PC_3].map(|axis| table.number(axis, row).unwrap_or(0.0));
+    rows.iter().map(scores).collect()
+}
+
+/// The first three principal scores, seen from above and to one side.
+fn plane(title: String, vectors: &[[f64; 3]], data: &[[f64; 3]]) -> Option<Chart> {
+    let &[centre, bias, ref columns @ ..] = vectors else { return None };
+    let seen = |[along, across, up]: [f64; 3]| (along + 0.5 * across, 0.5 * across + up);
+    let from_centre = |step: [f64; 3], length: f64| seen([0, 1, 2].map(|axis| centre[axis] + length * step[axis]));
+    let reach = |axis: usize| data.iter().map(|row| (row[axis] - centre[axis]).abs()).fold(0.0, f64::max);
+    let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)]
+        .map(|(along, across)| from_centre([along * reach(0), across * reach(1), 0.0], 1.0));
+    let mut series = vec![
+        Series::new("rows", GREY, Style::Cloud, data.iter().copied().map(seen)),
+        Series::new("principal plane", BLACK, Style::Dashed, corners),
+    ];
+    for column in columns {
+        let tip = from_centre(*column, reach(1) / norm(column));
+        series.push(Series::new("decoder columns", PALETTE[1], Style::LineWithDots, [seen(centre), tip]));
+    }
+    series.push(Series::new("output bias", PALETTE[2], Style::LineWithDots, [(0.0, 0.0), seen(bias)]));
+    let caption = "The decoder's columns, drawn to one length, lie in the principal plane without being its axes. \
+                   The bias, drawn from the origin, ends on the same plane, extended.";
+    Some(Chart::new(title, caption, Axis::linear("PC 1 + ½ PC 2"), Axis::linear("PC 3 + ½ PC 2"), series))
+}
+
+/// A few images above their reconstructions.
+#[derive(Deserialize, JsonSchema)]
+pub struct ImagesFigure {}
+
+impl Figure for ImagesFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        Drawing::of(view.single_runs(images::TABLE), MOST_CHARTS / 2, |(name, run)| {
+            gallery(name, view.tables.rows_of(images::TABLE, run)?)
+        })
+    }
+}
+
+fn gallery(title: String, RunRows { table, rows }: RunRows) -> Option<Chart> {
+    const MOST_PIXELS: usize = 3200;
+    let whole = |column: Column<i64>, row: usize| table.number(column, row).unwrap_or(0.0) as usize;
+    let last = rows[rows.len() - 1];
+    let (width, height) = (whole(images::X, last) + 1, whole(images::Y, last) + 1);
+    let count = (whole(images::IMAGE, last) + 1).min(MOST_PIXELS / (width * height));
+    let originals = table.numbers(images::ORIGINAL, rows);
+    let darkest = originals.iter().copied().reduce(f64::min)?;
+    let lightest = originals.iter().copied().reduce(f64::max).filter(|_| count > 0)?;
+    // A line of pixels parts each image from the next.
+    let mut values = vec![vec![darkest; count * (width + 1)]; 2 * (height + 1)];
+    for &row in rows.iter().filter(|&&row| whole(images::IMAGE, row) < count) {
+        let across = whole(images::IMAGE, row) * (width + 1) + whole(images::X, row);
+        for (level, column) in [images::RECONSTRUCTION, images::ORIGINAL].into_iter().enumerate() {
+            let up = level * (height + 1) + height - 1 - whole(images::Y, row);
+            values[up][across] = table.number(column, row)?.clamp(darkest, lightest);
+        }
+    }
+    let places = |cells: usize, span: usize| {
+        (0..cells).map(|cell| span as f64 * cell as f64 / (cells - 1) as f64 - 0.5).collect()
+    };
+    let (xs, ys) = (places(values[0].len(), count), places(values.len(), 2));
+    let field = Field { label: "pixel value".into(), xs, ys, values, look: Look::Image };
+    let x = Axis::new("image", Scale::Names((1..=count).map(|image| image.to_string()).collect()));
+    let y = Axis::new("row", Scale::Names(vec!["output".into(), "input".into()]));
+    let caption = "Training images above, and what the network makes of them below.";
+    Some(Chart { field: Some(field), ..Chart::new(title, caption, x, y, vec![]) })
+}

@@ -1,0 +1,92 @@
+//! A file of codes through a model's decoder, a chunk at a time.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use autoassoc_api::{Cell, CellType, Error, Gather, Matrix, Result, Table, unknown};
+use autoassoc_data::read::{Reader, Sheet};
+use autoassoc_tables::Overwrite;
+
+use super::apply::Counts;
+use super::columns;
+use super::columns::locate;
+use super::network::Autoencoder;
+
+impl Autoencoder {
+    /// Writes the row that each row of codes in `reader` stands for to `output`, as CSV or Parquet.
+    ///
+    /// The codes are the columns `code_1`, `code_2`, … that [`apply`](Self::apply) writes, or all the columns of a
+    /// file that has no names. A bundle needs the column `member` too. A row with a missing code stays empty.
+    pub fn decode_file(&self, reader: Reader, output: &Path, overwrite: &Overwrite) -> Result<Counts> {
+        let codes = reader.path.clone();
+        overwrite.reading([&codes]).check_output(output, "an earlier output of `decode`", || is_output(output))?;
+        self.decode_chunks(reader, output).map_err(|error| error.within_input(&codes))
+    }
+
+    fn decode_chunks(&self, mut reader: Reader, output: &Path) -> Result<Counts> {
+        let codes = locate(&reader, &(0..self.bottleneck()).map(columns::code).collect::<Vec<_>>(), "codes")?;
+        let member = reader.named(columns::MEMBER).filter(|_| self.members.len() > 1);
+        if member.is_none() && self.members.len() > 1 {
+            return Err(Error::input(format!(
+                "the model is a bundle, so the codes need a column `{}`",
+                columns::MEMBER
+            )));
+        }
+        reader.keep_spelling(member);
+        let rows = columns::chunk_rows(reader.names().len() + self.output_names().len());
+        let mut counts = Counts::default();
+        let mut chunks = std::iter::from_fn(|| match reader.read(rows) {
+            Ok(sheet) if sheet.lines.is_empty() => None,
+            sheet => Some(sheet.and_then(|sheet| self.decode_chunk(&sheet, &codes, member, &mut counts))),
+        });
+        let first = chunks.next().ok_or_else(|| Error::input("it has no rows of data"))??;
+        autoassoc_tables::write_with(output, autoassoc_tables::chunks(output, &first, chunks))?;
+        Ok(counts)
+    }
+
+    fn decode_chunk(
+        &self,
+        sheet: &Sheet,
+        codes: &[usize],
+        member: Option<usize>,
+        counts: &mut Counts,
+    ) -> Result<Table> {
+        let codes: Vec<_> = codes.iter().map(|&index| &sheet.columns[index]).collect();
+        codes.iter().map(|column| column.check_numeric(&sheet.lines)).gather()?;
+        let height = sheet.lines.len();
+        let mut by_member: BTreeMap<Option<String>, Vec<usize>> = BTreeMap::new();
+        for row in (0..height).filter(|&row| !codes.iter().any(|column| column.is_missing(row))) {
+            by_member.entry(member.and_then(|column| sheet.columns[column].text(row))).or_default().push(row);
+        }
+
+        let mut outputs = vec![vec![Cell::Null; height]; self.output_names().len()];
+        counts.unscored += height;
+        for (name, rows) in by_member {
+            let Some(network) = self.members.iter().find(|network| member.is_none() || network.name == name) else {
+                let cause = unknown("member", &name.unwrap_or_default(), self.member_names());
+                return Err(Error::input(format!("row {}: {cause}", sheet.lines[rows[0]])));
+            };
+            let values = Matrix::from_fn(rows.len(), codes.len(), |row, unit| codes[unit].numbers[rows[row]]);
+            let decoded = self.decode_with(network, values.as_ref())?;
+            for (cells, values) in outputs.iter_mut().zip(decoded.col_iter()) {
+                rows.iter().zip(values.iter()).for_each(|(&row, &value)| cells[row] = value.into());
+            }
+            counts.unscored -= rows.len();
+        }
+        let numbers = (columns::ROW.to_owned(), None, (1..=height).map(|row| (counts.rows + row).into()).collect());
+        counts.rows += height;
+        let names = self.output_names().iter().map(|name| columns::reconstructed(name));
+        let outputs = names.zip(outputs).map(|(name, cells)| (name, Some(CellType::Float), cells));
+        Ok(Table::from_columns([numbers].into_iter().chain(outputs)))
+    }
+}
+
+/// Whether the table at `path` has the columns that `decode` writes, and no others.
+fn is_output(path: &Path) -> bool {
+    match &autoassoc_tables::column_names(path).unwrap_or_default()[..] {
+        [first, rest @ ..] if !rest.is_empty() => {
+            first == columns::ROW && rest.iter().all(|name| name.starts_with(&columns::reconstructed("")))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,16 @@
+//! A trained model with its scaling, its features' names and its threshold: in use, and in a file.
+
+mod apply;
+mod columns;
+mod decode;
+mod file;
+pub mod foreign;
+mod inspect;
+mod network;
+mod rows;
+
+pub use apply::Counts;
+pub use foreign::Assumptions;
+pub use inspect::Inspection;
+pub use network::Autoencoder;
+pub use rows::Rows;

@@ -1,0 +1,8 @@
+//! Does nonlinearity help on this data? It writes an experiment, runs it, and saves the best model.
+
+mod design;
+mod request;
+mod run;
+
+pub use request::Compare;
+pub use run::{Compared, EXPERIMENT, PreparedComparison, SavedModel};

@@ -1,0 +1,188 @@
+//! One chart as data. Nothing here knows how it is drawn.
+
+use autoassoc_api::{Cell, Table, row};
+
+/// Colours by Okabe and Ito and by Paul Tol, which the colour-blind can tell apart. The first is for linear networks.
+pub const PALETTE: [&str; 10] =
+    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#332288", "#e69f00", "#56b4e9", "#882255", "#999933", "#777777"];
+/// For theory and baselines.
+pub const BLACK: &str = "#222222";
+/// For data that belongs to no network.
+pub const GREY: &str = "#999999";
+
+/// How values are laid along an axis.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scale {
+    /// In proportion.
+    Linear,
+    /// Whole numbers, with no ticks between them.
+    Count,
+    /// Logarithmic, with a floor for zeros. Values that span too little for that get a linear scale.
+    Log,
+    /// Logarithmic on both sides of a linear stretch, which reaches this power of ten.
+    Symmetric(i32),
+    /// Probabilities as normal deviates.
+    Probit,
+    /// A name at each of 0, 1, ….
+    Names(Vec<String>),
+}
+
+/// An axis of a chart. Its range follows from the values.
+#[derive(Clone, Debug)]
+pub struct Axis {
+    /// What it measures. This is also its column in the chart's CSV.
+    pub label: String,
+    /// How values are laid along it.
+    pub scale: Scale,
+}
+
+impl Axis {
+    /// An axis with any scale.
+    pub fn new(label: impl Into<String>, scale: Scale) -> Self {
+        Self { label: label.into(), scale }
+    }
+
+    /// An axis in proportion.
+    pub fn linear(label: impl Into<String>) -> Self {
+        Self::new(label, Scale::Linear)
+    }
+
+    /// A logarithmic axis.
+    pub fn log(label: impl Into<String>) -> Self {
+        Self::new(label, Scale::Log)
+    }
+
+    fn cell(&self, value: f64) -> Cell {
+        match &self.scale {
+            Scale::Names(names) => names.get(value.round() as usize).map(String::as_str).into(),
+            _ => value.into(),
+        }
+    }
+}
+
+/// How a series is drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Style {
+    /// A solid line through the points.
+    Line,
+    /// A dashed line, for theory and baselines.
+    Dashed,
+    /// A dot at each point.
+    Dots,
+    /// Small, faint dots, where there are many.
+    Cloud,
+    /// A line, with a dot at each point.
+    LineWithDots,
+    /// Each point is a length and the place of a name along y. The bars of several series are stacked.
+    Bars,
+    /// One dot with an error bar along x, between these two values.
+    IntervalX(f64, f64),
+    /// One dot with an error bar along y, between these two values.
+    IntervalY(f64, f64),
+}
+
+/// Points that are drawn alike.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Its entry in the legend. Several series may share one, and an empty one has none.
+    pub label: String,
+    /// A colour as CSS writes it, such as one of [`PALETTE`].
+    pub colour: &'static str,
+    /// How it is drawn.
+    pub style: Style,
+    /// The points as (x, y), all finite.
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Series {
+    /// A series of those of the `points` that are finite.
+    pub fn new(
+        label: impl Into<String>,
+        colour: &'static str,
+        style: Style,
+        points: impl IntoIterator<Item = (f64, f64)>,
+    ) -> Self {
+        let points = points.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite()).collect();
+        Self { label: label.into(), colour, style, points }
+    }
+}
+
+/// Values on a grid, behind the series. The axes then span the grid.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// What the values are.
+    pub label: String,
+    /// Where its columns lie, in order.
+    pub xs: Vec<f64>,
+    /// Where its rows lie, in order.
+    pub ys: Vec<f64>,
+    /// A row for each of `ys`, with a value for each of `xs`.
+    pub values: Vec<Vec<f64>>,
+    /// How the values are shown.
+    pub look: Look,
+}
+
+/// How a [`Field`] is shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Look {
+    /// Bands between contours.
+    Contours,
+    /// Grey pixels.
+    Image,
+}
+
+/// One picture of the report.
+#[derive(Clone, Debug)]
+pub struct Chart {
+    /// What its files' names start with; by default the name of the figure that made it. A number is added.
+    pub stem: Option<String>,
+    /// What it is of, above it.
+    pub title: String,
+    /// How to read it, below it.
+    pub caption: String,
+    /// The horizontal axis.
+    pub x: Axis,
+    /// The vertical axis.
+    pub y: Axis,
+    /// What is drawn, the last on top.
+    pub series: Vec<Series>,
+    /// What is drawn behind the series.
+    pub field: Option<Field>,
+}
+
+impl Chart {
+    /// A chart of series alone.
+    pub fn new(title: impl Into<String>, caption: impl Into<String>, x: Axis, y: Axis, series: Vec<Series>) -> Self {
+        Self { stem: None, title: title.into(), caption: caption.into(), x, y, series, field: None }
+    }
+
+    /// Whether there is nothing to draw. The report leaves such a chart out.
+    pub fn is_empty(&self) -> bool {
+        self.field.is_none() && self.series.iter().all(|series| series.points.is_empty())
+    }
+
+    /// What is drawn, as the table that goes beside the picture.
+    pub fn data(&self) -> Table {
+        let mut table = Table::default();
+        let (x, y) = (self.x.label.as_str(), self.y.label.as_str());
+        for (piece, series) in self.series.iter().enumerate() {
+            let interval = match series.style {
+                Style::IntervalX(low, high) | Style::IntervalY(low, high) => row!["low" => low, "high" => high].into(),
+                _ => vec![],
+            };
+            for &(across, up) in &series.points {
+                let names = row!["series" => series.label.as_str(), "piece" => piece];
+                let place = row![x => self.x.cell(across), y => self.y.cell(up)];
+                table.push(names.into_iter().chain(place).chain(interval.clone()));
+            }
+        }
+        if let Some(field) = &self.field {
+            for (values, &up) in field.values.iter().zip(&field.ys) {
+                for (&value, &across) in values.iter().zip(&field.xs) {
+                    table.push(row!["series" => field.label.as_str(), x => across, y => up, "value" => value]);
+                }
+            }
+        }
+        table
+    }
+}

@@ -1,0 +1,132 @@
+//! A sweep's tables, arranged as figures need them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use autoassoc_api::{Role, Tables, runs};
+
+use crate::names::{self, Namer, Networks, firsts};
+use crate::{PALETTE, spaced};
+
+/// The most charts of one figure that a page has room for.
+pub const MOST_PANELS: usize = 6;
+/// The most configurations in one chart, which is the number of colours.
+pub const MOST_SERIES: usize = PALETTE.len();
+/// The most rows of a chart that has one for each configuration.
+pub const MOST_ROWS: usize = 40;
+
+/// What every figure is made from. It gives each network the same name and colour in all of them.
+pub struct View<'a> {
+    /// The sweep's tables.
+    pub tables: &'a Tables,
+    /// What the answering runs' networks are called.
+    pub networks: Networks<'a>,
+    /// The columns that tell the answering runs' configurations apart.
+    pub keys: Vec<String>,
+    colours: BTreeMap<(bool, &'a str), &'static str>,
+}
+
+/// The configurations that one chart shows.
+pub struct Panel {
+    /// What they share.
+    pub title: String,
+    /// At most [`MOST_SERIES`] of them.
+    pub configurations: Vec<Configuration>,
+}
+
+/// Runs that differ only in seed, fold and member; or with a selection, those chosen for one purpose.
+pub struct Configuration {
+    /// What tells it from the others in its panel.
+    pub name: String,
+    /// Its network's colour, if the network is all that differs in its panel.
+    pub colour: &'static str,
+    /// Its rows in `runs`. There is at least one.
+    pub runs: Vec<usize>,
+}
+
+/// A title that says so if only some of the configurations are shown.
+pub fn counted(title: String, shown: usize, total: usize) -> String {
+    if shown < total { format!("{title} ({shown} of {total} configurations)") } else { title }
+}
+
+impl<'a> View<'a> {
+    /// Names and colours the networks of these tables.
+    pub fn new(tables: &'a Tables) -> Self {
+        let networks = Networks::answering(tables);
+        let kinds: BTreeSet<_> = (0..tables.runs.height()).map(|run| kind(&networks, run)).collect();
+        // The first colour is kept for linear networks even where there are none.
+        let skipped = usize::from(kinds.first().is_some_and(|(is_nonlinear, _)| *is_nonlinear));
+        let colours = kinds.into_iter().zip(PALETTE.into_iter().cycle().skip(skipped)).collect();
+        Self { tables, networks, keys: tables.answering_keys(), colours }
+    }
+
+    /// The colour of a run's network.
+    pub fn colour(&self, run: usize) -> &'static str {
+        self.colours[&kind(&self.networks, run)]
+    }
+
+    /// The answering runs that pass a test, by configuration.
+    pub fn configurations(&self, has_data: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+        let runs: Vec<usize> = self.tables.answering().into_iter().filter(|&run| has_data(run)).collect();
+        self.tables.grouped(&self.keys, &runs)
+    }
+
+    /// Names that tell these runs' configurations apart.
+    pub fn names(&self, runs: &[usize]) -> Vec<String> {
+        let namer = Namer::new(self.networks, &self.keys, runs);
+        runs.iter().map(|&run| namer.name(run)).collect()
+    }
+
+    /// The first answering run of each configuration that has rows in `table`, with a name for it.
+    pub fn single_runs(&self, table: impl AsRef<str>) -> Vec<(String, usize)> {
+        let runs = firsts(&self.configurations(|run| self.tables.rows_of(&table, run).is_some()));
+        self.names(&runs).into_iter().zip(runs).collect()
+    }
+
+    /// A panel for each dataset and bottleneck, of the answering runs that have rows in `table`.
+    pub fn panels_with(&self, table: impl AsRef<str>) -> Vec<Panel> {
+        self.panels(&[runs::MODEL_BOTTLENECK], |run| self.tables.rows_of(&table, run).is_some())
+    }
+
+    /// A panel for each dataset and each value of the columns `apart`, of the answering runs that pass a test.
+    ///
+    /// Where both the network and other settings vary, the other settings get panels too, so that a colour always
+    /// stands for the same network.
+    pub fn panels<S: AsRef<str>>(&self, apart: &[S], has_data: impl Fn(usize) -> bool) -> Vec<Panel> {
+        let configurations = self.configurations(has_data);
+        let leading = firsts(&configurations);
+        let data = self.tables.settings_of(Role::Data);
+        let is_outer = |key: &String| data.contains(key) || apart.iter().any(|other| other.as_ref() == key);
+        let (mut outer, inner): (Vec<String>, Vec<String>) = self.keys.iter().cloned().partition(is_outer);
+        // Blocks that the user named are meant to be seen together, whatever differs between them.
+        let is_unnamed =
+            |run: &&usize| self.tables.select_by.is_some() || self.tables.runs.get(runs::MODEL_NAME, **run).is_null();
+        let unnamed: BTreeSet<&str> = leading.iter().filter(is_unnamed).map(|&run| self.networks.name(run)).collect();
+        if unnamed.len() > 1 && self.tables.grouped(&outer, &leading).len() < leading.len() {
+            let namer = Namer::new(self.networks, &[&outer[..], &inner].concat(), &leading);
+            outer.extend(namer.others().iter().filter(|key| inner.contains(key)).cloned());
+        }
+
+        let groups = self.tables.grouped(&outer, &leading);
+        let titles = names::titles(self.tables, &outer, &firsts(&groups));
+        let mut by_first: HashMap<usize, Vec<usize>> = leading.into_iter().zip(configurations).collect();
+        let panel = |group: Vec<usize>| {
+            let shown = spaced(group.clone(), MOST_SERIES);
+            let namer = Namer::new(self.networks, &inner, &shown);
+            let configuration = |(&first, own_colour): (&usize, &'static str)| Configuration {
+                name: namer.name(first),
+                colour: if namer.others().is_empty() { self.colour(first) } else { own_colour },
+                runs: by_first.remove(&first).unwrap_or_default(),
+            };
+            Panel {
+                title: counted(names::describe(self.tables, &titles, group[0]), shown.len(), group.len()),
+                configurations: shown.iter().zip(PALETTE).map(configuration).collect(),
+            }
+        };
+        groups.into_iter().map(panel).collect()
+    }
+}
+
+/// What a colour stands for. Linear networks sort first.
+fn kind<'a>(networks: &Networks<'a>, run: usize) -> (bool, &'a str) {
+    (!networks.is_linear(run), networks.name(run))
+}

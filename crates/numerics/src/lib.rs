@@ -1,0 +1,21 @@
+//! The mathematics that autoassoc's plugins share: linear algebra, the linear problem's closed forms, and statistics.
+
+mod error;
+mod lanczos;
+pub mod linalg;
+pub mod linear;
+mod noise;
+pub mod random;
+mod real;
+mod reduced_rank;
+pub mod statistics;
+mod training_data;
+
+pub use error::{Breakdown, Result};
+pub use faer;
+pub use lanczos::Lanczos;
+pub use linalg::{Matrix, MatrixRef};
+pub use noise::Noise;
+pub use real::{Real, convert};
+pub use reduced_rank::ReducedRank;
+pub use training_data::{Spectrum, TrainingData};

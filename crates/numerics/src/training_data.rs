@@ -1,0 +1,252 @@
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::linalg::{Svd, column_means, dot, median, take_rows};
+use crate::random::sample_rows;
+use crate::{Matrix, MatrixRef, Result};
+
+type Shared = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
+
+/// A gradient is measured against at most this many times the objective, however large ‖X‖² is.
+const MOST_SCALE_OVER_OBJECTIVE: f64 = 1e4;
+
+/// The scaled training rows, and whatever is derived from them once for all the runs that share them.
+pub struct TrainingData {
+    inputs: Matrix,
+    targets: Option<Matrix>,
+    column_energies: Vec<f64>,
+    input_energy: f64,
+    target_energy: f64,
+    share: f64,
+    fine_energy: OnceLock<f64>,
+    factor: OnceLock<Matrix>,
+    spectra: [OnceLock<Result<Spectrum>>; 2],
+    shared: Mutex<HashMap<TypeId, Shared>>,
+}
+
+impl TrainingData {
+    /// Without `targets`, the inputs are the targets.
+    pub fn new(inputs: Matrix, targets: Option<Matrix>) -> Self {
+        let column_energies: Vec<f64> = sums_of_squares(&inputs).collect();
+        let input_energy = column_energies.iter().sum();
+        Self {
+            target_energy: targets.as_ref().map_or(input_energy, |targets| sums_of_squares(targets).sum()),
+            column_energies,
+            inputs,
+            targets,
+            input_energy,
+            share: 1.0,
+            fine_energy: OnceLock::new(),
+            factor: OnceLock::new(),
+            spectra: Default::default(),
+            shared: Mutex::default(),
+        }
+    }
+
+    /// That many of the rows, always the same.
+    ///
+    /// An objective on them, over their [`share`](Self::share), estimates the whole.
+    pub fn sample(&self, count: usize) -> Self {
+        let rows = sample_rows(self.rows(), count);
+        let take = |matrix: &Matrix| take_rows(matrix.as_ref(), &rows);
+        let share = self.share * rows.len() as f64 / self.rows() as f64;
+        Self { share, ..Self::new(take(&self.inputs), self.targets.as_ref().map(take)) }
+    }
+
+    /// The fraction of the training rows that these are: 1, but for a sample.
+    ///
+    /// Terms in the weights alone are multiplied by it.
+    pub fn share(&self) -> f64 {
+        self.share
+    }
+
+    /// The scaled training inputs, X.
+    pub fn inputs(&self) -> MatrixRef<'_> {
+        self.inputs.as_ref()
+    }
+
+    /// What the outputs should be.
+    pub fn targets(&self) -> MatrixRef<'_> {
+        self.targets.as_ref().unwrap_or(&self.inputs).as_ref()
+    }
+
+    /// Whether the targets are the inputs.
+    pub fn is_autoassociative(&self) -> bool {
+        self.targets.is_none()
+    }
+
+    /// The number of rows, T.
+    pub fn rows(&self) -> usize {
+        self.inputs.nrows()
+    }
+
+    /// The targets' sum of squares, the scale of every cost; 1 for data that is all zeros.
+    pub fn energy(&self) -> f64 {
+        or_one(self.target_energy)
+    }
+
+    /// The energy that the targets would have if every column varied as little as the one that varies least.
+    ///
+    /// A cost is small only beside this: one column's offset, units or outlier can make [`energy`](Self::energy)
+    /// as large as they like.
+    pub fn fine_energy(&self) -> f64 {
+        *self.fine_energy.get_or_init(|| {
+            let targets = self.targets();
+            let least = targets.col_iter().filter_map(typical_deviation).fold(f64::INFINITY, f64::min);
+            self.energy().min(least * least * (targets.nrows() * targets.ncols()) as f64)
+        })
+    }
+
+    /// What a gradient at this `objective` is measured against: ‖X‖², unless that dwarfs what is left to learn.
+    pub fn gradient_scale(&self, objective: f64) -> f64 {
+        let scale = MOST_SCALE_OVER_OBJECTIVE * objective;
+        if scale >= self.energy() {
+            return self.energy();
+        }
+        scale.max(MOST_SCALE_OVER_OBJECTIVE * self.fine_energy()).min(self.energy())
+    }
+
+    /// The gradient norm, on data of unit RMS, that rounding alone gives. A smaller one is luck.
+    pub fn gradient_rounding(&self) -> f64 {
+        f64::EPSILON * self.energy()
+    }
+
+    /// How far rounding may have moved a cost of this size, or a closed form for it.
+    pub fn cost_rounding(&self, cost: f64) -> f64 {
+        let noise = self.singular_value_noise(self.target_energy);
+        let directions = self.rows().min(self.targets().ncols()) as f64;
+        noise * (2.0 * cost).sqrt() + 0.5 * directions * noise * noise
+    }
+
+    /// The singular values of a matrix with this energy cannot be told from 0 below this.
+    fn singular_value_noise(&self, energy: f64) -> f64 {
+        8.0 * f64::EPSILON * (self.rows().max(self.inputs.ncols()) as f64 * energy).sqrt()
+    }
+
+    /// The inputs' root mean square.
+    pub fn input_rms(&self) -> f64 {
+        or_one(self.input_energy / (self.rows() * self.inputs.ncols()) as f64).sqrt()
+    }
+
+    /// The root mean square of one input.
+    pub fn column_rms(&self, input: usize) -> f64 {
+        (self.column_energies[input] / self.rows() as f64).sqrt()
+    }
+
+    /// The targets' root mean square.
+    pub fn target_rms(&self) -> f64 {
+        or_one(self.target_energy / (self.rows() * self.targets().ncols()) as f64).sqrt()
+    }
+
+    /// The triangular factor R of [1 X], or of [1 X targets]: all that a linear network sees of the data.
+    pub fn factor(&self) -> MatrixRef<'_> {
+        self.factor.get_or_init(|| self.factorise()).as_ref()
+    }
+
+    /// The eigenpairs of X′X, with X `centred` or as it is.
+    pub fn spectrum(&self, centred: bool) -> Result<&Spectrum> {
+        let spectrum = self.spectra[usize::from(centred)].get_or_init(|| Spectrum::of(self, centred));
+        spectrum.as_ref().map_err(Clone::clone)
+    }
+
+    /// The one `T` of this data, made on first use.
+    pub fn shared<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut slots = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = slots.entry(TypeId::of::<T>()).or_default().clone();
+        drop(slots);
+        slot.get_or_init(|| Arc::new(make())).clone().downcast().expect("slots are keyed by type")
+    }
+
+    /// Householder QR, a slab of rows at a time, so that the data is never copied whole.
+    fn factorise(&self) -> Matrix {
+        let features = self.inputs.ncols();
+        let width = 1 + features + self.targets.as_ref().map_or(0, Matrix::ncols);
+        let slab = (8 * width).max(2048);
+        let mut factor = Matrix::zeros(0, width);
+        for start in (0..self.rows()).step_by(slab) {
+            let (kept, added) = (factor.nrows(), slab.min(self.rows() - start));
+            let mut stack = Matrix::full(kept + added, width, 1.0);
+            stack.subrows_mut(0, kept).copy_from(&factor);
+            stack.submatrix_mut(kept, 1, added, features).copy_from(self.inputs.subrows(start, added));
+            if let Some(targets) = &self.targets {
+                let mut place = stack.submatrix_mut(kept, 1 + features, added, targets.ncols());
+                place.copy_from(targets.subrows(start, added));
+            }
+            factor = stack.qr().thin_R().to_owned();
+        }
+        factor
+    }
+}
+
+/// In a fixed order, so that every machine has the same.
+fn sums_of_squares(matrix: &Matrix) -> impl Iterator<Item = f64> {
+    (0..matrix.ncols()).map(|column| matrix.col_as_slice(column)).map(|column| dot(column, column))
+}
+
+/// The median distance from the median, among the values that are not at it; `None` for a constant column.
+fn typical_deviation(column: faer::ColRef<f64>) -> Option<f64> {
+    const MOST_ROWS: usize = 512;
+    let values: Vec<f64> = column.iter().step_by(column.nrows().div_ceil(MOST_ROWS)).copied().collect();
+    let centre = median(&values)?;
+    let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).filter(|&gap| gap > 0.0).collect();
+    median(&distances)
+}
+
+fn or_one(scale: f64) -> f64 {
+    if scale > 0.0 { scale } else { 1.0 }
+}
+
+/// The principal components of the training inputs.
+pub struct Spectrum {
+    /// λ₁ ≥ λ₂ ≥ …, as many as exceed rounding: their number is the data's rank.
+    pub eigenvalues: Vec<f64>,
+    /// u₁, u₂, … as columns, each with its largest entry positive.
+    pub vectors: Matrix,
+    /// The point that the components are taken about: the mean, or the origin.
+    pub centre: Vec<f64>,
+}
+
+impl Spectrum {
+    /// From the factor's singular values: forming X′X would lose the small eigenvalues.
+    fn of(data: &TrainingData, centred: bool) -> Result<Self> {
+        let features = data.inputs.ncols();
+        // The factor's first row carries the means, and the rest is the centred data's factor.
+        let svd = Svd::of(data.factor().get(usize::from(centred).., 1..features + 1))?;
+        let noise = data.singular_value_noise(data.input_energy);
+        let eigenvalues: Vec<f64> = svd.values.iter().filter(|&&s| s > noise).map(|s| s * s).collect();
+        let mut vectors = svd.right.subcols(0, eigenvalues.len()).to_owned();
+        for mut vector in vectors.col_iter_mut() {
+            let largest = vector.as_ref().iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
+            vector *= faer::Scale(largest.map_or(1.0, f64::signum));
+        }
+        let centre = if centred { column_means(data.inputs()) } else { vec![0.0; features] };
+        Ok(Self { eigenvalues, vectors, centre })
+    }
+
+    /// The number of eigenvalues that are not 0 up to rounding.
+    pub fn rank(&self) -> usize {
+        self.eigenvalues.len()
+    }
+
+    /// The eigenvalue of that index, counting from 0; 0 past the rank.
+    pub fn eigenvalue(&self, index: usize) -> f64 {
+        self.eigenvalues.get(index).copied().unwrap_or(0.0)
+    }
+
+    /// The first `count` eigenvectors, or all if the rank is less.
+    pub fn leading(&self, count: usize) -> MatrixRef<'_> {
+        self.vectors.subcols(0, count.min(self.rank()))
+    }
+
+    /// The cost of the best projection onto `components` dimensions.
+    pub fn floor(&self, components: usize) -> f64 {
+        0.5 * self.eigenvalues.iter().skip(components).rev().fold(0.0, |sum, value| sum + value)
+    }
+
+    /// Whether the leading `components` are set apart from the rest, and so span a definite subspace.
+    pub fn separates(&self, components: usize) -> bool {
+        let (last, next) = (self.eigenvalue(components - 1), self.eigenvalue(components));
+        last.sqrt() - next.sqrt() > 1e-10 * self.eigenvalue(0).sqrt()
+    }
+}

@@ -1,0 +1,74 @@
+//! The files that a report is.
+
+use std::path::Path;
+
+use autoassoc_api::{Answer, Registry, Result, Schema, Table, TableFiles, Tables};
+use autoassoc_figure::Figure;
+use autoassoc_tables::{Manifest, Overwrite, OwnedFiles, bytes, table};
+
+use crate::pictures::{FOLDER, Pictures};
+use crate::{Picture, Summary, markup, page};
+
+/// The page's file within a results folder.
+pub const PAGE: &str = "report.html";
+const OWNER: &str = "report";
+const SUMMARY: &str = "summary";
+
+/// What of a report is needed beyond its files.
+pub struct Report {
+    /// The columns of the summary that fit on a screen.
+    pub summary: Table,
+    /// The few pictures that stand for the experiment.
+    pub pictures: Vec<Picture>,
+}
+
+/// Refuses, before any training, a folder with a file that the report may come to need, and may not replace.
+pub fn check_room(folder: &Path, schema: &Schema, overwrite: &Overwrite) -> Result<()> {
+    let answers = schema.tables().filter(|(_, table)| table.files == TableFiles::Answer).map(|(name, _)| name);
+    let documents =
+        answers.chain([SUMMARY]).flat_map(|name| ["csv", "md", "tex"].map(|format| format!("{name}.{format}")));
+    let is_like_a_figure = |name: &String| {
+        let stem = name.strip_suffix(".svg").or(name.strip_suffix(".csv"));
+        stem.and_then(|stem| stem.rsplit_once('-')).is_some_and(|(_, number)| number.parse::<u8>().is_ok())
+    };
+    let entries = std::fs::read_dir(folder.join(FOLDER)).into_iter().flatten().flatten();
+    let figures = entries.map(|entry| format!("{FOLDER}/{}", entry.file_name().display())).filter(is_like_a_figure);
+    OwnedFiles::open(folder, OWNER, overwrite)?.check(documents.chain(figures).chain([PAGE.to_owned()]))
+}
+
+/// Writes the page, the summary, the answers' tables and every chart of these `figures` into a results folder.
+pub fn write(
+    folder: &Path,
+    manifest: &Manifest,
+    tables: &Tables,
+    figures: &Registry<dyn Figure>,
+    overwrite: &Overwrite,
+) -> Result<Report> {
+    const MOST_STANDING: usize = 4;
+    let summary = Summary::of(tables);
+    let pictures = Pictures::draw(tables, figures);
+
+    let mut owned = OwnedFiles::open(folder, OWNER, overwrite)?;
+    let is_document =
+        |answer: &&Answer| tables.schema.table(&answer.table).is_some_and(|table| table.files == TableFiles::Answer);
+    let answers = manifest.answers.iter().filter(is_document);
+    let answers =
+        answers.filter_map(|answer| Some((answer.table.as_str(), tables.table(&answer.table)?, &answer.brief)));
+    for (name, full, brief) in answers.chain([(SUMMARY, &summary.full, &summary.brief)]) {
+        let file = format!("{name}.csv");
+        owned.stage(&file, table(file.as_ref(), full))?;
+        owned.stage(&format!("{name}.md"), bytes(markup::markdown(brief)))?;
+        owned.stage(&format!("{name}.tex"), bytes(markup::latex(brief)))?;
+    }
+    for picture in &pictures.drawn {
+        let file = picture.file("csv");
+        owned.stage(&file, table(file.as_ref(), &picture.chart.data()))?;
+        owned.stage(&picture.file("svg"), bytes(&picture.svg))?;
+    }
+    owned.stage(PAGE, bytes(page::page(manifest, tables, &summary.brief, &pictures).into_string()))?;
+    owned.commit()?;
+
+    let stem = manifest.figure.clone().or_else(|| pictures.drawn.first().map(|picture| picture.stem.clone()));
+    let standing = pictures.drawn.into_iter().filter(|picture| Some(&picture.stem) == stem.as_ref());
+    Ok(Report { summary: summary.brief, pictures: standing.take(MOST_STANDING).collect() })
+}

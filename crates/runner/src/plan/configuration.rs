@@ -1,0 +1,37 @@
+use std::sync::Arc;
+
+use autoassoc_api::{Model, Split, Trained};
+use autoassoc_core::BurnModel;
+
+use crate::plan::models::{PlannedModel, PlannedOptimizer};
+use crate::plan::{PlannedDataset, Recipe, Run, SettingValue};
+
+/// One dataset, model and optimizer.
+pub struct Configuration {
+    /// Its position among the plan's.
+    pub dataset: usize,
+    pub model_settings: Arc<PlannedModel>,
+    pub model: Arc<BurnModel>,
+    pub optimizer: Arc<PlannedOptimizer>,
+    pub recipe: Arc<Recipe>,
+    pub digest: u64,
+}
+
+impl Configuration {
+    /// Its settings, as columns.
+    pub fn settings<'a>(&'a self, datasets: &'a [PlannedDataset]) -> impl Iterator<Item = &'a SettingValue> {
+        datasets[self.dataset].columns.iter().chain(&self.model_settings.columns).chain(&self.optimizer.columns)
+    }
+
+    /// One of its runs at these weights, as analyses see it.
+    pub fn trained(&self, run: &Run, split: Arc<Split>, params: Vec<f64>, last_layer_solved: bool) -> Trained {
+        let regularisers = self.optimizer.training.regularisers();
+        Trained { model: self.model.clone(), params, split, seed: run.seed, last_layer_solved, regularisers }
+    }
+
+    /// Whether a run on that many rows ends without the f64 gradient on all of them, and has a sample to stand in.
+    pub fn estimates_gradient(&self, rows: usize) -> bool {
+        let lacks_gradient = !self.model.is_exact() || self.optimizer.training.is_stochastic(rows);
+        lacks_gradient && crate::plan::sample::size(self.model.description(), rows).is_some()
+    }
+}

@@ -1,0 +1,125 @@
+//! From a plan and what a store has of it, to all of its tables.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use autoassoc_api::runs::claims;
+use autoassoc_api::{Result, Table, Tables, runs};
+use autoassoc_tables::Manifest;
+
+use super::execute::{Sink, execute};
+use super::gather::Gathered;
+use super::job::Job;
+use super::output::State;
+use super::{output, selection};
+use crate::experiment::CheckResult;
+use crate::plan::Run;
+use crate::store::{Folder, lock_tables};
+use crate::{Experiment, Options, Plan, RunId, Store};
+
+/// How many runs a command had.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    /// All of them.
+    pub runs: usize,
+    /// Those that had to be trained.
+    pub trained: usize,
+    /// Those that failed, in training or in an analysis.
+    pub failed: usize,
+}
+
+impl Tally {
+    /// That of these tables, of whose runs so many were `trained` just now.
+    pub fn of(tables: &Tables, trained: usize) -> Self {
+        let runs = tables.runs.height();
+        Self { runs, trained, failed: (0..runs).filter(|&run| tables.runs.text(runs::ERROR, run).is_some()).count() }
+    }
+}
+
+/// What came of a sweep.
+pub struct Finished {
+    /// What was run, on what and by what, with the studies' answers.
+    pub manifest: Manifest,
+    /// Every table.
+    pub tables: Tables,
+    /// Every run's weights.
+    pub store: Store,
+    /// The numbers of runs.
+    pub tally: Tally,
+}
+
+/// A store, and the folder that it is saved in, if any.
+pub struct Work<'a> {
+    pub plan: &'a Plan,
+    pub store: Store,
+    pub folder: Option<&'a Folder>,
+    pub options: &'a Options,
+}
+
+impl Work<'_> {
+    /// Does what the store lacks for these runs. Returns how many were trained.
+    pub fn fill(&mut self, runs: &[Run]) -> Result<usize> {
+        let Self { plan, store, folder, options } = self;
+        let jobs: Vec<Job> = runs.iter().filter_map(|run| Job::missing(plan, store, run)).collect();
+        let trained = jobs.iter().filter(|job| job.needs_training).count();
+        if jobs.is_empty() {
+            return Ok(0);
+        }
+        tracing::info!("{}: training {trained} of {} runs", plan.experiment.name, runs.len());
+        if let Some(folder) = folder {
+            execute(plan, store, jobs, Sink::Files(&folder.in_store("")), options.max_failures)?;
+            store.refresh(&folder.path)?;
+        } else {
+            let mut outputs = vec![];
+            execute(plan, store, jobs, Sink::Memory(&mut outputs), options.max_failures)?;
+            outputs.into_iter().for_each(|output| store.insert(output.run, output.findings));
+        }
+        Ok(trained)
+    }
+
+    /// Trains, selects, studies and checks, and writes the tables if there is a folder.
+    pub fn complete(mut self) -> Result<Finished> {
+        let (plan, started) = (self.plan, Instant::now());
+        let mut trained = self.fill(&plan.runs)?;
+        let mut listed = plan.runs.clone();
+        let mut selected = None;
+        if let Some((_, select)) = &plan.experiment.select {
+            let chosen = selection::choose(plan, select, &self.store)?;
+            selected = Some(chosen.iter().map(|run| run.id).collect::<HashSet<RunId>>());
+            if select.refit {
+                trained += self.fill(&chosen)?;
+                listed.extend(chosen);
+            }
+        }
+        let running = started.elapsed().as_secs_f64();
+
+        let mut gathered = Gathered::runs(plan, &self.store, &listed)?;
+        gathered.add_long_tables()?;
+        if let Some(selected) = selected {
+            let flags = listed.iter().map(|run| selected.contains(&run.id).into());
+            gathered.tables.runs.set_column(runs::SELECTED.name(), flags.collect());
+        }
+        let answers = gathered.study(&plan.studies)?;
+        let checks = checks(&plan.experiment, &gathered);
+        let mut tables = gathered.tables;
+        if checks.height() > 0 {
+            tables.insert(claims::TABLE.name, checks);
+        }
+
+        let mut manifest = output::manifest(plan, &tables, answers, self.options, State::Finished { running });
+        if let Some(folder) = self.folder {
+            let _lock = lock_tables(&folder.path)?;
+            output::write(plan, &folder.path, &tables, &mut manifest, self.options)?;
+            folder.mark_finished()?;
+        }
+        Ok(Finished { tally: Tally::of(&tables, trained), manifest, tables, store: self.store })
+    }
+}
+
+/// The table `claims`.
+fn checks(experiment: &Experiment, sweep: &Gathered) -> Table {
+    let heading = &experiment.heading;
+    let claim = heading.claim.as_deref().unwrap_or(&experiment.name);
+    let results = experiment.checks.iter().map(|(_, check)| check.evaluate(sweep, claim, heading.source.as_deref()));
+    CheckResult::table(&results.collect::<Vec<_>>())
+}

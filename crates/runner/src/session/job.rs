@@ -1,0 +1,153 @@
+//! One job: train a run if it is missing, and analyse it.
+
+use std::sync::Arc;
+
+use autoassoc_api::{Result, Split};
+use autoassoc_data::Part;
+use autoassoc_optim::executor::Stop;
+
+use super::measure::measure;
+use super::progress::Reporter;
+use super::recorder::Recorder;
+use crate::guarded;
+use crate::plan::{Plan, PlannedAnalysis, Recipe, Run};
+use crate::store::record::{Context, End, FindingsRecord, IMAGE_WIDTH, Measurement, RowCounts, RunRecord};
+use crate::store::{NewRun, Store};
+
+/// What a run still needs.
+pub struct Job<'a> {
+    pub run: &'a Run,
+    pub needs_training: bool,
+    pub analyses: Vec<&'a PlannedAnalysis>,
+}
+
+/// What a job adds to the store.
+pub struct JobOutput {
+    pub run: Option<NewRun>,
+    pub findings: Vec<FindingsRecord>,
+}
+
+impl JobOutput {
+    /// The first error in it.
+    pub fn error(&self) -> Option<&str> {
+        let of_run = self.run.as_ref().and_then(|run| run.record.error.as_deref());
+        of_run.or_else(|| self.findings.iter().find_map(|record| record.end.as_ref().err().map(String::as_str)))
+    }
+}
+
+impl<'a> Job<'a> {
+    /// `None` if the store has all that the plan asks of the run.
+    pub fn missing(plan: &'a Plan, store: &Store, run: &'a Run) -> Option<Self> {
+        let stored = store.finished(run.id);
+        let is_missing = |analysis: &&PlannedAnalysis| {
+            stored.is_none_or(|stored| {
+                stored.record.end.is_some()
+                    && store.findings_of(stored, analysis.key).is_none_or(|found| found.end.is_err())
+            })
+        };
+        let analyses: Vec<_> = plan.analyses_of(run).filter(is_missing).collect();
+        (stored.is_none() || !analyses.is_empty()).then_some(Self { run, needs_training: stored.is_none(), analyses })
+    }
+
+    /// Does the job. `context` is the one that the last job on this thread used, with its run, so that jobs share it.
+    pub fn perform(
+        &self,
+        plan: &Plan,
+        store: &Store,
+        context: &mut Option<(&'a Run, Arc<Context>)>,
+        reporter: &Reporter,
+    ) -> JobOutput {
+        let (split, configuration) = (plan.admit(self.run), &plan.configurations[self.run.configuration]);
+        let mut samples = vec![];
+        let mut train = || {
+            let split = split.clone()?;
+            let mut recorder = Recorder::new(self.run, configuration, &split, &self.analyses, reporter);
+            let trained = guarded(|| recorder.train());
+            samples = recorder.samples;
+            trained
+        };
+        let (record, params) = match store.finished(self.run.id) {
+            None => train().unwrap_or_else(|error| {
+                (
+                    RunRecord {
+                        error: Some(error.message),
+                        ..RunRecord::empty(self.run.id, self.run.seed, Stop::Failed)
+                    },
+                    vec![],
+                )
+            }),
+            Some(stored) => {
+                // Only the final weights are stored, so sampling a finished run means going through it again.
+                let replayed = self.analyses.iter().any(|analysis| analysis.in_curves).then(train).transpose();
+                match replayed.and_then(|_| store.params(self.run.id)) {
+                    Ok(params) => (stored.record.clone(), params),
+                    Err(error) => {
+                        return JobOutput {
+                            run: None,
+                            findings: self.findings(&stored.record, vec![], |_| Err(error.clone())),
+                        };
+                    }
+                }
+            }
+        };
+        let findings = self.findings(&record, samples, |analysis| {
+            let run = configuration.trained(self.run, split.clone()?, params.clone(), record.last_layer_solved);
+            measure(analysis, || analysis.analysis.analyse(&run))
+        });
+        let run = self.needs_training.then(|| NewRun {
+            context: self.context(plan, split.ok().as_deref(), context),
+            record,
+            params,
+        });
+        JobOutput { run, findings }
+    }
+
+    fn findings(
+        &self,
+        record: &RunRecord,
+        samples: Vec<Vec<(u64, Measurement)>>,
+        measure: impl Fn(&PlannedAnalysis) -> Result<Measurement>,
+    ) -> Vec<FindingsRecord> {
+        let Some(End { weights, .. }) = record.end else { return vec![] };
+        let mut samples = samples.into_iter();
+        let found = |analysis: &&PlannedAnalysis| FindingsRecord {
+            id: record.id,
+            key: analysis.key,
+            weights,
+            end: measure(analysis).map_err(|error| format!("analysis `{}`: {error}", analysis.kind)),
+            samples: samples.next().unwrap_or_default(),
+        };
+        self.analyses.iter().map(found).collect()
+    }
+
+    fn context(&self, plan: &Plan, split: Option<&Split>, last: &mut Option<(&'a Run, Arc<Context>)>) -> Arc<Context> {
+        last.take_if(|(run, _)| run.configuration != self.run.configuration || run.part != self.run.part);
+        last.get_or_insert_with(|| (self.run, Arc::new(describe(plan, self.run, split)))).1.clone()
+    }
+}
+
+fn describe(plan: &Plan, run: &Run, split: Option<&Split>) -> Context {
+    let configuration = &plan.configurations[run.configuration];
+    let variant = &configuration.model_settings.variant;
+    let mut model_settings = variant.common.clone();
+    let image_width = plan.datasets[configuration.dataset].shape.image_width;
+    model_settings.extend(image_width.map(|width| (IMAGE_WIDTH.to_owned(), width.into())));
+    let rows = |split: &Split| RowCounts {
+        train: split.train.rows(),
+        validation: split.validation.normal_rows,
+        test: split.test.normal_rows,
+    };
+    Context {
+        recipe: Recipe::clone(&configuration.recipe).into(),
+        part: Part::clone(&run.part).into(),
+        architecture: variant.choice.to_value().to_string(),
+        model_settings: serde_json::Value::from(model_settings).to_string(),
+        feature_names: split.map_or(vec![], |split| split.feature_names.clone()),
+        scaler: split.map(|split| split.scaler.clone().into()),
+        target_columns: split
+            .and_then(|split| split.target_columns.clone())
+            .map(|(names, scaler)| (names, scaler.into())),
+        rows: split.map(rows).unwrap_or_default(),
+        simd: autoassoc_kernels::simd_level().into(),
+    }
+}
