@@ -30,6 +30,6 @@ impl Score {
     /// The score of each row under a model.
     pub fn of_model(self, model: &dyn Model, params: &[f64], inputs: MatrixRef) -> Vec<f64> {
         let blocks = row_blocks(inputs.nrows()).map(|rows| inputs.get(rows, ..));
-        blocks.flat_map(|block| self.of(block, model.forward(params, block).output.as_ref())).collect()
+        blocks.flat_map(|block| self.of(block, model.infer(params, block).output.as_ref())).collect()
     }
 }

@@ -26,9 +26,9 @@ pub trait Model: Send + Sync {
     /// Outputs and codes. All rows are held at once, so pass large data in blocks.
     fn forward(&self, params: &[f64], inputs: MatrixRef) -> Forward;
 
-    /// The outputs alone, which may be faster than [`forward`](Self::forward) and differ from it by rounding.
-    fn outputs(&self, params: &[f64], inputs: MatrixRef) -> Matrix {
-        self.forward(params, inputs).output
+    /// As [`forward`](Self::forward), on the engine that the experiment chose, which may differ by rounding.
+    fn infer(&self, params: &[f64], inputs: MatrixRef) -> Forward {
+        self.forward(params, inputs)
     }
 
     /// The outputs for these codes, if the model can start from them.

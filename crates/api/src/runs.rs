@@ -50,6 +50,8 @@ columns! {
         OPTIMIZER: String = training("optimizer");
         /// The optimizer block's `name`.
         OPTIMIZER_NAME: String = training("optimizer_name");
+        /// In a race, the share of its optimizer's steps that the run had.
+        RACE_SHARE: f64 = training("race_share");
     }
 }
 
@@ -129,6 +131,17 @@ table! {
         TEST_COST: f64 = super::TEST_COST.output();
         /// Whether the values are estimated from a sample of rows.
         SAMPLED: bool = training("sampled");
+    }
+}
+
+table! {
+    /// A row for each of a dataset's rows in each split that holds any out.
+    pub mod splits = "splits" {
+        DATA_ID: String = super::DATA_ID.output();
+        /// The row's number among its file's rows of data, from 1.
+        ROW: i64 = identity("row");
+        /// `train`, `validation` or `test`.
+        PART: String = data("part");
     }
 }
 

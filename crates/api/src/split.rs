@@ -27,8 +27,10 @@ impl Scaler {
 /// Scaled rows that are not trained on.
 #[derive(Clone)]
 pub struct HeldOut {
-    /// The inputs; the `normal_rows` come first.
+    /// The inputs; the `normal_rows` come first. A column to which training gave no unit is 0, as it was there.
     pub inputs: Matrix,
+    /// The inputs with such columns kept, where any row departs from training in one. See [`scored`](Self::scored).
+    pub departures: Option<Matrix>,
     /// The targets, unless they are the inputs.
     pub targets: Option<Matrix>,
     /// How many rows are of the kind that the model should accept. The rest are anomalies.
@@ -53,6 +55,11 @@ pub struct Rivals {
 }
 
 impl HeldOut {
+    /// The rows as a detector sees them, to which a change in a constant column is evidence and no cost.
+    pub fn scored(&self) -> &Matrix {
+        self.departures.as_ref().unwrap_or(&self.inputs)
+    }
+
     /// The number of other members in the bundle.
     pub fn rival_count(&self) -> usize {
         self.rivals.as_ref().map_or(0, |rivals| rivals.members.len() - 1)
@@ -67,6 +74,10 @@ impl HeldOut {
         let targets: Option<Vec<&Matrix>> = parts.iter().map(|part| part.targets.as_ref()).collect();
         Cow::Owned(Self {
             inputs: stacked(&parts.iter().map(|part| &part.inputs).collect::<Vec<_>>()),
+            departures: parts
+                .iter()
+                .any(|part| part.departures.is_some())
+                .then(|| stacked(&parts.iter().map(|part| part.scored()).collect::<Vec<_>>())),
             targets: targets.as_deref().map(stacked),
             normal_rows: self.normal_rows,
             cases: parts.iter().flat_map(|part| part.cases.iter().copied()).collect(),

@@ -25,6 +25,7 @@ pub fn plugins() -> Plugins {
     datasets.add_built_in::<generators::Clusters>("clusters");
     datasets.add_built_in::<generators::Circle>("circle");
     datasets.add_built_in::<generators::Helix>("helix");
+    datasets.add_built_in::<generators::SwissRoll>("swiss_roll");
     datasets.add_built_in::<generators::OneHot>("one_hot");
     datasets.add_built_in::<generators::Inline>("inline");
     datasets.add_built_in::<autoassoc_data::File>("file");

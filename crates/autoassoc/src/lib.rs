@@ -42,7 +42,7 @@ pub use autoassoc_tables::Overwrite;
 pub use autoencoder::{Assumptions, Autoencoder, Counts, Inspection, Rows};
 pub use builtin::plugins;
 pub use cli::main;
-pub use compare::{Compare, Compared, PreparedComparison, SavedModel};
+pub use compare::{Compare, Compared, Effort, PreparedComparison, SavedModel};
 pub use experiment::{Block, Experiment};
 pub use fit::{Params, params};
 pub use lab::{Lab, Prepared};

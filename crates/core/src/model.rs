@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::burn_problem::BurnProblem;
 use crate::definition::Definition;
 use crate::device::{Backend, Place, Precision, to_matrix};
-use crate::{Activation, Cost, ImageShape, Initialiser, ModelKind, Network, PassContext, Penalty, Shape};
+use crate::{Activation, Cost, ImageShape, Initialiser, ModelKind, Network, Normalised, PassContext, Penalty, Shape};
 
 /// What computes the objective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +47,9 @@ pub struct ModelSettings {
     /// The deviation of normal noise that is added to each initial parameter.
     #[schemars(range(min = 0))]
     perturbation: f64,
+    /// Trains on the rows centred and divided by their RMS, so that rates, noise and starts need not suit their units.
+    /// The weights then take the rows as they are, and costs stay in their units.
+    normalise: bool,
     /// `fused` is the fast CPU path, `burn` is autodiff, and `auto` is the first of them that applies.
     engine: Engine,
     /// What training computes in. f32 is about twice as fast; final costs and analyses are in f64 either way.
@@ -64,6 +67,7 @@ impl Default for ModelSettings {
             init: "glorot".into(),
             init_scale: 1.0,
             perturbation: 0.0,
+            normalise: false,
             engine: Engine::Auto,
             precision: Precision::F64,
             device: Backend::Cpu,
@@ -199,12 +203,46 @@ impl BurnModel {
     /// The parameters that a run starts from.
     pub fn initial_params(&self, data: &TrainingData, seed: u64) -> Result<Vec<f64>> {
         let mut params = self.initialiser.initialise(self.description(), data, seed)?;
+        if !self.initialiser.is_given() {
+            self.ignore_idle_inputs(data, &mut params);
+            self.ignore_idle_directions(data, &mut params)?;
+        }
         scale(&mut params, self.settings.init_scale);
         if self.settings.perturbation > 0.0 {
             let noise = random::normals(&mut random::stream(seed, "perturbation"), params.len());
             add_scaled(&mut params, self.settings.perturbation, &noise);
         }
         Ok(params)
+    }
+
+    /// Zeroes the weights from inputs that are 0 in every training row, since no gradient would ever set them.
+    pub fn ignore_idle_inputs(&self, data: &TrainingData, params: &mut [f64]) {
+        let Some(dense) = self.description().dense.as_ref().filter(|dense| !dense.is_tied()) else { return };
+        for layer in dense.bypass.iter().map(|bypass| &bypass.encoder).chain([&dense.layers[0]]) {
+            for input in (0..layer.inputs).filter(|&input| data.column_rms(input) == 0.0) {
+                (0..layer.outputs).for_each(|unit| params[layer.weight_index(unit, input)] = 0.0);
+            }
+        }
+    }
+
+    /// The same for every direction in which the rows do not vary, for a linear network, which then ends at PCA on
+    /// new rows too. Only such a network has the data factorised anyway.
+    fn ignore_idle_directions(&self, data: &TrainingData, params: &mut [f64]) -> Result<()> {
+        let model = self.description();
+        let Some(dense) = model.dense.as_ref().filter(|dense| dense.is_linear() && !dense.is_tied()) else {
+            return Ok(());
+        };
+        let (first, axes) = (&dense.layers[0], &data.spectrum(model.has_bias())?.vectors);
+        if axes.ncols() < (0..first.inputs).filter(|&input| data.column_rms(input) > 0.0).count() {
+            let within = first.weights(params) * axes * axes.transpose();
+            first.set_weights(params, within.as_ref());
+        }
+        Ok(())
+    }
+
+    /// With `normalise`, the rows that are trained on in the place of `data`.
+    pub fn normalised(&self, data: &TrainingData) -> Option<Arc<Normalised>> {
+        self.settings.normalise.then(|| data.shared(|| Normalised::of(data)))
     }
 
     fn why_not_fused(&self) -> Option<&'static str> {
@@ -224,6 +262,12 @@ impl BurnModel {
             fit.map_err(|why| format!("penalty `{}`: {why}", choice.kind))?;
         }
         self.initialiser.supports(description).map_err(|why| format!("init `{}`: {why}", self.settings.init.kind))?;
+        if self.settings.normalise {
+            Normalised::supports(description).map_err(|why| format!("`normalise`: {why}"))?;
+            if self.initialiser.is_given() {
+                return Err("`normalise`: given weights are for the rows as they are".into());
+            }
+        }
         match self.why_not_fused() {
             Some(why) if self.settings.engine == Engine::Fused => Err(format!("engine `fused`: {why}")),
             _ => Ok(()),
@@ -254,6 +298,12 @@ impl Model for BurnModel {
         let codes = pass.layers.get(pass.code_layer).map(|layer| layer.outputs.value.clone());
         let codes = codes.or_else(|| module.encode_with(&params, inputs));
         Forward { output: to_matrix(pass.output.value), codes: codes.map(to_matrix) }
+    }
+
+    fn infer(&self, params: &[f64], inputs: MatrixRef) -> Forward {
+        let is_wanted = self.settings.engine != Engine::Burn;
+        let fused = is_wanted.then(|| autoassoc_kernels::infer(self.description(), params, inputs));
+        fused.flatten().unwrap_or_else(|| self.forward(params, inputs))
     }
 
     fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {

@@ -64,9 +64,15 @@ impl Division {
             let (normal, anomalies): (Vec<usize>, Vec<usize>) =
                 rows.into_iter().partition(|&row| is_normal.as_ref().is_none_or(|flags| flags[row]));
             let rows = [&normal[..], &anomalies].concat();
+            let take = |fitted: &Fitted| {
+                let mut scaled = fitted.take(dataset.features.as_ref(), &rows);
+                (fitted.clear_unitless(&mut scaled), scaled)
+            };
+            let (departures, scaled) = take(&inputs);
             HeldOut {
-                inputs: inputs.take(dataset.features.as_ref(), &rows),
-                targets: targets.as_ref().map(|fitted| fitted.take(dataset.features.as_ref(), &rows)),
+                inputs: scaled,
+                departures,
+                targets: targets.as_ref().map(|fitted| take(fitted).1),
                 normal_rows: normal.len(),
                 cases: rows.iter().map(|&row| cases[row]).collect(),
                 places: rows.iter().map(|&row| roles.places[row]).collect(),

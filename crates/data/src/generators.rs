@@ -8,6 +8,7 @@ use std::f64::consts::TAU;
 use autoassoc_api::random::{self, Generator};
 use autoassoc_api::{Dataset, Error, Matrix, Request, Result, Source};
 use autoassoc_numerics::linalg::{add_scaled, dot, norm};
+use rand::Rng;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -221,6 +222,42 @@ impl Source for Helix {
             [libm::cos(angle), libm::sin(angle), 2.0 * along - 1.0][column]
         };
         scattered((self.rows, 3), self.noise, &mut random::stream(self.data_seed, "helix"), point).map(Dataset::new)
+    }
+}
+
+/// A flat sheet that is rolled up in three dimensions: (t cos t, h, t sin t), for t from 1.5π to 4.5π and
+/// h from 0 to 21.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SwissRoll {
+    /// The number of rows.
+    #[schemars(range(min = 1))]
+    rows: usize,
+    /// The deviation of noise that is added to every feature. The layers are 2π apart.
+    #[schemars(range(min = 0))]
+    noise: f64,
+    /// Chooses the rows.
+    data_seed: u64,
+}
+
+impl Default for SwissRoll {
+    fn default() -> Self {
+        Self { rows: 1500, noise: 0.0, data_seed: 0 }
+    }
+}
+
+impl Source for SwissRoll {
+    fn load(&self, _: &Request) -> Result<Dataset> {
+        const HEIGHT: f64 = 21.0;
+        admit(self.rows, 3)?;
+        let mut generator = random::stream(self.data_seed, "sheet");
+        let places: Vec<[f64; 2]> = (0..self.rows).map(|_| generator.random()).collect();
+        let point = |row: usize, column: usize| {
+            let [along, across] = places[row];
+            let angle = TAU * (0.75 + 1.5 * along);
+            [angle * libm::cos(angle), HEIGHT * across, angle * libm::sin(angle)][column]
+        };
+        scattered((self.rows, 3), self.noise, &mut random::stream(self.data_seed, "roll"), point).map(Dataset::new)
     }
 }
 

@@ -82,6 +82,8 @@ pub struct Fitted {
     pub columns: Vec<usize>,
     /// What stands in for a missing value.
     means: Vec<f64>,
+    /// The places of the columns that are constant in training, under a scaling that gives each column its own unit.
+    unitless: Vec<usize>,
     pub scaler: Scaler,
 }
 
@@ -97,7 +99,16 @@ impl Fitted {
         let statistics = columns.iter().map(statistics).collect::<Result<Vec<_>, _>>()?;
 
         let means = statistics.iter().map(|column| column.mean).collect();
-        Ok(Self { columns, means, scaler: scale.fit(&statistics) })
+        let is_by_column = matches!(scale, Scale::Standard | Scale::Minmax);
+        let unitless = (0..columns.len()).filter(|&place| is_by_column && statistics[place].is_constant()).collect();
+        Ok(Self { columns, means, unitless, scaler: scale.fit(&statistics) })
+    }
+
+    /// Zeroes the columns of scaled `rows` that have no unit, and returns the rows as they were if that changes them.
+    pub fn clear_unitless(&self, rows: &mut Matrix) -> Option<Matrix> {
+        let before = self.unitless.iter().any(|&place| rows.col(place).norm_max() > 0.0).then(|| rows.clone());
+        self.unitless.iter().for_each(|&place| rows.col_mut(place).fill(0.0));
+        before
     }
 
     /// The given rows of the `features` that it was fitted to, filled and scaled.

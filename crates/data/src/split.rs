@@ -124,7 +124,7 @@ impl DataSettings {
     /// The splits that one seed has: one for each fold and member.
     pub fn parts(&self, dataset: &Dataset, seed: u64) -> Result<Vec<Part>> {
         let folds: Vec<_> = self.folds.map_or(vec![None], |folds| (0..folds).map(Some).collect());
-        let members: BTreeSet<_> = match role(dataset, "model_per", self.model_per.as_ref())? {
+        let members: BTreeSet<_> = match self.members(dataset)? {
             Some(values) => values.iter().map(Some).collect(),
             None => [None].into(),
         };
@@ -165,8 +165,7 @@ impl DataSettings {
 
     /// The number of networks in a bundle; `None` without `model_per`.
     pub fn member_count(&self, dataset: &Dataset) -> Result<Option<usize>> {
-        let members = role(dataset, "model_per", self.model_per.as_ref())?;
-        Ok(members.map(|members| members.iter().collect::<HashSet<_>>().len()))
+        Ok(self.members(dataset)?.map(|members| members.iter().collect::<HashSet<_>>().len()))
     }
 
     /// How many rows are trained on for each row that is read, at most.
@@ -182,10 +181,7 @@ impl DataSettings {
     /// Deals out the rows and fits the scalers, for every member of the `part`'s bundle.
     pub fn divide(&self, dataset: &Dataset, part: &Part) -> Result<Division> {
         let is_normal = self.normal_rows(dataset)?;
-        let mut rows = self.rows(dataset, part)?;
-        if let Some(is_normal) = is_normal.as_ref().filter(|_| !self.contaminated) {
-            rows.train.retain(|&row| is_normal[row]);
-        }
+        let rows = self.used_rows(dataset, part)?;
         if rows.train.is_empty() {
             return Err(Error::input("no rows are left to train on; hold out fewer"));
         }
@@ -200,7 +196,7 @@ impl DataSettings {
         let roles = Roles {
             inputs: fit(inputs)?,
             targets: (!targets.is_empty()).then(|| fit(targets)).transpose()?,
-            members: role(dataset, "model_per", self.model_per.as_ref())?,
+            members: self.members(dataset)?,
             cases: self.cases(dataset)?,
             places: self.places(dataset)?,
             corruption: (self.corruption > 0.0).then_some(corruption),
@@ -208,6 +204,20 @@ impl DataSettings {
             rows,
         };
         Ok(Division::new(dataset, roles))
+    }
+
+    /// The rows of each role, for all members of the `part`'s bundle, without the anomalies that are not trained on.
+    pub fn used_rows(&self, dataset: &Dataset, part: &Part) -> Result<Rows> {
+        let mut rows = self.rows(dataset, part)?;
+        if let Some(is_normal) = self.normal_rows(dataset)?.filter(|_| !self.contaminated) {
+            rows.train.retain(|&row| is_normal[row]);
+        }
+        Ok(rows)
+    }
+
+    /// Each row's value of `model_per`.
+    pub fn members<'a>(&self, dataset: &'a Dataset) -> Result<Option<&'a [String]>> {
+        role(dataset, "model_per", self.model_per.as_ref())
     }
 
     fn method(&self, dataset: &Dataset) -> Method {
@@ -250,10 +260,10 @@ impl DataSettings {
     }
 
     /// Which of the dataset's rows are for training, validation and testing, before `normal` takes any away.
-    pub fn rows(&self, dataset: &Dataset, part: &Part) -> Result<Rows> {
+    fn rows(&self, dataset: &Dataset, part: &Part) -> Result<Rows> {
         let (method, count) = (self.method(dataset), dataset.features.nrows());
         let groups = self.groups(dataset)?;
-        let classes = role(dataset, "model_per", self.model_per.as_ref())?.or(dataset.labels());
+        let classes = self.members(dataset)?.or(dataset.labels());
         let dealing = match method {
             _ if dataset.has_test_file && (method != Method::Given || self.split_column.is_some()) => {
                 return Err(Error::setting(

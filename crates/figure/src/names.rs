@@ -91,7 +91,9 @@ pub fn joined<S: AsRef<str>>(parts: &[S]) -> String {
 /// A name for each dataset as prepared, with the runs that stand for its answer.
 pub fn datasets(tables: &Tables) -> Vec<(String, Vec<usize>)> {
     let settings = tables.settings_of(Role::Data);
-    let groups = tables.grouped(&settings, &tables.answering());
+    let mut groups = tables.grouped(&settings, &tables.answering());
+    // A race or a refit lists a dataset's answering runs wherever they were trained.
+    groups.sort_by_key(|runs| tables.runs.get(runs::DATASET, runs[0]));
     let columns = titles(tables, &settings, &firsts(&groups));
     groups.into_iter().map(|runs| (describe(tables, &columns, runs[0]), runs)).collect()
 }

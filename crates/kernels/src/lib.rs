@@ -7,6 +7,7 @@ pub mod activations;
 mod batch;
 mod blocks;
 mod elementwise;
+mod inference;
 mod loss;
 mod moments;
 mod narrow;
@@ -23,10 +24,11 @@ mod tangents;
 mod team;
 mod transpose;
 
+pub use inference::{infer, squared_cost};
 pub use network::unsupported;
 pub use number::Number;
 pub use orthogonalise::orthogonalise;
-pub use problem::{FusedProblem, squared_cost};
+pub use problem::FusedProblem;
 #[doc(hidden)]
 pub use pulp;
 #[doc(hidden)]

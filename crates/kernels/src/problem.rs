@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MatrixRef, MiniBatches, Moments, Noise,
-    Problem, Separable, Slots, TrainingData, Update,
+    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MiniBatches, Moments, Noise, Problem,
+    Separable, Slots, TrainingData, Update,
 };
 use autoassoc_numerics::convert;
 
@@ -12,14 +12,6 @@ use crate::loss::Curvature;
 use crate::network::Network;
 use crate::sweep::{Rows, Sweeper, Task};
 use crate::{Buffer, Number, moments};
-
-/// ½‖Y − targets‖² in f64; `None` for a model that is [`unsupported`](crate::unsupported).
-pub fn squared_cost(model: &Description, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> Option<f64> {
-    let mut network = Network::new(model).ok()?;
-    (network.loss, network.sparsity, network.contraction) = (Loss::Squared, 0.0, 0.0);
-    let rows = Rows::Plain(Matrices { ones: None, inputs, targets: Some(targets) });
-    Some(Sweeper::new(&Arc::new(network)).sum(Task::Value, params, rows, &mut []).cost)
-}
 
 /// A dense network's objective on the fused engine, computed in `T`.
 pub struct FusedProblem<T> {

@@ -7,7 +7,9 @@ mod plan;
 mod session;
 mod store;
 
-pub use experiment::{Catalogue, Experiment, FamilySchema, Field, KindSchema, Plugins, describe, is_path_key};
+pub use experiment::{
+    Catalogue, Experiment, FamilySchema, Field, KindSchema, ONLY_WITH, Plugins, describe, is_path_key,
+};
 pub use plan::{NUMERICS_VERSION, Plan, RunId, build_model, core_schema, setting_schema};
 pub use session::{
     Finished, Options, RunState, Shard, Tally, check_room, guarded, interrupt, merge, merged_plan, prune, run,

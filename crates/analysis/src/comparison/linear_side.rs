@@ -102,7 +102,7 @@ impl Analysis for LinearSide {
         let codes = run.description().bottleneck;
         let linear = solution.best(codes);
 
-        let network = Errors::of(inputs, targets, |inputs, targets| run.model.outputs(&run.params, inputs) - targets);
+        let network = Errors::of_network(run, inputs, targets);
         let of_fit =
             |fit: &ReducedRank| Errors::of(inputs, targets, |inputs, targets| fit.residuals(inputs, targets, codes));
         let exact = of_fit(&linear.fit);
@@ -137,7 +137,7 @@ impl LinearSide {
     fn validation_bound(&self, run: &Trained, linear: &ReducedRank) -> Option<f64> {
         let (inputs, targets) = run.split.validation.normal()?;
         let codes = run.description().bottleneck;
-        let network = Errors::of(inputs, targets, |inputs, targets| run.model.outputs(&run.params, inputs) - targets);
+        let network = Errors::of_network(run, inputs, targets);
         let exact = Errors::of(inputs, targets, |inputs, targets| linear.residuals(inputs, targets, codes));
         let differences: Vec<f64> = network.rows.iter().zip(&exact.rows).map(|(own, linear)| own - linear).collect();
         Some(network.rows.iter().sum::<f64>() + self.margin * error_of_sum(&differences))
@@ -200,6 +200,9 @@ struct Errors {
 }
 
 impl Errors {
+    fn of_network(run: &Trained, inputs: MatrixRef, targets: MatrixRef) -> Self {
+        Self::of(inputs, targets, |inputs, targets| run.model.infer(&run.params, inputs).output - targets)
+    }
     fn of(inputs: MatrixRef, targets: MatrixRef, residuals: impl Fn(MatrixRef, MatrixRef) -> Matrix) -> Self {
         let mut errors = Self { rows: vec![0.0; targets.nrows()], columns: vec![0.0; targets.ncols()] };
         for block in row_blocks(inputs.nrows()) {

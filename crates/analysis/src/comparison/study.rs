@@ -89,7 +89,7 @@ fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
     let mut configurations = tables.grouped(&keys, &nonlinear);
     let width_of =
         |own: &[usize]| (!runs.varies(runs::MODEL_BOTTLENECK, own)).then(|| runs.get(runs::MODEL_BOTTLENECK, own[0]));
-    configurations.sort_by_key(|own| width_of(own));
+    configurations.sort_by_key(|own| (width_of(own), networks.name(own[0])));
     let paired: Vec<_> = configurations.iter().filter_map(|own| Some((own, pairing.pair(own)?))).collect();
 
     let others: Vec<String> = keys.into_iter().filter(|key| key != runs::MODEL_BOTTLENECK.name()).collect();
@@ -184,7 +184,14 @@ impl<'a> Contest<'a> {
         let caveats = [
             (pairs.lost > 0).then(|| format!("{} pairs lost", pairs.lost)),
             could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
-            (pairs.ties() > 0).then(|| format!("the linear side itself in {} of {}", pairs.ties(), pairs.count())),
+            (pairs.ties() > 0 && !is_at_bound).then(|| {
+                format!(
+                    "the linear side itself in {} of \
+             {}",
+                    pairs.ties(),
+                    pairs.count()
+                )
+            }),
             (helps && pairs.network_cost() > pairs.pca_cost()).then(|| "PCA of the clean rows is better".into()),
             self.is_flattered.then(|| "these rows also chose the network".into()),
             is_for_these_rows.then(|| "the interval is for these rows alone".into()),

@@ -206,7 +206,7 @@ impl Analysis for Detection {
         let compresses = run.description().bottleneck < centred.rank();
         for (method, scorer) in scorers.into_iter().filter(|(method, _)| compresses || *method != Method::Pca) {
             let [validation, test] =
-                held_out.each_ref().map(|rows| Cases::new(rows, &scorer(rows.inputs.as_ref())).scores());
+                held_out.each_ref().map(|rows| Cases::new(rows, &scorer(rows.scored().as_ref())).scores());
             let [chosen_on, roc] = [&validation, &test].map(|[normal, anomalies]| Roc::new(normal, anomalies));
             let threshold = threshold(&validation[0], self.false_alarm_rate);
             let flagged = |scores: &[f64]| {
@@ -222,7 +222,7 @@ impl Analysis for Detection {
                 methods::VALIDATION_EER => chosen_on.as_ref().map(Roc::equal_error_rate),
                 methods::THRESHOLD => threshold,
                 methods::FALSE_ALARMS => flagged(&test[0]),
-                "detected" => flagged(&test[1]),
+                methods::DETECTED => flagged(&test[1]),
             ]);
             for (false_alarms, detected) in roc.iter().flat_map(thinned) {
                 curves.push(row![
@@ -253,7 +253,7 @@ impl Analysis for Detection {
 impl Detection {
     fn report_threshold(&self, run: &Trained, threshold: f64, findings: &mut Findings) -> Result<()> {
         let rows = &run.split.validation;
-        let scores = self.score.of_model(&*run.model, &run.params, rows.inputs.subrows(0, rows.normal_rows));
+        let scores = self.score.of_model(&*run.model, &run.params, rows.scored().subrows(0, rows.normal_rows));
         let cases = Cases::new(rows, &scores).normal.len();
         let least_rate = 1.0 / (cases + 1) as f64;
         if least_rate > self.false_alarm_rate {

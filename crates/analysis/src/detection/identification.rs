@@ -47,7 +47,7 @@ impl Identification {
         for &row in bundle {
             let Some(run) = sweep.trained(row)? else { return Ok(None) };
             let test = &run.split.test.with_rivals(usize::MAX);
-            let cases = Cases::new(test, &self.score.of_model(&*run.model, &run.params, test.inputs.as_ref()));
+            let cases = Cases::new(test, &self.score.of_model(&*run.model, &run.params, test.scored().as_ref()));
             own.extend(cases.normal);
             cases.anomalies.into_iter().for_each(|(case, score)| rivals.entry(case).or_default().push(score));
         }

@@ -86,7 +86,7 @@ impl Autoencoder {
     /// The codes of these rows, a column for each.
     pub fn encode(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
-        let codes = |block| self.model.forward(&member.params, member.scaled(block).as_ref()).codes;
+        let codes = |block| self.model.infer(&member.params, member.scaled(block).as_ref()).codes;
         let refusal = || Error::input("this kind of model does not show its codes");
         by_blocks(checked(rows, self.inputs(), "features")?, self.bottleneck(), |block| {
             codes(block).ok_or_else(refusal)
@@ -102,7 +102,7 @@ impl Autoencoder {
     /// What the network makes of these rows.
     pub fn reconstruct(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
-        let outputs = |block| self.model.outputs(&member.params, member.scaled(block).as_ref());
+        let outputs = |block| self.model.infer(&member.params, member.scaled(block).as_ref()).output;
         by_blocks(checked(rows, self.inputs(), "features")?, self.outputs(), |block| {
             Ok(member.unscaled(outputs(block).as_ref()))
         })
@@ -238,7 +238,7 @@ impl Autoencoder {
 
     pub(super) fn pass<'a>(&self, member: &'a Member, rows: MatrixRef) -> Pass<'a> {
         let inputs = member.scaled(rows);
-        let Forward { output, codes } = self.model.forward(&member.params, inputs.as_ref());
+        let Forward { output, codes } = self.model.infer(&member.params, inputs.as_ref());
         let errors = || (&output - &inputs, self.score.of(inputs.as_ref(), output.as_ref()));
         Pass {
             member,

@@ -32,7 +32,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Compare linear with nonlinear networks on one data file, with no experiment file
+    /// Ask whether nonlinearity helps on some datasets, with no experiment file
     Compare(Box<Compare>),
     /// Run a sweep, or go on with it
     Run(Run),
@@ -209,8 +209,12 @@ pub struct ExperimentFile {
 
 #[derive(Args)]
 pub struct Compare {
-    /// The data file, or the name of a bundled dataset
-    pub data: PathBuf,
+    /// Data files, or the names of bundled datasets. The options hold for all of them
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// How much time to spend on the networks
+    #[arg(long, value_enum, default_value_t)]
+    pub effort: crate::Effort,
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -229,9 +233,9 @@ pub struct Compare {
     /// How many splits and initial weights to pair over [default: 10, or fewer for large data]
     #[arg(long, value_name = "N")]
     pub seeds: Option<NonZeroUsize>,
-    /// How the columns are scaled
-    #[arg(long, value_name = "S", default_value = "standard", value_parser = SCALES)]
-    pub scale: String,
+    /// How the columns are scaled [default: common for images, otherwise standard]
+    #[arg(long, value_name = "S", value_parser = SCALES)]
+    pub scale: Option<String>,
     /// How rows are held out [default: chronological with a time column, otherwise at random]
     #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "chronological", "given"])]
     pub split: Option<String>,
@@ -272,6 +276,9 @@ pub struct Columns {
     /// What becomes of a row with a missing feature [default: drop]
     #[arg(long, value_name = "HOW", value_parser = ["drop", "fill", "error"])]
     pub missing: Option<String>,
+    /// The width in pixels, if each row is an image
+    #[arg(long, value_name = "N")]
+    pub image_width: Option<NonZeroUsize>,
     #[command(flatten)]
     pub layout: Layout,
 }
@@ -337,6 +344,7 @@ impl Columns {
             .set("exclude", Some(&self.exclude).filter(|columns| !columns.is_empty()))
             .set("time", &self.time)
             .set("missing", &self.missing)
+            .set("image_width", self.image_width)
             .set("header", header)
             .set("delimiter", delimiter)
             .set("decimal", decimal)
@@ -347,8 +355,11 @@ impl Columns {
 impl Compare {
     pub fn request(&self) -> crate::Compare {
         let bottlenecks: Vec<usize> = self.bottleneck.iter().map(|width| width.get()).collect();
-        let request = crate::Compare::new()
-            .file(&self.data)
+        let request = self
+            .data
+            .iter()
+            .fold(crate::Compare::new(), |request, path| request.file(path))
+            .effort(self.effort)
             .bottlenecks(&bottlenecks)
             .false_alarm_rate(self.false_alarm_rate)
             .set("scale", &self.scale)

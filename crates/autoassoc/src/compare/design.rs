@@ -1,14 +1,22 @@
-//! The experiment that suits a dataset.
+//! The experiment that answers a request.
 
-use autoassoc_api::{Column, Error, Result, Settings, runs};
+use autoassoc_api::{Column, Error, Gather, HeldOut, Result, Split, runs};
+use autoassoc_runner::ONLY_WITH;
 use serde_json::{Value, json};
 
+use super::detection;
+use super::recipe::Recipe;
 use super::request::{Compare, Subject};
+use crate::experiment::Block;
 
 pub const QUESTION: &str = "Does a nonlinear network beat a linear one on this data?";
 const LEAST_ROWS: usize = 10;
+const HEADING: &str = "\
+# Written by `autoassoc compare`, which replaces it each time. Copy it to change it, and use `autoassoc run`.
+# Each seed's validation rows choose among the networks, and its test rows judge the choice.
 
-/// The experiment that answers a request.
+";
+
 pub struct Design {
     /// As TOML.
     pub experiment: String,
@@ -20,13 +28,39 @@ pub struct Design {
 
 impl Design {
     pub fn new(request: &Compare, subjects: &[Subject]) -> Result<Self> {
-        let [subject] = subjects else { return Err(Error::input("a comparison takes one dataset")) };
-        let sizes = Sizes::new(request, subject).map_err(|error| error.within(&subject.name))?;
-        let kind = [("kind", &subject.source.kind), ("name", &subject.name)];
-        let kind = kind.map(|(key, value)| (key.to_owned(), value.as_str().into()));
-        let block = kind.into_iter().chain(subject.source.settings.clone()).chain(subject.common.clone()).collect();
-        let experiment = sizes.experiment(&request.name(), block, request)?;
-        Ok(Self { experiment, datasets: vec![subject.name.clone()], is_detection: sizes.is_detection })
+        let survey = |subject: &Subject| Survey::of(request, subject).map_err(|error| error.within(&subject.name));
+        let surveys = subjects.iter().map(survey).gather()?;
+        let is_detection = surveys.iter().all(|survey| survey.has_anomalies);
+        let (mut models, mut optimizers) = (vec![], vec![]);
+        for (subject, survey) in subjects.iter().zip(&surveys) {
+            let (own_models, own_optimizers) = if is_detection {
+                detection::blocks(&survey.split, &survey.bottlenecks, survey.cells)
+            } else {
+                survey.blocks(request, subject)
+            };
+            let restricted = |model: Option<&str>, block: Block| {
+                let dataset = Some(&subject.name).filter(|_| subjects.len() > 1);
+                let conditions = Block::new().set("dataset", dataset).set("model_name", model).0;
+                block.set(ONLY_WITH, Some(conditions).filter(|conditions| !conditions.is_empty())).0
+            };
+            models.extend(own_models.into_iter().map(|block| restricted(None, block)));
+            optimizers.extend(own_optimizers.into_iter().map(|(model, block)| restricted(model, block)));
+        }
+        let experiment = json!({
+            "name": request.name(),
+            "description": QUESTION,
+            "seeds": request.seeds.or(surveys.iter().map(Survey::seeds).max()),
+            "dataset": subjects.iter().map(Subject::block).collect::<Vec<_>>(),
+            "model": models,
+            "optimizer": optimizers,
+            "analysis": [{ "kind": ["pca", "detection", "portrait"], "false_alarm_rate": request.false_alarm_rate }],
+            "select": if is_detection { detection::selection() } else { request.effort.selection() },
+        });
+        Ok(Self {
+            experiment: HEADING.to_owned() + &toml::to_string::<Value>(&experiment).map_err(Error::failure)?,
+            datasets: subjects.iter().map(|subject| subject.name.clone()).collect(),
+            is_detection,
+        })
     }
 
     /// What the saved model is chosen by.
@@ -35,117 +69,71 @@ impl Design {
     }
 }
 
-/// The sweep that suits a dataset's size.
-struct Sizes {
-    is_detection: bool,
-    /// Whether fewer seeds, decays and steps are needed for a prompt answer.
-    is_large: bool,
-    /// The training rows of one network. Decay is in proportion to them, since the cost is a sum.
-    rows: f64,
-    /// The mean square of the scaled data, which the cost is in proportion to as well.
-    mean_square: f64,
-    features: usize,
+/// What a dataset's first split shows of it.
+struct Survey {
+    split: Split,
+    cells: usize,
     bottlenecks: Vec<usize>,
-    seeds: usize,
+    has_anomalies: bool,
 }
 
-impl Sizes {
-    fn new(request: &Compare, subject: &Subject) -> Result<Self> {
+impl Survey {
+    fn of(request: &Compare, subject: &Subject) -> Result<Self> {
         let (settings, dataset) = (subject.settings()?, &*subject.contents);
-        let has_normal = subject.common.contains_key("normal");
         let (count, features) = dataset.features.shape();
         if count < LEAST_ROWS || features < 2 {
+            let read = dataset.notes.first().cloned().unwrap_or_else(|| format!("{count} rows, {features} features"));
             return Err(Error::input(format!(
-                "a comparison needs at least {LEAST_ROWS} rows and 2 features; it has {}",
-                dataset.notes.join("; ")
+                "a comparison needs at least {LEAST_ROWS} rows and 2 features; \
+             it has {read}"
             )));
         }
-        let parts = settings.parts(dataset, 0)?;
-        let split = settings.split(dataset, &parts[0])?;
-        let is_detection = has_normal || subject.common.contains_key("model_per");
-        let has_both = |rows: &autoassoc_api::HeldOut| {
-            rows.normal_rows > 0 && (rows.normal_rows < rows.inputs.nrows() || rows.rival_count() > 0)
-        };
-        if has_normal && !has_both(&split.test) {
-            return Err(Error::input(
-                "the test rows do not hold both normal rows and others, so detection cannot be judged; \
-                 try --split stratified",
-            ));
+        let split = settings.split(dataset, &settings.parts(dataset, 0)?[0])?;
+        let has_both =
+            |rows: &HeldOut| rows.normal_rows > 0 && (rows.normal_rows < rows.inputs.nrows() || rows.rival_count() > 0);
+        let has_anomalies = has_both(&split.test);
+        if subject.common.contains_key("normal") && !has_anomalies {
+            let cause = "the test rows do not hold both normal rows and others, so detection cannot be judged";
+            return Err(Error::input(format!("{cause}; try --split stratified")));
         }
         let rank = split.train.spectrum(true)?.rank();
         if rank < 2 {
-            return Err(Error::input(
-                "the training rows lie on a line, which one linear unit reproduces exactly; \
-                 there is nothing to compare",
-            ));
+            let cause = "the training rows lie on a line, which one linear unit reproduces exactly";
+            return Err(Error::input(format!("{cause}; there is nothing to compare")));
         }
-        // Four widths in even ratios, from 1 to where compression still means something.
-        let widest = (rank - 1).min((rank / 2).clamp(2, 8).max(rank / 4)).min(32) as f64;
-        let mut bottlenecks: Vec<usize> = request.bottlenecks.clone();
-        if bottlenecks.is_empty() {
-            bottlenecks = (0..4)
-                .map(|step| {
-                    (widest.powf(f64::from(step) / 3.0).round() as usize).max(step as usize + 1).min(widest as usize)
-                })
-                .collect();
-        }
+        let mut bottlenecks =
+            if request.bottlenecks.is_empty() { default_bottlenecks(rank) } else { request.bottlenecks.clone() };
         bottlenecks.sort_unstable();
         bottlenecks.dedup();
-        let cells = count * features;
-        let is_large = cells > 50_000;
-        Ok(Self {
-            is_detection: is_detection && has_both(&split.test),
-            rows: split.train.rows() as f64,
-            mean_square: split.train.input_rms().powi(2),
-            seeds: request.seeds.map_or(
-                if cells > 500_000 {
-                    5
-                } else if is_large {
-                    8
-                } else {
-                    10
-                },
-                usize::from,
-            ),
-            is_large,
-            features,
-            bottlenecks,
-        })
+        Ok(Self { split, cells: count * features, bottlenecks, has_anomalies })
     }
 
-    fn experiment(&self, name: &str, dataset: Settings, request: &Compare) -> Result<String> {
-        let rounded = |value: f64| format!("{value:.1e}").parse().unwrap_or(value);
-        let decays = |shares: &[f64]| {
-            shares.iter().map(|share| rounded(share * self.rows * self.mean_square)).collect::<Vec<f64>>()
-        };
-        let widest = self.bottlenecks[self.bottlenecks.len() - 1];
-        let width = (self.features / 2).clamp(12, 32).max(2 * widest);
-        let (metric, by) = if self.is_detection {
-            ("validation_roc_auc", json!(["linear"]))
-        } else {
-            ("validation_cost", json!(["model_bottleneck", "linear"]))
-        };
-        let experiment = json!({
-            "name": name,
-            "description": QUESTION,
-            "seeds": self.seeds,
-            "dataset": [dataset],
-            "model": [
-                { "name": "linear", "bottleneck": self.bottlenecks, "activation": "identity", "weight_decay": decays(&[0.0, 0.01, 0.1, 0.3]) },
-                { "name": "shallow", "bottleneck": self.bottlenecks, "activation": "tanh", "weight_decay": decays(&[0.001, 0.03]) },
-                {
-                    "name": "deep", "bottleneck": self.bottlenecks, "activation": "tanh", "bottleneck_activation": "identity",
-                    "hidden": [width], "weight_decay": decays(if self.is_large { &[0.0003, 0.01] } else { &[0.0001, 0.003, 0.03] }),
-                },
-            ],
-            "optimizer": [{ "max_steps": if self.is_large { 200 } else { 300 }, "patience": 60 }],
-            "analysis": [{ "kind": ["pca", "detection", "test_blocks", "portrait"], "false_alarm_rate": request.false_alarm_rate }],
-            "select": { "metric": metric, "by": by, "refit": false },
-        });
-        let heading = "# Written by `autoassoc compare`, which replaces it each time. Copy it to change it, \
-         and use `autoassoc run`.\n\
-                       # Decay, stopping and depth are chosen on each seed's validation rows, \
-                       and judged on its test rows.\n\n";
-        Ok(heading.to_owned() + &toml::to_string::<Value>(&experiment).map_err(Error::failure)?)
+    /// Larger data has steadier costs, so fewer seeds give as narrow an interval.
+    fn seeds(&self) -> usize {
+        match self.cells {
+            0..=50_000 => 10,
+            50_001..=500_000 => 8,
+            _ => 5,
+        }
     }
+
+    fn blocks(&self, request: &Compare, subject: &Subject) -> (Vec<Block>, Vec<(Option<&'static str>, Block)>) {
+        let scale = subject.common.get("scale").and_then(Value::as_str);
+        let recipe = Recipe {
+            effort: request.effort,
+            rows: self.split.train.rows(),
+            features: self.split.feature_names.len(),
+            needs_normalising: !matches!(scale, None | Some("standard" | "common")),
+        };
+        let optimizers = recipe.optimizers().into_iter().map(|(model, block)| (Some(model), block));
+        (recipe.models(&self.bottlenecks), optimizers.collect())
+    }
+}
+
+/// Up to four widths in even ratios, from 1 to where compression still means something on data of that rank.
+fn default_bottlenecks(rank: usize) -> Vec<usize> {
+    const WIDEST: usize = 32;
+    let widest = (rank / 2).clamp(2, 8).max(rank / 4).min(rank - 1).min(WIDEST);
+    let width = |step: usize| (widest as f64).powf(step as f64 / 3.0).round() as usize;
+    (0..4).map(|step| width(step).max(step + 1).min(widest)).collect()
 }

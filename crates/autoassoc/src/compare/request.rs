@@ -9,6 +9,7 @@ use autoassoc_runner::Plugins;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::Effort;
 use crate::experiment::{Block, MEMORY};
 
 /// The share of the rows for testing, and the share for validation.
@@ -30,6 +31,7 @@ pub struct Compare {
     pub(super) bottlenecks: Vec<usize>,
     pub(super) seeds: Option<usize>,
     pub(super) false_alarm_rate: f64,
+    pub(super) effort: Effort,
 }
 
 #[derive(Clone)]
@@ -50,6 +52,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Its `[[dataset]]`.
+    pub fn block(&self) -> Settings {
+        let named = Block::of(&self.source.kind).set("name", &self.name).0;
+        named.into_iter().chain(self.source.settings.clone()).chain(self.common.clone()).collect()
+    }
     pub fn settings(&self) -> Result<DataSettings> {
         serde_json::from_value(self.common.clone().into()).map_err(Error::input)
     }
@@ -64,7 +71,14 @@ impl Default for Compare {
 impl Compare {
     /// A request with no data yet.
     pub fn new() -> Self {
-        Self { sources: vec![], settings: Block::new(), bottlenecks: vec![], seeds: None, false_alarm_rate: 0.05 }
+        Self {
+            sources: vec![],
+            settings: Block::new(),
+            bottlenecks: vec![],
+            seeds: None,
+            false_alarm_rate: 0.05,
+            effort: Effort::Normal,
+        }
     }
 
     /// Adds a data file, or if there is no such file the bundled dataset of that name.
@@ -92,6 +106,11 @@ impl Compare {
     /// How many splits and initial weights to pair over; by default 10, or fewer for large data.
     pub fn seeds(self, count: usize) -> Self {
         Self { seeds: Some(count), ..self }
+    }
+
+    /// How much time is spent on the networks; by default [`Effort::Normal`].
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
     }
 
     /// The share of normal rows that a saved model's threshold may reject; by default 0.05.
@@ -152,7 +171,6 @@ impl Compare {
             Some(split) => split == "given",
             None => common.contains_key("split_column") || own.contains_key("test_path"),
         };
-        common.entry("validation_fraction").or_insert(HELD_OUT.into());
         if !has_test_rows {
             common.entry("test_fraction").or_insert(HELD_OUT.into());
         }
@@ -184,7 +202,14 @@ impl Compare {
                 Source::Named(_) => Arc::new(plugins.datasets.build(&source)?.load(&settings.request())?),
             };
             contents.check().map_err(|error| error.within(&name))?;
-            Ok(Subject { name, source, common: common.clone(), contents })
+            let mut common = common.clone();
+            if !settings.has_validation(&contents) {
+                common.insert("validation_fraction".into(), HELD_OUT.into());
+            }
+            if contents.image_width.is_some() {
+                common.entry("scale").or_insert("common".into());
+            }
+            Ok(Subject { name, source, common, contents })
         };
         self.sources.iter().zip(names.clone()).map(subject).gather()
     }

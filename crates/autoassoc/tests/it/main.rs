@@ -1,5 +1,6 @@
 //! The product's tests, as one program so that they link once.
 
+mod answers;
 mod bad_input;
 mod claims;
 mod comparing;
@@ -11,6 +12,7 @@ mod modern;
 mod optimizers;
 mod outside_plugins;
 mod overwriting;
+mod racing;
 mod readers;
 mod reference;
 mod reports;

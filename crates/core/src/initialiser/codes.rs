@@ -1,6 +1,7 @@
 //! Starts at which a network already gives chosen codes, and reconstructs the rows from them.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{
@@ -8,13 +9,15 @@ use autoassoc_api::{
     TrainingData,
 };
 use autoassoc_kernels::FusedProblem;
-use autoassoc_numerics::linalg::{Svd, column_means, scale, shifted, take_rows};
+use autoassoc_numerics::linalg::{Svd, column_means, shifted, take_rows};
 use autoassoc_optim::executor::{Monitoring, Stopping, TrainingSettings, train};
 use autoassoc_optim::{Adam, AdamSettings, Batching, RateSchedule};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Glorot, Initialiser, isomap};
+use super::isomap::Isomap;
+use super::{Glorot, Initialiser};
+use crate::normalise::Standard;
 
 /// The rows that a half is fitted on, and the steps of that.
 const ROWS: usize = 1500;
@@ -68,10 +71,23 @@ impl Default for Geodesic {
     }
 }
 
+/// A split's Isomaps by their rows, neighbours and landmarks, since many runs start from each.
+#[derive(Default)]
+struct Isomaps(Mutex<HashMap<[usize; 3], Arc<OnceLock<Result<Arc<Isomap>>>>>>);
+
+impl Geodesic {
+    fn isomap(&self, data: &TrainingData, sample: &TrainingData, dimensions: usize) -> Result<Arc<Isomap>> {
+        let (all, landmarks) = (data.shared(Isomaps::default), Isomap::landmarks_for(dimensions));
+        let key = [self.rows, self.neighbours, landmarks];
+        let slot = all.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        slot.get_or_init(|| Isomap::new(sample.inputs(), self.neighbours, landmarks).map(Arc::new)).clone()
+    }
+}
+
 impl Initialiser for Geodesic {
     fn initialise(&self, model: &Description, data: &TrainingData, seed: u64) -> Result<Vec<f64>> {
         let sample = data.sample(self.rows);
-        let mut codes = isomap::embed(sample.inputs(), self.neighbours, model.bottleneck)?;
+        let mut codes = self.isomap(data, &sample, model.bottleneck)?.embed(model.bottleneck);
         for unit in 0..model.bottleneck {
             let (_, standard) = Standard::of(codes.subcols(unit, 1), true);
             codes.subcols_mut(unit, 1).copy_from(standard);
@@ -201,12 +217,9 @@ impl Start<'_> {
         let fitted = train(&mut problem, params[range.clone()].to_vec(), &training, self.seed, &mut ())?;
         params[range].copy_from_slice(&fitted.at.params);
 
-        scale(&mut params[first.weight_range()], input_scaling.spread.recip());
-        let biases = params[first.bias_range()].to_vec();
-        first.aim(params, &input_scaling.mean, &biases);
-        if let Some(Standard { mean, spread }) = target_scaling {
-            scale(&mut params[last.weight_range()], spread);
-            params[last.bias_range()].iter_mut().zip(mean).for_each(|(bias, mean)| *bias = spread * *bias + mean);
+        input_scaling.absorb_before(first, params);
+        if let Some(scaling) = target_scaling {
+            scaling.absorb_after(last, params);
         }
         Ok(())
     }
@@ -239,23 +252,6 @@ impl Start<'_> {
             autoassociative: false,
         };
         (half, start..end)
-    }
-}
-
-/// What was taken from each column of a matrix, and what all were then divided by to give an RMS of 1.
-struct Standard {
-    mean: Vec<f64>,
-    spread: f64,
-}
-
-impl Standard {
-    fn of(matrix: MatrixRef, is_centred: bool) -> (Self, Matrix) {
-        let mean = if is_centred { column_means(matrix) } else { vec![0.0; matrix.ncols()] };
-        let centred = shifted(matrix, &mean);
-        let spread = Some(centred.norm_l2() / ((matrix.nrows() * matrix.ncols()) as f64).sqrt())
-            .filter(|&rms| rms > 0.0)
-            .unwrap_or(1.0);
-        (Self { mean, spread }, centred * spread.recip())
     }
 }
 

@@ -17,6 +17,9 @@ pub struct Explicit {
 }
 
 impl Initialiser for Explicit {
+    fn is_given(&self) -> bool {
+        true
+    }
     fn initialise(&self, _: &Description, _: &TrainingData, _: u64) -> Result<Vec<f64>> {
         Ok(self.weights.clone())
     }
@@ -81,6 +84,9 @@ impl Saved {
 }
 
 impl Initialiser for Saved {
+    fn is_given(&self) -> bool {
+        true
+    }
     fn initialise(&self, model: &Description, _: &TrainingData, _: u64) -> Result<Vec<f64>> {
         self.read(model)
     }

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{Matrix, MatrixRef, Result};
-use autoassoc_numerics::linalg::{centred_if, column_means, eigenpairs};
+use autoassoc_numerics::linalg::{centred_if, column_means, eigenpairs, shifted};
 
 /// Paths are found from this many rows only, and the others are placed by their distances from those.
 const LANDMARKS: usize = 256;
@@ -13,23 +13,38 @@ const LANDMARKS: usize = 256;
 /// Each row's edges, with their lengths.
 type Graph = Vec<Vec<(usize, f64)>>;
 
-/// `dimensions` coordinates for each row, the widest first. Those that the distances do not support are zero.
-pub fn embed(rows: MatrixRef, neighbours: usize, dimensions: usize) -> Result<Matrix> {
-    let (graph, landmarks) =
-        (neighbour_graph(rows, neighbours), sample_rows(rows.nrows(), LANDMARKS.max(2 * dimensions)));
-    let paths: Vec<Vec<f64>> = landmarks.iter().map(|&landmark| shortest_paths(&graph, landmark)).collect();
-    let squares = Matrix::from_fn(rows.nrows(), landmarks.len(), |row, landmark| paths[landmark][row].powi(2));
+/// The rows' coordinates, the widest first. Those that the distances do not support are zero.
+pub struct Isomap(Matrix);
 
-    // Classical scaling of the landmarks, and then triangulation (de Silva and Tenenbaum, 2004).
-    let among = Matrix::from_fn(landmarks.len(), landmarks.len(), |i, j| squares[(landmarks[i], j)]);
-    let (values, vectors) =
-        eigenpairs((centred_if(true, centred_if(true, among.as_ref()).transpose()) * -0.5).as_ref())?;
-    let projection = Matrix::from_fn(landmarks.len(), dimensions, |landmark, axis| {
-        let index =
-            values.len().checked_sub(axis + 1).filter(|&index| values[index] > 1e-10 * values[values.len() - 1]);
-        index.map_or(0.0, |index| -0.5 * vectors[(landmark, index)] / values[index].sqrt())
-    });
-    Ok(autoassoc_numerics::linalg::shifted(squares.as_ref(), &column_means(among.as_ref())) * projection)
+impl Isomap {
+    /// How many landmarks give that many coordinates.
+    pub fn landmarks_for(dimensions: usize) -> usize {
+        LANDMARKS.max(2 * dimensions)
+    }
+
+    /// It has half as many coordinates as there are `landmarks`.
+    pub fn new(rows: MatrixRef, neighbours: usize, landmarks: usize) -> Result<Self> {
+        let (graph, dimensions) = (neighbour_graph(rows, neighbours), landmarks / 2);
+        let landmarks = sample_rows(rows.nrows(), landmarks);
+        let paths: Vec<Vec<f64>> = landmarks.iter().map(|&landmark| shortest_paths(&graph, landmark)).collect();
+        let squares = Matrix::from_fn(rows.nrows(), landmarks.len(), |row, landmark| paths[landmark][row].powi(2));
+
+        // Classical scaling of the landmarks, and then triangulation (de Silva and Tenenbaum, 2004).
+        let among = Matrix::from_fn(landmarks.len(), landmarks.len(), |i, j| squares[(landmarks[i], j)]);
+        let (values, vectors) =
+            eigenpairs((centred_if(true, centred_if(true, among.as_ref()).transpose()) * -0.5).as_ref())?;
+        let projection = Matrix::from_fn(landmarks.len(), dimensions, |landmark, axis| {
+            let index =
+                values.len().checked_sub(axis + 1).filter(|&index| values[index] > 1e-10 * values[values.len() - 1]);
+            index.map_or(0.0, |index| -0.5 * vectors[(landmark, index)] / values[index].sqrt())
+        });
+        Ok(Self(shifted(squares.as_ref(), &column_means(among.as_ref())) * projection))
+    }
+
+    /// The first coordinates of each row.
+    pub fn embed(&self, dimensions: usize) -> Matrix {
+        self.0.subcols(0, dimensions).to_owned()
+    }
 }
 
 /// Joins each row to its nearest ones, and adds the shortest spanning tree, so that the graph is in one piece.
@@ -95,7 +110,7 @@ mod tests {
         // The gap is wider than any row's four neighbours reach.
         let angles: Vec<f64> = (0..400).map(|row| 0.01 * f64::from(row + if row < 200 { 0 } else { 10 })).collect();
         let rows = Matrix::from_fn(400, 2, |row, column| [angles[row].cos(), angles[row].sin()][column]);
-        let codes = embed(rows.as_ref(), 4, 1).unwrap();
+        let codes = Isomap::new(rows.as_ref(), 4, Isomap::landmarks_for(1)).unwrap().embed(1);
         for (row, angle) in angles.iter().enumerate() {
             assert!(((codes[(row, 0)] - codes[(0, 0)]).abs() - angle).abs() < 1e-3, "{row}");
         }

@@ -83,6 +83,25 @@ impl TrainingSettings {
         steps.fold(0, u64::saturating_add)
     }
 
+    /// Cuts every limit on steps, epochs, evaluations and time to a share, rounding up. Returns whether any is less.
+    pub fn shorten(&mut self, share: f64) -> bool {
+        let Monitoring { max_evaluations, time_limit, .. } = &mut self.monitoring;
+        let mut is_shorter = share < 1.0 && time_limit.is_some();
+        time_limit.iter_mut().for_each(|seconds| *seconds *= share);
+        let mut cut = |limit: &mut u64| {
+            let shorter = (*limit).min((*limit as f64 * share).ceil() as u64);
+            is_shorter |= std::mem::replace(limit, shorter) > shorter;
+        };
+        max_evaluations.iter_mut().for_each(&mut cut);
+        for (_, Stopping { max_steps, epochs, .. }) in &mut self.stages {
+            epochs.iter_mut().for_each(&mut cut);
+            if epochs.is_none() || *max_steps != DEFAULT_MAX_STEPS {
+                cut(max_steps);
+            }
+        }
+        is_shorter
+    }
+
     /// Whether any stage steps by batches of that many rows.
     pub fn is_stochastic(&self, rows: usize) -> bool {
         self.stages.iter().any(|(optimizer, _)| optimizer.batch_size(rows).is_some())

@@ -4,6 +4,7 @@ use autoassoc_api::{CellType, schema_of};
 use serde_json::{Map, Value as Json, json};
 
 use super::Field;
+use super::grid::ONLY_WITH;
 use super::range::Range;
 use crate::experiment::{Check, FAMILIES, Heading, Select};
 use crate::{Catalogue, FamilySchema};
@@ -64,6 +65,8 @@ fn block(family: &FamilySchema, catalogue: &Catalogue) -> Json {
         json!({ "type": "string", "description": "A name for the block, in tables and for --set." }),
     );
     properties.insert("zip".into(), json!({ "type": "array", "description": "Keys whose axes move together." }));
+    let restriction = "A model or an optimizer goes only with blocks whose columns have these values.";
+    properties.insert(ONLY_WITH.into(), json!({ "type": "object", "description": restriction }));
     for field in family.common.iter().chain(family.kinds.values().flat_map(|kind| &kind.fields)) {
         let property =
             properties.entry(&field.name).or_insert(json!({ "description": field.description, "anyOf": [] }));

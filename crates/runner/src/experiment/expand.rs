@@ -5,6 +5,7 @@ use std::sync::Arc;
 use autoassoc_api::{CellType, Gather, Mistakes, Result, Settings, nearest, unknown};
 use serde_json::Value as Json;
 
+use super::grid::ONLY_WITH;
 use super::grid::{self, Axis, Grid, Key, Variant, admit};
 use super::node::{Node, Origin, Value};
 use super::placement::{unknown_key, unknown_kind};
@@ -32,7 +33,13 @@ impl Expander<'_> {
         };
         let fields_of = |kind: &str| schema.kinds[kind].fields.iter().chain(&schema.common);
         let own_keys = kinds.iter().flat_map(|kind| fields_of(kind)).map(|field| field.name.as_str());
-        let known: std::collections::BTreeSet<&str> = own_keys.chain(["kind", "name", "zip"]).collect();
+        let mut known: std::collections::BTreeSet<&str> = own_keys.chain(["kind", "name", "zip"]).collect();
+        if ["model", "optimizer"].contains(&family) {
+            known.insert(ONLY_WITH);
+            if let Some(node) = block.get(ONLY_WITH).filter(|node| !matches!(node.value, Value::Table(_))) {
+                mistakes.add(node.origin.error("`only_with` takes columns with values, as in { dataset = \"wine\" }"));
+            }
+        }
         let strays: Vec<_> = block.entries().iter().filter(|(key, _)| !known.contains(key.as_str())).collect();
         for (key, node) in &strays {
             let what = format!("key for {family} {}:", kinds.join(", "));
@@ -111,7 +118,11 @@ impl Expander<'_> {
         for zip in zips {
             let keys = zip.items().iter().map(|item| item.text("zip")).collect::<Result<Vec<_>>>()?;
             let given = || {
-                block.entries().iter().map(|(key, _)| key.as_str()).filter(|key| !["kind", "name", "zip"].contains(key))
+                block
+                    .entries()
+                    .iter()
+                    .map(|(key, _)| key.as_str())
+                    .filter(|key| !["kind", "name", "zip", ONLY_WITH].contains(key))
             };
             if let Some(key) = keys.iter().find(|key| !given().any(|other| other == **key)) {
                 return Err(zip.origin.error(unknown("key to zip:", key, given())));

@@ -12,6 +12,9 @@ use serde_json::Value as Json;
 use super::MOST_RUNS;
 use super::node::{Node, Origin, Value};
 
+/// The key by which a block is combined with only some of the others.
+pub const ONLY_WITH: &str = "only_with";
+
 /// One point of a block. Settings at their defaults are left out, and the rest are in alphabetical order.
 #[derive(Clone, Debug)]
 pub struct Variant {
@@ -40,6 +43,11 @@ impl Variant {
         let mut settings: Settings = self.choice.settings.clone().into_iter().chain(self.common.clone()).collect();
         settings.sort_keys();
         Choice { kind: self.choice.kind.clone(), settings }
+    }
+
+    /// The block's `only_with`: settings' columns, with the values that a configuration must have.
+    pub fn conditions(&self) -> Settings {
+        self.block.get(ONLY_WITH).and_then(|node| node.to_json().as_object().cloned()).unwrap_or_default()
     }
 
     /// Says where in the block the error's setting is.
@@ -138,6 +146,11 @@ impl Space {
     /// The number of combinations.
     pub fn size(&self) -> f64 {
         self.0.iter().map(|grids| grids.iter().map(Grid::size).sum::<f64>()).product()
+    }
+
+    /// Whether any block has `only_with`, so that far fewer than all combinations may be run.
+    pub fn is_restricted(&self) -> bool {
+        self.0.iter().flatten().any(|grid| grid.origin.block.get(ONLY_WITH).is_some())
     }
 
     pub fn whole(&self) -> Result<Candidates> {

@@ -33,11 +33,11 @@ use node::{Node, Value};
 pub use check::{Check, CheckResult, matches};
 pub use describe::describe;
 pub use field::Field;
-pub use grid::{Candidates, Variant};
+pub use grid::{Candidates, ONLY_WITH, Variant};
 pub use keys::MOST_RUNS;
 pub use node::{Origin, is_path_key};
 pub use plugins::{AnalysisSettings, Catalogue, FamilySchema, KindSchema, Plugins, Stages};
-pub use select::Select;
+pub use select::{Heat, Select};
 
 /// A valid experiment whose blocks are expanded, before any data is read.
 pub struct Experiment {
@@ -174,7 +174,7 @@ impl Experiment {
         };
         let exclusions = mistakes.check(blocks("exclude").iter().map(exclusion).gather()).unwrap_or_default();
         let select =
-            root.get("select").and_then(|node| Some((node.origin.clone(), mistakes.check(parse_table(node))?)));
+            root.get("select").and_then(|node| Some((node.origin.clone(), mistakes.check(Select::parse(node))?)));
         let check = |node: &Node| Ok((node.origin.clone(), Check::validated(parse_table(node)?, &node.origin)?));
         let checks = mistakes.check(blocks("check").iter().map(check).gather()).unwrap_or_default();
         mistakes.finish()?;

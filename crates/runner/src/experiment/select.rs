@@ -1,8 +1,11 @@
 //! How an experiment asks for a choice among its runs.
 
-use autoassoc_api::{Better, Error, Result, Schema, runs};
+use autoassoc_api::{Better, Error, Gather, Result, Schema, runs, unknown};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::node::Node;
+use super::plain::{parse_table, parse_table_beside};
 
 /// For each dataset and seed, chooses the configuration with the best mean `metric` over its folds and members.
 #[derive(Deserialize, JsonSchema)]
@@ -16,18 +19,49 @@ pub struct Select {
     pub by: Vec<String>,
     /// Trains the choice again, on the training and validation rows together.
     pub refit: bool,
+    /// Heats, in which the candidates get a share of their steps and only the best go on. The last get all.
+    pub race: Vec<Heat>,
+}
+
+/// One round of a race.
+#[derive(Deserialize, JsonSchema)]
+pub struct Heat {
+    /// The share of its optimizer's steps that each candidate gets.
+    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
+    pub share: f64,
+    /// How many go on.
+    #[serde(default = "one")]
+    #[schemars(range(min = 1))]
+    pub keep: usize,
+    /// That many go on for each value of these columns.
+    #[serde(default)]
+    pub by: Vec<String>,
+}
+
+fn one() -> usize {
+    1
 }
 
 impl Default for Select {
     fn default() -> Self {
-        Self { metric: runs::VALIDATION_COST.name().into(), maximise: None, by: vec![], refit: true }
+        Self { metric: runs::VALIDATION_COST.name().into(), maximise: None, by: vec![], refit: true, race: vec![] }
     }
 }
 
 impl Select {
+    pub fn parse(node: &Node) -> Result<Self> {
+        let select = parse_table_beside(node, &["race"], |key, known| unknown("key", key, known))?;
+        let Some(heats) = node.get("race") else { return Ok(select) };
+        let race: Vec<Heat> = heats.items().iter().map(parse_table).gather()?;
+        if !race.is_sorted_by(|first, second| first.share < second.share) {
+            return Err(heats.origin.error("each heat of `race` needs a larger `share` than the one before"));
+        }
+        Ok(Self { race, ..select })
+    }
     /// Refuses columns that `runs` will not have, and a metric that would let test or training rows choose.
     pub fn check(&self, schema: &Schema) -> Result<()> {
-        self.by.iter().try_for_each(|name| schema.require(runs::TABLE, name).map(drop))?;
+        let mut named = self.by.iter().chain(self.race.iter().flat_map(|heat| &heat.by));
+        named.try_for_each(|name| schema.require(runs::TABLE, name).map(drop))?;
         if schema.require(runs::TABLE, &self.metric)?.traits.is_validation {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{Gather, Mistakes, Model, Result, random, unknown};
+use autoassoc_api::{Gather, Mistakes, Model, Result, Settings, random, unknown};
 use rand::seq::SliceRandom;
 
 use super::columns::{Columns, SettingValue};
@@ -12,9 +12,10 @@ use super::identity::Identities;
 use super::limits::admit;
 use super::models::{PlannedModel, PlannedOptimizer, build_model};
 use super::{columns, datasets};
-use crate::experiment::{Candidates, matches};
+use crate::experiment::{Candidates, Variant, matches};
+use crate::plan::configuration::Standing;
 use crate::plan::{Configuration, Recipe};
-use crate::{Catalogue, Experiment, NUMERICS_VERSION, Plugins};
+use crate::{Catalogue, Experiment, NUMERICS_VERSION, ONLY_WITH, Plugins};
 
 /// A sample is drawn from the list of all combinations up to this many, and from the axes beyond.
 const MOST_LISTED: f64 = 100_000.0;
@@ -42,7 +43,9 @@ impl Combiner<'_> {
         let Some(sample) = heading.sample.filter(|&sample| (sample as f64) < size) else {
             // The blocks first, so that one which is too large by itself is named.
             let candidates = space.whole()?;
-            admit(self.experiment, (size as usize).saturating_mul(seeds.len()))?;
+            if !space.is_restricted() {
+                admit(self.experiment, (size as usize).saturating_mul(seeds.len()))?;
+            }
             return self.combine(&candidates, identities);
         };
         admit(self.experiment, sample.saturating_mul(seeds.len()))?;
@@ -83,7 +86,9 @@ impl Combiner<'_> {
 
         let columns = datasets.iter().map(|dataset| &dataset.columns).chain(models.iter().map(|model| &model.columns));
         let columns = columns.chain(optimizers.iter().flatten().map(|optimizer| &optimizer.columns));
-        self.check_exclusions(columns.flatten().map(|setting| setting.column.name.as_str()).collect())?;
+        self.check_conditions(candidates, columns.flatten().map(|setting| setting.column.name.as_str()).collect())?;
+        let [of_models, of_optimizers] = [&candidates.models, &candidates.optimizers]
+            .map(|variants| variants.iter().map(Variant::conditions).collect::<Vec<_>>());
 
         let mut pairs: BTreeMap<(usize, usize), Vec<usize>> = BTreeMap::new();
         match &candidates.drawn {
@@ -93,9 +98,18 @@ impl Combiner<'_> {
                 });
             }
             None => {
+                let mut count = 0;
                 let every =
                     (0..datasets.len()).flat_map(|dataset| (0..models.len()).map(move |model| (dataset, model)));
-                pairs.extend(every.map(|pair| (pair, (0..optimizers.len()).collect())));
+                for (dataset, model) in
+                    every.filter(|&(dataset, model)| allows(&of_models[model], &datasets[dataset].columns))
+                {
+                    let is_allowed = |&optimizer: &usize| allows(&of_optimizers[optimizer], &datasets[dataset].columns);
+                    let wanted: Vec<usize> = (0..optimizers.len()).filter(is_allowed).collect();
+                    count += wanted.len();
+                    admit(self.experiment, count)?;
+                    pairs.insert((dataset, model), wanted);
+                }
             }
         }
         let dataset_keys: Vec<_> = datasets.iter().map(|dataset| columns::sort_key(&dataset.columns)).collect();
@@ -113,11 +127,16 @@ impl Combiner<'_> {
                 model.map(Arc::new).map_err(|error| variant.blame(error))
             });
             let mut chosen = vec![];
-            for candidates in wanted.into_iter().map(|optimizer| &optimizers[optimizer]) {
+            for (candidates, conditions) in wanted.into_iter().map(|index| (&optimizers[index], &of_optimizers[index]))
+            {
                 let refusal = |optimizer: &PlannedOptimizer| optimizer.refusal(model.as_ref().ok()?.description());
                 let optimizer =
                     candidates.iter().find(|candidate| refusal(candidate).is_none()).unwrap_or(&candidates[0]);
-                if let Some(reason) = self.exclusion([&dataset.columns, &settings.columns, &optimizer.columns]) {
+                let columns = [&dataset.columns[..], &settings.columns, &optimizer.columns];
+                if !of_models[position].iter().chain(conditions).all(|condition| holds(condition, columns)) {
+                    continue;
+                }
+                if let Some(reason) = self.exclusion(columns) {
                     *combinations.skipped.entry(reason).or_default() += 1;
                     continue;
                 }
@@ -139,8 +158,9 @@ impl Combiner<'_> {
                 });
                 let (digest, model_settings) = (recipe.digest(), settings.clone());
                 if seen.insert(digest) {
+                    let standing = Standing::ALONE;
                     let configuration =
-                        Configuration { dataset: index, model_settings, model, optimizer, recipe, digest };
+                        Configuration { dataset: index, model_settings, model, optimizer, recipe, digest, standing };
                     combinations.configurations.push(configuration);
                 }
             }
@@ -148,9 +168,12 @@ impl Combiner<'_> {
         mistakes.finish().map(|()| Combinations { datasets, ..combinations })
     }
 
-    fn check_exclusions(&self, settings: BTreeSet<&str>) -> Result<()> {
+    /// Refuses an `[[exclude]]` or an `only_with` that names none of the `settings`.
+    fn check_conditions(&self, candidates: &Candidates, settings: BTreeSet<&str>) -> Result<()> {
         let mut mistakes = Mistakes::default();
-        for (origin, conditions) in &self.experiment.exclusions {
+        let variants = candidates.models.iter().chain(&candidates.optimizers);
+        let restrictions = variants.map(|variant| (variant.origin(ONLY_WITH).clone(), variant.conditions()));
+        for (origin, conditions) in self.experiment.exclusions.iter().cloned().chain(restrictions) {
             for key in conditions.keys().filter(|key| !settings.contains(key.as_str())) {
                 mistakes.add(origin.error(unknown("setting", key, settings.iter().copied())));
             }
@@ -160,13 +183,20 @@ impl Combiner<'_> {
 
     /// The first `[[exclude]]` block that matches these settings, in words.
     fn exclusion(&self, settings: [&[SettingValue]; 3]) -> Option<String> {
-        let holds = |(key, condition): (&String, _)| {
-            settings
-                .into_iter()
-                .flatten()
-                .any(|setting| setting.column.name == *key && matches(condition, &setting.cell))
-        };
-        let (_, conditions) = self.experiment.exclusions.iter().find(|(_, conditions)| conditions.iter().all(holds))?;
+        let is_met = |conditions: &Settings| conditions.iter().all(|condition| holds(condition, settings));
+        let (_, conditions) = self.experiment.exclusions.iter().find(|(_, conditions)| is_met(conditions))?;
         Some(format!("excluded by {}", serde_json::Value::from(conditions.clone())))
     }
+}
+
+/// Whether the settings have the condition's column, with such a value.
+fn holds((key, condition): (&String, &serde_json::Value), settings: [&[SettingValue]; 3]) -> bool {
+    settings.into_iter().flatten().any(|setting| setting.column.name == *key && matches(condition, &setting.cell))
+}
+
+/// Whether none of these settings goes against the conditions.
+fn allows(conditions: &Settings, settings: &[SettingValue]) -> bool {
+    let is_met =
+        |setting: &SettingValue| conditions.get(&setting.column.name).is_none_or(|one| matches(one, &setting.cell));
+    conditions.is_empty() || settings.iter().all(is_met)
 }

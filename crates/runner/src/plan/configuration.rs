@@ -15,6 +15,21 @@ pub struct Configuration {
     pub optimizer: Arc<PlannedOptimizer>,
     pub recipe: Arc<Recipe>,
     pub digest: u64,
+    pub standing: Standing,
+}
+
+/// A configuration's place in a race.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// Whether it is run whatever other runs do.
+    pub is_entrant: bool,
+    /// Whether the plan's next configuration is the same one with more steps.
+    pub goes_on: bool,
+}
+
+impl Standing {
+    /// That of every configuration where there is no race.
+    pub const ALONE: Self = Self { is_entrant: true, goes_on: false };
 }
 
 impl Configuration {

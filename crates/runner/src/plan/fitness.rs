@@ -38,7 +38,7 @@ pub fn check(
                 let fix = format!("{what} needs validation rows; set `validation_fraction` or `folds`");
                 return Err(dataset.variant.origin("kind").error(fix));
             }
-            if !configuration.model.is_exact() && !F32_ENERGIES.contains(&split()?.train.energy()) {
+            if !configuration.model.is_exact() && !fits_f32(configuration, &*split()?) {
                 let label = &dataset.label;
                 let fix = format!("the scaled values of `{label}` are too large or too small for f32; change `scale`");
                 return Err(configuration.model_settings.variant.origin("precision").error(fix));
@@ -51,6 +51,11 @@ pub fn check(
         }
     }
     Ok(())
+}
+
+fn fits_f32(configuration: &Configuration, split: &Split) -> bool {
+    let normalised = configuration.model.normalised(&split.train);
+    F32_ENERGIES.contains(&normalised.as_ref().map_or(&split.train, |normalised| &normalised.data).energy())
 }
 
 /// The setting for which the configuration needs validation rows, if there is one.

@@ -10,6 +10,7 @@ mod identity;
 mod limits;
 mod memory;
 mod models;
+mod race;
 mod run;
 pub mod sample;
 mod schema;
@@ -23,6 +24,14 @@ use autoassoc_api::{Cell, ColumnSchema, Error, Mistakes, Model, Result, Schema, 
 use autoassoc_data::Part;
 use autoassoc_tables::DatasetRecord;
 
+use crate::experiment::{Experiment, Plugins};
+use crate::plan::columns::Columns;
+use columns::Block;
+use combine::{Combinations, Combiner};
+use datasets::Splits;
+use identity::Identities;
+use memory::MemoryNeeds;
+
 pub use analyses::{PlannedAnalysis, PlannedStudy};
 pub use columns::{SettingValue, setting_schema};
 pub use configuration::Configuration;
@@ -31,13 +40,6 @@ pub use identity::CODE;
 pub use models::build_model;
 pub use run::{BUNDLE_SIZE, NUMERICS_VERSION, Recipe, Run, RunId, digest, part_key};
 pub use schema::core_schema;
-
-use crate::experiment::{Experiment, Plugins};
-use columns::Block;
-use combine::{Combinations, Combiner};
-use datasets::Splits;
-use identity::Identities;
-use memory::MemoryNeeds;
 
 /// An experiment with its data read and its runs listed, in an order that does not depend on the file's.
 pub struct Plan {
@@ -80,6 +82,8 @@ impl Plan {
             return Err(model_origin.error(format!("nothing is left to run: {}", reasons(&skipped).join("; "))));
         }
 
+        let heats = experiment.select.as_ref().map_or(&[][..], |(_, select)| &select.race);
+        let configurations = race::with_heats(configurations, heats, &mut Columns::new(&catalogue));
         let runs = list_runs(&experiment, &datasets, &configurations)?;
         let memory = MemoryNeeds::estimate(&datasets, &configurations, &analyses, runs.len());
         let shortages: Vec<String> = (0..configurations.len()).filter_map(|index| memory.shortage(index)).collect();
@@ -110,7 +114,7 @@ impl Plan {
         })
     }
 
-    /// The number of runs, before any refit.
+    /// The number of runs, before any later heat of a race and any refit.
     pub fn run_count(&self) -> usize {
         self.runs.len()
     }
@@ -240,6 +244,9 @@ fn list_runs(
     let mut parts: HashMap<(usize, u64), Vec<Arc<Part>>> = HashMap::new();
     let mut runs = vec![];
     for (index, configuration) in configurations.iter().enumerate() {
+        if !configuration.standing.is_entrant {
+            continue;
+        }
         let dataset = &datasets[configuration.dataset];
         let is_seeded = dataset.settings.depends_on_seed(&dataset.contents);
         for &seed in &experiment.seeds {

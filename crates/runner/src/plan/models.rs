@@ -40,6 +40,7 @@ impl PlannedModel {
     }
 }
 
+#[derive(Clone)]
 pub struct PlannedOptimizer {
     /// Its value in the column `optimizer`.
     pub label: String,

@@ -8,7 +8,7 @@ use crate::{Experiment, Plugins};
 
 const CORE: &str = "autoassoc itself";
 
-/// The schema of what every sweep has: `runs` with these `settings`, `curves` and `claims`.
+/// The schema of what every sweep has: `runs` with these `settings`, `curves`, `splits` and `claims`.
 pub fn core_schema(settings: Vec<ColumnSchema>, selects: bool) -> Result<Schema> {
     let declared = |outputs: &'static [Output]| outputs.iter().map(|output| ColumnSchema::of(output, CORE));
     let columns =
@@ -21,7 +21,7 @@ pub fn core_schema(settings: Vec<ColumnSchema>, selects: bool) -> Result<Schema>
     };
     let mut schema = Schema::default();
     schema.add_table(runs::TABLE, table)?;
-    for spec in [curves::TABLE, claims::TABLE] {
+    for spec in [curves::TABLE, runs::splits::TABLE, claims::TABLE] {
         schema.add_table(spec.name, TableSchema::of(&spec, &[], CORE))?;
     }
     Ok(schema)

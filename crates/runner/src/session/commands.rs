@@ -119,15 +119,21 @@ pub fn prune(out: &Path, plugins: &Plugins) -> Result<(usize, usize)> {
     let plan = stored_plan(out, plugins, 1)?;
     let folder = Folder::open(out, Access::Alone)?;
     let store = folder.read_store()?;
-    if plan.runs.iter().any(|run| !store.runs.contains_key(&run.id)) {
-        return Err(Error::input(
-            "the folder's experiment is unfinished, or its data has changed; run it before pruning",
-        ));
-    }
-    let mut kept = plan.runs.clone();
-    if let Some((_, select)) = plan.experiment.select.as_ref().filter(|(_, select)| select.refit) {
-        let refits = selection::choose(&plan, select, &store)?;
-        kept.extend(refits.into_iter().filter(|run| store.runs.contains_key(&run.id)));
+    let finished = |runs: Vec<Run>| {
+        let cause = "the folder's experiment is unfinished, or its data has changed; run it before pruning";
+        if runs.iter().all(|run| store.runs.contains_key(&run.id)) { Ok(runs) } else { Err(Error::input(cause)) }
+    };
+    let mut kept = finished(plan.runs.clone())?;
+    if let Some((_, select)) = &plan.experiment.select {
+        let mut entrants = kept.clone();
+        for heat in &select.race {
+            entrants = finished(selection::promote(&plan, select, heat, &store, &entrants)?)?;
+            kept.extend_from_slice(&entrants);
+        }
+        if select.refit {
+            let refits = selection::choose(&plan, select, &store, &kept)?;
+            kept.extend(refits.into_iter().filter(|run| store.runs.contains_key(&run.id)));
+        }
     }
     // The new files are whole before any old one goes, so a kill in between only leaves copies.
     let mut writer = Writer::new(&folder.in_store(""));

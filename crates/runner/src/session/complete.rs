@@ -84,7 +84,13 @@ impl Work<'_> {
         let mut listed = plan.runs.clone();
         let mut selected = None;
         if let Some((_, select)) = &plan.experiment.select {
-            let chosen = selection::choose(plan, select, &self.store)?;
+            let mut entrants = listed.clone();
+            for heat in &select.race {
+                entrants = selection::promote(plan, select, heat, &self.store, &entrants)?;
+                trained += self.fill(&entrants)?;
+                listed.extend_from_slice(&entrants);
+            }
+            let chosen = selection::choose(plan, select, &self.store, &listed)?;
             selected = Some(chosen.iter().map(|run| run.id).collect::<HashSet<RunId>>());
             if select.refit {
                 trained += self.fill(&chosen)?;

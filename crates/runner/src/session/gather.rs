@@ -74,6 +74,9 @@ impl<'a> Gathered<'a> {
             }
         }
         self.tables.insert(curves::TABLE.name, recorded);
+        if let Some(table) = super::splits::table(self.plan, self.listed)? {
+            self.tables.insert(runs::splits::TABLE.name, table);
+        }
         long.into_iter().try_for_each(|((kind, name), table)| self.tables.accept_findings(kind, &name, table))
     }
 

@@ -14,6 +14,7 @@ mod progress;
 mod recorder;
 mod selection;
 pub mod slurm;
+mod splits;
 mod status;
 
 pub use commands::{merge, merged_plan, prune, run, run_in_memory, run_shard, snapshot};

@@ -3,42 +3,70 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use autoassoc_api::{Result, runs};
+use autoassoc_api::{Result, Stop, runs};
 use autoassoc_data::Part;
 use autoassoc_numerics::linalg::mean;
 
 use super::gather::Gathered;
-use crate::experiment::Select;
-use crate::plan::Run;
-use crate::{Plan, Store};
+use crate::experiment::{Heat, Select};
+use crate::plan::{Plan, Run};
+use crate::store::Store;
 
-/// The runs that stand for the choices among the plan's: their refits, or else the chosen runs themselves.
-///
-/// Seeds are never pooled, since one seed's validation rows are another's test rows.
-pub fn choose(plan: &Plan, select: &Select, store: &Store) -> Result<Vec<Run>> {
-    let Gathered { tables, listed, .. } = Gathered::runs(plan, store, &plan.runs)?;
-    let sign = select.sign(&plan.schema);
-    let keys = [tables.answering_keys(), vec![runs::SEED.name().to_owned()]].concat();
+/// One configuration with one seed: a run for each fold and member.
+type Candidate<'a> = &'a [Run];
+
+/// The runs that a heat's `entrants` lead to: those of its best candidates, with more steps.
+pub fn promote(plan: &Plan, select: &Select, heat: &Heat, store: &Store, entrants: &[Run]) -> Result<Vec<Run>> {
+    // A candidate that has come to its own end needs no more steps, and takes no other's place.
+    let can_gain = |run: &Run| {
+        let has_ended = matches!(store.runs[&run.id].record.stop.clone().into(), Stop::Converged | Stop::Target);
+        plan.configurations[run.configuration].standing.goes_on && !has_ended
+    };
+    let contests = ranked(plan, select, &heat.by, store, entrants)?.into_iter();
+    let best = contests.flat_map(|all| all.into_iter().filter(|runs| runs.iter().any(can_gain)).take(heat.keep));
+    Ok(best.flatten().map(|run| plan.run(run.configuration + 1, run.seed, run.part.clone())).collect())
+}
+
+/// The runs that stand for the choices among those `listed`: their refits, or else the chosen runs themselves.
+pub fn choose(plan: &Plan, select: &Select, store: &Store, listed: &[Run]) -> Result<Vec<Run>> {
     let mut chosen = vec![];
-    for rows in tables.runs.groups(&keys, &tables.runs.rows()).into_values() {
-        let candidates = rows.chunk_by(|&a, &b| listed[a].configuration == listed[b].configuration);
-        let scored = candidates.filter_map(|rows| {
-            let values = tables.runs.numbers(&select.metric, rows);
-            (values.len() == rows.len()).then(|| (sign * mean(&values), rows))
-        });
-        let Some((_, rows)) = scored.min_by(|a, b| a.0.total_cmp(&b.0)) else {
-            tracing::warn!("nothing is selected among {} runs, which lack `{}`", rows.len(), select.metric);
-            continue;
-        };
-        let runs = rows.iter().map(|&row| &listed[row]);
-        if select.refit {
-            let parts: BTreeSet<Part> =
-                runs.map(|run| Part { fold: None, refit: true, ..(*run.part).clone() }).collect();
-            let Run { configuration, seed, .. } = listed[rows[0]];
-            chosen.extend(parts.into_iter().map(|part| plan.run(configuration, seed, Arc::new(part))));
-        } else {
-            chosen.extend(runs.cloned());
+    for contest in ranked(plan, select, &[], store, listed)? {
+        match contest.first() {
+            None => tracing::warn!("nothing is selected among some runs, which all lack `{}`", select.metric),
+            Some(runs) if select.refit => {
+                let parts: BTreeSet<Part> =
+                    runs.iter().map(|run| Part { fold: None, refit: true, ..(*run.part).clone() }).collect();
+                let Run { configuration, seed, .. } = runs[0];
+                chosen.extend(parts.into_iter().map(|part| plan.run(configuration, seed, Arc::new(part))));
+            }
+            Some(runs) => chosen.extend_from_slice(runs),
         }
     }
     Ok(chosen)
+}
+
+/// For each dataset, seed, and value of the selection's columns and of `also_by`, the candidates with the best first.
+///
+/// Seeds are never pooled, since one seed's validation rows are another's test rows.
+fn ranked<'a>(
+    plan: &Plan,
+    select: &Select,
+    also_by: &[String],
+    store: &Store,
+    listed: &'a [Run],
+) -> Result<Vec<Vec<Candidate<'a>>>> {
+    let tables = Gathered::runs(plan, store, listed)?.tables;
+    let sign = select.sign(&plan.schema);
+    let keys = [&tables.answering_keys()[..], also_by, &[runs::SEED.name().to_owned()]].concat();
+    let rank = |rows: Vec<usize>| {
+        let candidates = rows.chunk_by(|&a, &b| a + 1 == b && listed[a].configuration == listed[b].configuration);
+        let scored = candidates.filter_map(|rows| {
+            let values = tables.runs.numbers(&select.metric, rows);
+            (values.len() == rows.len()).then(|| (sign * mean(&values), &listed[rows[0]..][..rows.len()]))
+        });
+        let mut scored: Vec<(f64, Candidate)> = scored.collect();
+        scored.sort_by(|first, second| first.0.total_cmp(&second.0));
+        scored.into_iter().map(|(_, candidate)| candidate).collect()
+    };
+    Ok(tables.runs.groups(&keys, &tables.runs.rows()).into_values().map(rank).collect())
 }

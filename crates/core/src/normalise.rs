@@ -1,0 +1,88 @@
+//! Training on centred rows of unit RMS, with weights that then take the rows as they are.
+
+use std::sync::Arc;
+
+use autoassoc_api::{Dense, Description, Layer, Matrix, MatrixRef, TrainingData};
+use autoassoc_numerics::linalg::{column_means, scale, shifted};
+
+/// What was taken from each column of a matrix, and what all were then divided by to give an RMS of 1.
+#[derive(Clone)]
+pub(crate) struct Standard {
+    mean: Vec<f64>,
+    spread: f64,
+}
+
+impl Standard {
+    pub fn of(matrix: MatrixRef, is_centred: bool) -> (Self, Matrix) {
+        let mean = if is_centred { column_means(matrix) } else { vec![0.0; matrix.ncols()] };
+        let centred = shifted(matrix, &mean);
+        let rms = centred.norm_l2() / ((matrix.nrows() * matrix.ncols()) as f64).sqrt();
+        let spread = if rms > 0.0 { rms } else { 1.0 };
+        (Self { mean, spread }, centred * spread.recip())
+    }
+
+    /// Makes a layer that took standardised inputs take the original ones.
+    pub fn absorb_before(&self, layer: &Layer, params: &mut [f64]) {
+        scale(&mut params[layer.weight_range()], self.spread.recip());
+        let biases = params[layer.bias_range()].to_vec();
+        layer.aim(params, &self.mean, &biases);
+    }
+
+    /// Makes a linear layer that gave standardised outputs give the original ones.
+    pub fn absorb_after(&self, layer: &Layer, params: &mut [f64]) {
+        scale(&mut params[layer.weight_range()], self.spread);
+        for (bias, mean) in params[layer.bias_range()].iter_mut().zip(&self.mean) {
+            *bias = self.spread * *bias + mean;
+        }
+    }
+}
+
+/// Training rows with their offsets and their common unit taken out, for the setting `normalise`.
+pub struct Normalised {
+    /// The rows that are trained on.
+    pub data: Arc<TrainingData>,
+    inputs: Standard,
+    targets: Standard,
+}
+
+impl Normalised {
+    pub(crate) fn of(data: &TrainingData) -> Self {
+        let (inputs, input_rows) = Standard::of(data.inputs(), true);
+        let (targets, target_rows) = (!data.is_autoassociative()).then(|| Standard::of(data.targets(), true)).unzip();
+        let data = Arc::new(TrainingData::new(input_rows, target_rows));
+        Self { data, targets: targets.unwrap_or_else(|| inputs.clone()), inputs }
+    }
+
+    /// Why the scalings cannot be taken into such a model's weights, or would change its objective.
+    pub(crate) fn supports(model: &Description) -> Result<(), String> {
+        let dense = model.layers()?;
+        if !model.has_bias() || dense.is_tied() || !dense.has_linear_output() {
+            Err("it needs biases, free (untied) weights and a linear output".into())
+        } else if dense.bypass.is_some() && !dense.layers[dense.code_layer].activation.is_linear() {
+            Err("with a bypass, it needs a linear code".into())
+        } else if !model.objective.is_plain() {
+            Err("it needs the squared cost alone; regularise with the optimizer's `decoupled_decay`".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A cost on the original rows over the same cost on these.
+    pub fn cost_factor(&self) -> f64 {
+        self.targets.spread.powi(2)
+    }
+
+    /// The parameters that do on the original rows what `params` do on these.
+    pub fn restore(&self, dense: &Dense, params: &[f64]) -> Vec<f64> {
+        let mut params = params.to_vec();
+        self.inputs.absorb_before(&dense.layers[0], &mut params);
+        self.targets.absorb_after(dense.last(), &mut params);
+        if let Some(bypass) = &dense.bypass {
+            // The bypass has no biases, so the code layer's take its offset.
+            let encoder = Layer { bias: dense.layers[dense.code_layer].bias, ..bypass.encoder.clone() };
+            self.inputs.absorb_before(&encoder, &mut params);
+            self.targets.absorb_after(&bypass.decoder, &mut params);
+        }
+        params
+    }
+}

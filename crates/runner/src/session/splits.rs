@@ -1,0 +1,47 @@
+//! The table `splits`: which rows each run was trained and judged on.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use autoassoc_api::runs::splits;
+use autoassoc_api::{Cell, Result, Table, row};
+use autoassoc_data::Part;
+
+use crate::plan::{Plan, Run};
+
+/// More rows than this would take more memory than the sweep itself.
+const MOST_ROWS: usize = 10_000_000;
+
+/// `None` if no rows are held out, or there are too many to list.
+pub fn table(plan: &Plan, runs: &[Run]) -> Result<Option<Table>> {
+    // A bundle's members are dealt out together.
+    let mut bundles: BTreeMap<(usize, Part), BTreeSet<&Part>> = BTreeMap::new();
+    for run in runs {
+        let bundle = Part { member: None, ..Part::clone(&run.part) };
+        bundles.entry((plan.configurations[run.configuration].dataset, bundle)).or_default().insert(&run.part);
+    }
+    let holds_out: Vec<bool> = plan.datasets.iter().map(|data| data.has_test() || data.has_validation()).collect();
+    bundles.retain(|(dataset, _), _| holds_out[*dataset]);
+    if bundles.keys().map(|(dataset, _)| plan.datasets[*dataset].contents.features.nrows()).sum::<usize>() > MOST_ROWS {
+        tracing::warn!("splits.parquet is left out, since it would have more than {MOST_ROWS} rows");
+        return Ok(None);
+    }
+
+    let mut table = Table::default();
+    for ((dataset, bundle), parts) in bundles {
+        let dataset = &plan.datasets[dataset];
+        let id = |part: &Part| Cell::from(dataset.data_id(part));
+        let ids: HashMap<_, _> = parts.into_iter().map(|part| (part.member.as_ref(), id(part))).collect();
+        let members = dataset.settings.members(&dataset.contents)?;
+        // A split that cannot be made has failed its runs, which say why.
+        let Ok(rows) = dataset.settings.used_rows(&dataset.contents, &bundle) else { continue };
+        for (name, rows) in [("train", rows.train), ("validation", rows.validation), ("test", rows.test)] {
+            let name = Cell::from(name);
+            for row in rows {
+                let Some(id) = ids.get(&members.map(|members| &members[row])) else { continue };
+                let number = dataset.contents.row_number(row);
+                table.push(row![splits::DATA_ID => id.clone(), splits::ROW => number, splits::PART => name.clone()]);
+            }
+        }
+    }
+    Ok(Some(table).filter(|table| table.height() > 0))
+}
