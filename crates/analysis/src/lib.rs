@@ -3,13 +3,16 @@
 
 mod autoassociation;
 mod backpropagation;
+mod basin;
 mod census;
 pub mod comparison;
 mod components;
 mod decoder_axes;
+mod density;
 pub mod detection;
 mod dynamics;
 mod end_of_learning;
+mod function;
 mod gradient_form;
 pub mod hessian;
 mod landscape;
@@ -21,12 +24,15 @@ mod score;
 mod shown;
 mod subspace;
 mod test_blocks;
+mod units;
 
 pub use autoassociation::{Autoassociation, LimitsFigure};
+pub use basin::Basin;
 pub use census::{Census, CensusFigure};
 pub use comparison::{AnswerFigure, Comparison, CostFigure, GainFigure, LinearSide};
 pub use components::{Components, ModesFigure};
 pub use decoder_axes::{DecoderAxes, DecoderAxesFigure};
+pub use density::{Density, DensityFigure};
 pub use detection::{DetFigure, Detection, Identification, Ranking, RocFigure};
 pub use dynamics::Dynamics;
 pub use end_of_learning::{EndOfLearning, PhiFigure, ResidualFigure};
@@ -40,3 +46,4 @@ pub use portrait::{CodesFigure, ImagesFigure, PlaneFigure, Portrait, RegionFigur
 pub use score::Score;
 pub use shown::ShownFigure;
 pub use test_blocks::TestBlocks;
+pub use units::Units;

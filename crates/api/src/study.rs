@@ -80,12 +80,19 @@ pub trait Study: Send + Sync {
         &[]
     }
 
+    /// The kinds of analysis that are added, at their defaults, to an experiment that has this study and lacks them.
+    fn implied_analyses(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// What it found, in words, once its [`Outcome`] is among the `tables`.
     fn answer(&self, _tables: &Tables) -> Option<Answer> {
         None
     }
 
     /// What it will do, in a line for `plan`, given the table `runs` with only its settings filled in.
+    ///
+    /// It has a row for each configuration, whose `data_id` is null if its seeds differ in their rows.
     fn preview(&self, _planned: &Tables) -> Option<String> {
         None
     }

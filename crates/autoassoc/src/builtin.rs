@@ -49,6 +49,7 @@ pub fn plugins() -> Plugins {
     parts.costs.add_built_in::<cost::Nested>("nested");
 
     parts.penalties.add_built_in::<penalty::UnitDecay>("unit_decay");
+    parts.penalties.add_built_in::<penalty::BiasDecay>("bias_decay");
     parts.penalties.add_built_in::<penalty::Sparsity>("sparsity");
     parts.penalties.add_built_in::<penalty::Contraction>("contraction");
 
@@ -81,6 +82,9 @@ pub fn plugins() -> Plugins {
     analyses.add_built_in::<analysis::Pca>("pca");
     analyses.add_built_in::<analysis::EndOfLearning>("end_of_learning");
     analyses.add_built_in::<analysis::Hessian>("hessian");
+    analyses.add_built_in::<analysis::Basin>("basin");
+    analyses.add_built_in::<analysis::Density>("density");
+    analyses.add_built_in::<analysis::Units>("units");
     analyses.add_built_in::<analysis::GradientForm>("gradient_form");
     analyses.add_built_in::<analysis::Autoassociation>("autoassociation");
     analyses.add_built_in::<analysis::Components>("components");
@@ -113,6 +117,7 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::VerdictsFigure>("verdicts");
     figures.add_built_in::<analysis::CensusFigure>("census");
     figures.add_built_in::<analysis::SpectrumFigure>("hessian");
+    figures.add_built_in::<analysis::DensityFigure>("density");
     figures.add_built_in::<analysis::LineFigure>("line");
     figures.add_built_in::<analysis::LimitsFigure>("limits");
     figures.add_built_in::<analysis::PhiFigure>("phi");

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use autoassoc_api::{Error, Result};
-use autoassoc_core::TensorFile;
 use autoassoc_runner::{self as runner, Options, Plan, Plugins, Shard, Tally, slurm};
 use autoassoc_tables::{Manifest, Overwrite};
 
 use crate::experiment::Experiment;
-use crate::{Assumptions, Autoencoder, Results};
+use crate::{Autoencoder, Inspect, Inspection, Results};
 
 /// More threads than this are a mistake.
 const MOST_JOBS: usize = 4096;
@@ -149,15 +148,11 @@ impl Lab {
         Autoencoder::load_with(&self.plugins, path.as_ref())
     }
 
-    /// Reads a model file of autoassoc's, or with `assumptions` a PyTorch stack of `Linear` layers.
-    pub fn load_any(&self, path: &Path, assumptions: &Assumptions) -> Result<Autoencoder> {
-        let file = TensorFile::read(path)?;
-        let model = if file.is_ours() {
-            assumptions.refuse_any().and_then(|()| Autoencoder::from_file(&self.plugins, &file))
-        } else {
-            crate::autoencoder::foreign::read(&self.plugins, file, assumptions)
-        };
-        model.map_err(|error| Error::input(error).within(path.display()))
+    /// Runs every analysis that needs no setting on a model file, with the rows of `data` as its training rows.
+    ///
+    /// The file may be autoassoc's, or a PyTorch stack of `Linear` layers.
+    pub fn inspect(&self, model: &Path, data: autoassoc_data::File, request: &Inspect) -> Result<Inspection> {
+        request.perform(&self.plugins, model, data)
     }
 
     /// What a command may replace, before its inputs are known.

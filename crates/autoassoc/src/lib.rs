@@ -39,7 +39,7 @@ pub use autoassoc_optim as optim;
 pub use autoassoc_runner as runner;
 pub use autoassoc_runner::Plugins;
 pub use autoassoc_tables::Overwrite;
-pub use autoencoder::{Assumptions, Autoencoder, Counts, Inspection, Rows};
+pub use autoencoder::{Assumptions, Autoencoder, Counts, Inspect, Inspection, Rows};
 pub use builtin::plugins;
 pub use cli::main;
 pub use compare::{Compare, Compared, Effort, PreparedComparison, SavedModel};

@@ -51,6 +51,25 @@ impl Penalty for UnitDecay {
     }
 }
 
+/// ½ strength · Σ b² over the biases, which `weight_decay` leaves out and PyTorch's does not.
+#[derive(Deserialize, JsonSchema)]
+pub struct BiasDecay {
+    /// The term's weight in the objective.
+    #[schemars(range(min = 0))]
+    strength: f64,
+}
+
+impl Penalty for BiasDecay {
+    fn terms(&self, pass: &Pass, share: f64) -> Jet {
+        let squares = pass.layers.iter().filter_map(|layer| Some(layer.biases.clone()?.square().sum()));
+        squares.reduce(std::ops::Add::add).expect("planning checks for biases") * (0.5 * self.strength * share)
+    }
+
+    fn supports(&self, model: &Description) -> Result<(), String> {
+        if model.has_bias() { Ok(()) } else { Err("it needs biases".into()) }
+    }
+}
+
 /// strength · Σ |h| over all rows and codes.
 #[derive(Deserialize, JsonSchema)]
 pub struct Sparsity {

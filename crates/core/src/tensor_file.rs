@@ -33,7 +33,13 @@ impl TensorFile {
     }
 
     fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let malformed = |cause| Error::input(format!("it is not a whole safetensors file ({cause})"));
+        let malformed = |cause| match other_format(bytes) {
+            Some(format) => Error::input(format!(
+                "it is {format}, not safetensors; save a PyTorch model with \
+                 safetensors.torch.save_file(model.state_dict(), path)"
+            )),
+            None => Error::input(format!("it is not a whole safetensors file ({cause})")),
+        };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(malformed)?;
         let mut file = Self {
             metadata: header.metadata().iter().flatten().map(|(k, v)| (k.clone(), v.clone())).collect(),
@@ -51,6 +57,8 @@ impl TensorFile {
                 Dtype::F32 => DType::F32,
                 Dtype::F16 => DType::F16,
                 Dtype::BF16 => DType::BF16,
+                // A BatchNorm's counter, which says nothing that its other tensors do not.
+                _ if name.ends_with("num_batches_tracked") => continue,
                 other => return Err(Error::input(format!("`{name}` holds {other:?}, not real numbers"))),
             };
             let count: usize = view.shape().iter().product();
@@ -131,6 +139,17 @@ impl TensorFile {
             let entries = layer.weights(params).row_iter().flat_map(|row| row.iter().copied()).collect();
             self.tensors.insert(format!("{prefix}{name}"), (vec![layer.outputs, layer.inputs], entries));
         }
+    }
+}
+
+/// What a file that starts so is, among those that models are saved as.
+fn other_format(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [b'P', b'K', 3, 4, ..] => Some("a zip archive, as torch.save, Keras and NumPy write"),
+        [0x80, 2..=5, ..] => Some("a Python pickle"),
+        [0x89, b'H', b'D', b'F', ..] => Some("an HDF5 file"),
+        [0x08, 1..=20, 0x12, ..] => Some("an ONNX model"),
+        _ => None,
     }
 }
 

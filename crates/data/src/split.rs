@@ -40,6 +40,8 @@ pub struct DataSettings {
     /// `auto` is `given` with a `split_column` or a `test_path`, `chronological` with a time column, `stratified`
     /// with `normal` or `model_per`, and otherwise `random`.
     split: Method,
+    /// Deals the rows, and draws any `corruption`, by this for every seed, so that seeds are restarts on one split.
+    split_seed: Option<u64>,
     /// The column that marks each row as `train`, `validation` or `test`.
     #[schemars(extend("format" = "text"))]
     split_column: Option<String>,
@@ -75,6 +77,7 @@ impl Default for DataSettings {
             validation_fraction: 0.0,
             folds: None,
             split: Method::Auto,
+            split_seed: None,
             split_column: None,
             group: None,
             score_by: None,
@@ -113,12 +116,12 @@ impl DataSettings {
         Request { role_columns: roles.into_iter().flatten().cloned().collect() }
     }
 
-    /// Whether seeds differ in their data.
-    pub fn depends_on_seed(&self, dataset: &Dataset) -> bool {
+    /// The seed of every run's [`Part`]; `None` if each has its own, and so other data.
+    pub fn fixed_seed(&self, dataset: &Dataset) -> Option<u64> {
         let method = self.method(dataset);
         let draws_test = self.test_fraction > 0.0 && method != Method::Given;
         let draws_rows = draws_test || self.validation_fraction > 0.0 || self.folds.is_some();
-        draws_rows && !self.is_chronological(dataset) || self.corruption > 0.0
+        if draws_rows && !self.is_chronological(dataset) || self.corruption > 0.0 { self.split_seed } else { Some(0) }
     }
 
     /// The splits that one seed has: one for each fold and member.
@@ -155,7 +158,7 @@ impl DataSettings {
 
     /// Whether every seed has the same test rows.
     pub fn has_fixed_test(&self, dataset: &Dataset) -> bool {
-        matches!(self.method(dataset), Method::Given | Method::Chronological)
+        self.split_seed.is_some() || matches!(self.method(dataset), Method::Given | Method::Chronological)
     }
 
     /// Whether the training targets lie within 0 and 1 whatever the split.

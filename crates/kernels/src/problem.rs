@@ -1,17 +1,17 @@
 use std::sync::Arc;
 
-use autoassoc_api::{
-    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MiniBatches, Moments, Noise, Problem,
-    Separable, Slots, TrainingData, Update,
-};
+use autoassoc_api::{Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MiniBatches, Moments, Noise, Problem, Separable, Slots, TrainingData, Update};
 use autoassoc_numerics::convert;
 
 use crate::batch::Batcher;
 use crate::blocks::{Blocks, Matrices};
 use crate::loss::Curvature;
 use crate::network::Network;
-use crate::sweep::{Rows, Sweeper, Task};
+use crate::sweep::{Rows, Sweeper, Task, KeptPass};
 use crate::{Buffer, Number, moments};
+
+
+
 
 /// A dense network's objective on the fused engine, computed in `T`.
 pub struct FusedProblem<T> {
@@ -27,7 +27,34 @@ pub struct FusedProblem<T> {
     regression: Option<Sweeper<f64>>,
     /// The parameters, a direction and a result, in `T`.
     buffers: [Buffer<T>; 3],
+    kept: KeptPasses<T>,
     evaluations: u64,
+}
+
+/// The passes of every block at the point of the last product.
+#[derive(Default)]
+struct KeptPasses<T> {
+    passes: Vec<KeptPass<T>>,
+    point: Option<(Vec<f64>, Curvature)>,
+}
+
+impl<T: Number> KeptPasses<T> {
+    /// Those for a product at this point; none if they would take too much memory.
+    fn at(&mut self, params: &[f64], curvature: Curvature, network: &Arc<Network>, rows: usize) -> &[KeptPass<T>] {
+        const MOST_BYTES: usize = 64 << 20;
+        /// Outputs, two derivatives, errors and deltas.
+        const NUMBERS_A_UNIT: usize = 5;
+        let units: usize = network.dense.layers.iter().map(|layer| layer.outputs).sum();
+        if rows * units * NUMBERS_A_UNIT * size_of::<T>() > MOST_BYTES {
+            return &[];
+        }
+        if !self.point.as_ref().is_some_and(|(point, kind)| point == params && *kind == curvature) {
+            self.passes.resize_with(rows.div_ceil(network.block_rows::<T>()), || KeptPass::new(network));
+            self.passes.iter_mut().for_each(KeptPass::outdate);
+            self.point = Some((params.to_vec(), curvature));
+        }
+        &self.passes
+    }
 }
 
 impl<T: Number> FusedProblem<T> {
@@ -48,6 +75,7 @@ impl<T: Number> FusedProblem<T> {
             batcher: None,
             regression: None,
             buffers: Default::default(),
+            kept: KeptPasses::default(),
             evaluations: 0,
         })
     }
@@ -58,8 +86,13 @@ impl<T: Number> FusedProblem<T> {
         let blocks =
             self.blocks.get_or_insert_with(|| Blocks::shared(&self.data, self.is_compressed, self.sweeper.block_rows));
         let [rounded, direction, sums] = &mut self.buffers;
-        let task =
-            product.map_or(Task::Gradient, |(vector, curvature)| Task::Product(round(vector, direction), curvature));
+        let task = match product {
+            None => Task::Gradient,
+            Some((vector, curvature)) => {
+                let kept = self.kept.at(params, curvature, &self.network, blocks.rows());
+                Task::Product(round(vector, direction), curvature, kept)
+            }
+        };
         let sums = sums.room_for(total.len());
         let mut value = self.sweeper.sum(task, round(params, rounded), Rows::Packed(blocks), sums);
         convert(sums, total);

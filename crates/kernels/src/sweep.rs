@@ -1,7 +1,7 @@
 //! Sums over all rows. Blocks form chunks, each of which one thread sums apart, and chunks are added in order.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use autoassoc_api::Evaluation;
 
@@ -21,10 +21,24 @@ use crate::{Buffer, Number};
 pub enum Task<'a, T> {
     Value,
     Gradient,
-    /// The curvature times this direction.
-    Product(&'a [T], Curvature),
+    /// The curvature times this direction, with each block's kept pass, if there are such.
+    Product(&'a [T], Curvature, &'a [KeptPass<T>]),
     /// The [`MomentSums`] about this shift.
     Moments(&'a [T]),
+}
+
+/// One block's pass, kept while products are taken at one point, which saves a quarter of each.
+pub struct KeptPass<T>(Mutex<(Pass<T>, bool)>);
+
+impl<T: Number> KeptPass<T> {
+    pub fn new(network: &Arc<Network>) -> Self {
+        Self(Mutex::new((Pass::new(network), false)))
+    }
+
+    /// Marks it as being for another point.
+    pub fn outdate(&mut self) {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).1 = false;
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +84,9 @@ impl<T: Number> Workspace<T> {
             match task {
                 Task::Value => value += self.pass.score(params, block, Wanted::Objective),
                 Task::Gradient => value += self.add_gradient(params, block, total),
-                Task::Product(direction, curvature) => self.add_product(params, direction, curvature, block, total),
+                Task::Product(direction, curvature, kept) => {
+                    self.add_product(params, direction, curvature, kept.get(index), block, total);
+                }
                 Task::Moments(shift) => self.moments.add(&mut self.pass, params, shift, block, total),
             }
         }
@@ -111,11 +127,26 @@ impl<T: Number> Workspace<T> {
     }
 
     /// Differentiates the forward and backward passes along `direction`.
-    fn add_product(&mut self, params: &[T], direction: &[T], curvature: Curvature, block: Block<T>, product: &mut [T]) {
+    fn add_product(
+        &mut self,
+        params: &[T],
+        direction: &[T],
+        curvature: Curvature,
+        kept: Option<&KeptPass<T>>,
+        block: Block<T>,
+        product: &mut [T],
+    ) {
         let Self { pass, tangents, sums, .. } = self;
-        pass.score(params, block, Wanted::Products(curvature));
-        if curvature == Curvature::Hessian {
-            pass.backpropagate(params, block, pass.network.last(), Wanted::Products(curvature));
+        let mut kept = kept.map(|kept| kept.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (pass, is_current) = match kept.as_deref_mut() {
+            Some((pass, is_current)) => (pass, std::mem::replace(is_current, true)),
+            None => (pass, false),
+        };
+        if !is_current {
+            pass.score(params, block, Wanted::Products(curvature));
+            if curvature == Curvature::Hessian {
+                pass.backpropagate(params, block, pass.network.last(), Wanted::Products(curvature));
+            }
         }
         let motion = Motion { pass, block, params, direction, curvature };
         tangents.forward(motion);

@@ -1,5 +1,5 @@
 use crate::linalg::{add_scaled, dot, eigenpairs, norm, scale};
-use crate::{Matrix, Result};
+use crate::{Matrix, Quadrature, Result};
 
 /// A growing orthonormal basis in which a symmetric operator is tridiagonal.
 pub struct Lanczos {
@@ -70,6 +70,13 @@ impl Lanczos {
             _ => 0.0,
         };
         eigenpairs(Matrix::from_fn(self.products(), self.products(), entry).as_ref())
+    }
+
+    /// The distribution of the eigenvalues, as the starting vector sees it.
+    pub fn quadrature(&self) -> Result<Quadrature> {
+        let (nodes, vectors) = self.ritz_pairs()?;
+        let weights = vectors.row(0).iter().map(|entry| entry * entry).collect();
+        Ok(Quadrature { nodes, weights, is_exact: self.is_exhausted() && self.kept >= self.products() })
     }
 
     /// How far the operator takes such a vector out of the basis. An eigenvalue lies this near a Ritz value.

@@ -33,6 +33,10 @@ impl Variance {
         Some(Self { value: factor * squares / freedom as f64, freedom })
     }
 
+    fn half_width(self, miss: f64) -> Option<f64> {
+        Some(StudentsT::new(0.0, 1.0, self.freedom as f64).ok()?.inverse_cdf(1.0 - 0.5 * miss) * self.value.sqrt())
+    }
+
     /// With a second, independent source of error, and Welch and Satterthwaite's degrees of freedom.
     fn plus(self, other: Self) -> Self {
         let value = self.value + other.value;
@@ -62,8 +66,12 @@ pub fn paired_half_width<K: Ord>(pairs: &[Pair<K>], overlap: f64, comparisons: u
         let over_seeds = Variance::of(splits.values().next()?, 1.0 / pairs.len() as f64);
         over_rows.into_iter().chain(over_seeds).reduce(Variance::plus)?
     };
-    let distribution = StudentsT::new(0.0, 1.0, variance.freedom as f64).ok()?;
-    Some(distribution.inverse_cdf(1.0 - 0.5 * MISS / comparisons as f64) * variance.value.sqrt())
+    variance.half_width(MISS / comparisons as f64)
+}
+
+/// Half the width of Student's interval for the mean of independent `values`, which misses with the chance `miss`.
+pub fn half_width(values: &[f64], miss: f64) -> Option<f64> {
+    Variance::of(values, 1.0 / values.len() as f64)?.half_width(miss)
 }
 
 /// The standard error of the sum of independent `values`; 0 for fewer than two.

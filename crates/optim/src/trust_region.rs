@@ -12,14 +12,25 @@ const MOST_PRODUCTS: usize = 150;
 /// Newton's method in a trust region, solved within a Lanczos basis of exact Hessian products.
 /// Where the gradient vanishes it looks for negative curvature, and leaves along it.
 #[derive(Deserialize, JsonSchema)]
-pub struct TrustRegion {}
+#[serde(default)]
+pub struct TrustRegion {
+    /// The most that the first step may move the parameters, for data of unit RMS.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    pub radius: f64,
+}
+
+impl Default for TrustRegion {
+    fn default() -> Self {
+        Self { radius: 1.0 }
+    }
+}
 
 impl Optimizer for TrustRegion {
     fn memory(&self, model: &Description) -> f64 {
         Region::numbers(model)
     }
     fn start(&self, problem: &mut dyn Problem, _: &Iterate, seed: u64) -> Result<Box<dyn Stepper>> {
-        Ok(Box::new(Region::new(problem, seed)))
+        Ok(Box::new(Region { radius: self.radius, ..Region::new(problem, seed) }))
     }
 }
 

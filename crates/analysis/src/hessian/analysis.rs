@@ -7,9 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::spectrum::Curvature;
-use super::verdict::{Evidence, Verdict};
+use super::verdict::{Evidence, Judgement, is_stationary};
 use super::{saturation, spectrum};
 
+/// The operations that a whole spectrum may take by default: for any run, and where it can decide a verdict.
+const CHEAP_WORK: f64 = 2e10;
+const DECIDING_WORK: f64 = 2e11;
 const TRACE_PROBES: usize = 8;
 /// The matrices of its size that the dense method holds at once.
 const DENSE_COPIES: f64 = 6.0;
@@ -61,9 +64,10 @@ table! {
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Hessian {
-    /// Up to this many parameters the whole spectrum is computed; above it, the two ends by Lanczos.
+    /// Up to this many parameters the whole spectrum is computed; above it, the two ends by Lanczos. By default it is
+    /// computed where that takes about half a second, or at a nonlinear network's stationary point a few seconds.
     #[schemars(range(max = 20_000))]
-    dense_limit: usize,
+    dense_limit: Option<usize>,
     /// The Hessian products that Lanczos and the trace may use between them.
     #[schemars(range(min = 20))]
     products: usize,
@@ -71,16 +75,33 @@ pub struct Hessian {
 
 impl Default for Hessian {
     fn default() -> Self {
-        Self { dense_limit: 1200, products: 400 }
+        Self { dense_limit: None, products: 400 }
     }
 }
 
 impl Hessian {
-    /// Whether the whole spectrum is both wanted and within the machine's memory.
-    fn is_dense(&self, model: &Description) -> bool {
-        let bytes = memory::of_numbers(dense_numbers(model));
-        model.size() <= self.dense_limit && bytes <= 0.5 * memory::available()
+    /// Whether the whole spectrum is wanted on that many rows, at a point that `may_be_minimum`.
+    fn wants_dense(&self, model: &Description, rows: usize, may_be_minimum: bool) -> bool {
+        /// The operations of a Hessian product for each row and parameter, and of the eigenvalues for each cubed.
+        const PRODUCT: f64 = 12.0;
+        const EIGENVALUES: f64 = 2.0;
+        // A linear network's products see only the data's triangular factor, and closed forms give its verdict.
+        let is_factorised = model.is_linear() && model.objective.is_ridge();
+        let features = model.dense.as_ref().filter(|_| is_factorised).map_or(rows, |dense| 2 * dense.layers[0].inputs);
+        let size = model.size() as f64;
+        let work = size * size * (PRODUCT * rows.min(features) as f64 + EIGENVALUES * size);
+        let is_affordable = work <= if may_be_minimum && !is_factorised { DECIDING_WORK } else { CHEAP_WORK };
+        self.dense_limit.map_or(is_affordable || model.size() <= self.products, |limit| model.size() <= limit)
     }
+
+    /// The verdict alone.
+    pub(crate) fn judge(&self, run: &Trained) -> Result<Judgement> {
+        Ok(self.examine(run)?.1)
+    }
+}
+
+fn fits_in_memory(model: &Description) -> bool {
+    memory::of_numbers(dense_numbers(model)) <= 0.5 * memory::available()
 }
 
 fn dense_numbers(model: &Description) -> f64 {
@@ -94,7 +115,7 @@ impl Analysis for Hessian {
 
     fn memory(&self, model: &Description) -> f64 {
         let basis = (self.products as f64 * model.size() as f64).min(spectrum::MOST_BASIS_NUMBERS as f64);
-        if self.is_dense(model) { dense_numbers(model) } else { basis }
+        if self.wants_dense(model, 1, true) && fits_in_memory(model) { dense_numbers(model) } else { basis }
     }
 
     fn outputs(&self) -> &'static [Output] {
@@ -102,13 +123,22 @@ impl Analysis for Hessian {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
+        Ok(self.examine(run)?.0)
+    }
+}
+
+impl Hessian {
+    fn examine(&self, run: &Trained) -> Result<(Findings, Judgement)> {
         let (model, mut problem) = (run.description(), run.model.problem(run.data()));
         let at = Iterate::new(&mut *problem, run.params.clone());
         let units = model.units(run.data());
         // Rescaling keeps the eigenvalues' signs, so it is needed only where it would change what rounding hides.
         let rescaled = units.iter().any(|unit| !(0.5..=2.0).contains(unit));
         let mut findings = Findings::default();
-        let (raw, unit_free) = if self.is_dense(model) {
+        let slope = norm(&times(&at.gradient, &model.slope_units(run.data())));
+        let may_be_minimum = is_stationary(run.data(), at.value.objective, slope);
+        let wants_dense = self.wants_dense(model, run.data().rows(), may_be_minimum);
+        let (raw, unit_free) = if wants_dense && fits_in_memory(model) {
             let raw = Curvature::dense(&mut *problem, &at.params)?;
             let unit_free = rescaled.then(|| raw.rescaled(&units)).transpose()?;
             (raw, unit_free)
@@ -122,13 +152,14 @@ impl Analysis for Hessian {
         let evidence = Evidence {
             run,
             objective: at.value.objective,
-            slope: norm(&times(&at.gradient, &model.slope_units(run.data()))),
+            slope,
             curvature: unit_free.as_ref().unwrap_or(&raw),
             coordinates: if rescaled { &units } else { &ones },
             product_error: problem.hessian_error(),
             saturation: model.dense.as_ref().and_then(|dense| saturation::measure(run, dense)),
         };
-        let verdict = evidence.verdict()?;
+        let judgement = evidence.judgement()?;
+        let verdict = judgement.verdict;
 
         findings.set(VERDICT, verdict.name());
         findings.set(MIN, raw.least());
@@ -141,8 +172,7 @@ impl Analysis for Hessian {
         }
         report_spectrum(&raw, &mut findings);
         if let Some(dense) = model.dense.as_ref().filter(|dense| dense.is_linear() && model.autoassociative)
-            && verdict != Verdict::NotStationary
-            && (verdict == Verdict::GlobalMinimum || !evidence.is_lost_in_rounding())
+            && judgement.is_stationary
         {
             let spectrum = run.spectrum()?;
             let strengths = dense.mode_strengths(&run.params, spectrum.vectors.as_ref());
@@ -151,16 +181,9 @@ impl Analysis for Hessian {
             findings.set(HELD_EIGENVECTORS, format!("[{}]", numbers.join(",")));
             findings.set(HELD_FLOOR, lost.iter().fold(0.0, |sum, &mode| sum + 0.5 * spectrum.eigenvalues[mode]));
         }
-        if verdict == Verdict::Undetermined && evidence.is_lost_in_rounding() {
-            findings.note(
-                "a column's offset, units or outlier leaves the others below f64's rounding; use scale = \"standard\"",
-            );
-        }
-        if verdict == Verdict::Undetermined && model.dense.as_ref().is_some_and(|dense| dense.bypass.is_some()) {
-            findings.note("the symmetries that excuse null eigenvalues are not known for a bypass");
-        }
+        findings.notes.extend(judgement.note.clone());
         findings.notes.extend(run.objective_note());
-        if model.size() <= self.dense_limit && !self.is_dense(model) {
+        if wants_dense && !fits_in_memory(model) {
             findings.note("by Lanczos, since the whole Hessian does not fit in memory");
         }
         if evidence.product_error > f64::EPSILON {
@@ -169,7 +192,7 @@ impl Analysis for Hessian {
                 evidence.product_error
             ));
         }
-        Ok(findings)
+        Ok((findings, judgement))
     }
 }
 

@@ -9,12 +9,13 @@ use super::analysis::{VERDICT, eigenvalues};
 use super::verdict::Verdict;
 
 /// Outcomes in the order in which they are stacked, with their colours.
-const OUTCOMES: [(&str, &str); 9] = [
+const OUTCOMES: [(&str, &str); 10] = [
     (Verdict::GlobalMinimum.name(), "#117733"),
     (Verdict::Minimum.name(), "#44aa99"),
     (Verdict::Linearising.name(), "#88ccee"),
     (Verdict::Saddle.name(), "#cc6677"),
     (Verdict::Plateau.name(), "#aa4499"),
+    (Verdict::Collapsed.name(), "#332288"),
     (Verdict::Undetermined.name(), "#ddcc77"),
     (Verdict::NotStationary.name(), "#bbbbbb"),
     (Stop::Diverged.name(), "#882255"),

@@ -1,4 +1,4 @@
-use autoassoc_api::{Result, Trained};
+use autoassoc_api::{Result, Trained, TrainingData};
 use autoassoc_numerics::linalg::norm;
 use autoassoc_numerics::linear::least_objective;
 
@@ -6,6 +6,7 @@ use super::linearising::is_linearising;
 use super::saturation::Saturation;
 use super::spectrum::Curvature;
 use super::symmetry::explained_nulls;
+use crate::function;
 
 /// A point is stationary when its gradient, on data of unit RMS, is below this share of the gradient's scale.
 const STATIONARY: f64 = 1e-7;
@@ -26,6 +27,7 @@ const ROUNDING_MARGIN: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
+    Collapsed,
     Linearising,
     GlobalMinimum,
     Plateau,
@@ -38,6 +40,7 @@ pub enum Verdict {
 impl Verdict {
     pub const fn name(self) -> &'static str {
         match self {
+            Self::Collapsed => "collapsed",
             Self::Linearising => "linearising",
             Self::GlobalMinimum => "global_minimum",
             Self::Plateau => "plateau",
@@ -47,6 +50,20 @@ impl Verdict {
             Self::NotStationary => "not_stationary",
         }
     }
+}
+
+/// A verdict, with what it leaves open.
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// Why it is no more definite, and what would decide it; or what kind of point a collapsed network is at.
+    pub note: Option<String>,
+    /// Whether the point is one that further descent would not leave. A network that is linearising never is at one.
+    pub is_stationary: bool,
+}
+
+/// Whether a gradient of this norm, on data of unit RMS, is that of a stationary point with this objective.
+pub fn is_stationary(data: &TrainingData, objective: f64, slope: f64) -> bool {
+    slope.max(data.gradient_rounding()) <= STATIONARY * data.gradient_scale(objective)
 }
 
 /// What a verdict is made from, all free of the data's units.
@@ -63,7 +80,66 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    pub fn verdict(&self) -> Result<Verdict> {
+    pub fn judgement(&self) -> Result<Judgement> {
+        let point = self.kind_of_point()?;
+        let doubt = match point {
+            Verdict::NotStationary => Some(self.why_not_stationary()),
+            Verdict::Undetermined => Some(self.why_undetermined()),
+            _ => None,
+        };
+        let is_stationary = point == Verdict::GlobalMinimum || self.is_stationary() && point != Verdict::Linearising;
+        if !function::is_constant(self.run) {
+            return Ok(Judgement { verdict: point, note: doubt, is_stationary });
+        }
+        let doubt = doubt.map_or(String::new(), |doubt| format!(": {doubt}"));
+        let note = format!("the outputs do not depend on the input, and the point is `{}`{doubt}", point.name());
+        Ok(Judgement { verdict: Verdict::Collapsed, note: Some(note), is_stationary })
+    }
+
+    fn why_not_stationary(&self) -> String {
+        let share = self.slope / self.run.data().gradient_scale(self.objective);
+        let remedy = if self.run.description().has_kinks() {
+            "on a kink it need not vanish, so `basin` tells only what is left to gain"
+        } else {
+            "the analysis `basin` goes on to the nearby stationary point"
+        };
+        format!("the gradient is {share:.0e} of its scale, and stationary is {STATIONARY:.0e}; {remedy}")
+    }
+
+    fn why_undetermined(&self) -> String {
+        let (model, size) = (self.run.description(), self.run.params.len());
+        let data = self.run.data();
+        let is_bound_blurred = data.cost_rounding(self.objective) > MOST_ROUNDING * self.objective
+            && data.fine_energy() < MOST_ROUNDING * data.energy();
+        let probe = if model.objective.weight_decay > 0.0 {
+            "a restart from it with some `perturbation` shows whether it leads down"
+        } else {
+            "a little `weight_decay` would curve them"
+        };
+        match self.counts() {
+            _ if self.is_lost_in_rounding() || is_bound_blurred => {
+                "a column's offset, units or outlier leaves the others below f64's rounding; \
+                 use scale = \"standard\""
+                    .into()
+            }
+            None => format!("Lanczos cannot show that no eigenvalue is negative; set `dense_limit` to {size}"),
+            Some((_, 0)) => "the weakest curvature is too slight for the gradient that is left; \
+                             lower the `tolerance`, or add `weight_decay` if the weights are growing without end"
+                .into(),
+            Some((_, nulls)) if model.stack().is_err() => {
+                format!(
+                    "the symmetries that might excuse its {nulls} flat directions are not known for such a \
+                 model; {probe}"
+                )
+            }
+            Some((_, nulls)) => format!(
+                "second order cannot decide along some of its {nulls} flat directions; \
+             {probe}"
+            ),
+        }
+    }
+
+    fn kind_of_point(&self) -> Result<Verdict> {
         let is_stationary = self.is_stationary();
         if is_linearising(self.run, self.objective)? {
             return Ok(Verdict::Linearising);
@@ -105,8 +181,7 @@ impl Evidence<'_> {
     }
 
     fn is_stationary(&self) -> bool {
-        let data = self.run.data();
-        self.slope.max(data.gradient_rounding()) <= STATIONARY * data.gradient_scale(self.objective)
+        is_stationary(self.run.data(), self.objective, self.slope)
     }
 
     /// The size below which an eigenvalue cannot be told from 0.

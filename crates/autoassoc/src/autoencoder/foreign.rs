@@ -9,6 +9,8 @@ use serde_json::json;
 
 use super::file::scaler;
 use super::network::{Autoencoder, Member};
+use crate::Block;
+use crate::autoencoder::layer_order::Linear;
 
 /// What a file of bare weights does not say.
 #[derive(Clone, Default, PartialEq)]
@@ -21,6 +23,10 @@ pub struct Assumptions {
     pub output_activation: Option<String>,
     /// μ, if it was trained on ½‖Y − X‖² + ½μ Σ‖W‖²; by default 0.
     pub weight_decay: Option<f64>,
+    /// The same for the biases; by default `weight_decay` if that halves the gradient, and otherwise 0.
+    pub bias_decay: Option<f64>,
+    /// The layers' names from the input to the output, where their numbers and widths leave that in doubt.
+    pub layers: Vec<String>,
 }
 
 impl Assumptions {
@@ -33,58 +39,25 @@ impl Assumptions {
     }
 }
 
-/// Encoders before decoders, and `fc2` before `fc10`.
-fn natural_order(name: &str) -> (bool, Vec<(u64, String)>) {
-    let characters: Vec<char> = name.chars().collect();
-    let pieces = characters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_iter);
-    (
-        name.to_lowercase().contains("dec"),
-        pieces.map(|piece| piece.parse().map_or((0, piece), |number| (number, String::new()))).collect(),
-    )
-}
-
-/// Each layer's name, inputs and outputs, in the order in which they feed one another.
-fn chain(file: &TensorFile) -> Result<Vec<(String, usize, usize)>> {
-    let mut left = vec![];
-    for (name, (shape, _)) in file.tensors.iter().filter(|(name, _)| !name.starts_with("scaler.")) {
-        match (name.strip_suffix("weight"), &shape[..]) {
-            (Some(layer), &[outputs, inputs]) if inputs * outputs > 0 => left.push((layer.to_owned(), inputs, outputs)),
-            (None, [_])
-                if name
-                    .strip_suffix("bias")
-                    .is_some_and(|layer| file.tensors.contains_key(&format!("{layer}weight"))) => {}
-            _ => {
-                return Err(Error::input(format!(
-                    "`{name}` is not part of a Linear layer; only a stack of those can be read"
-                )));
-            }
-        }
-    }
-    left.sort_by_key(|(name, ..)| natural_order(name));
-    let mut chain: Vec<(String, usize, usize)> = vec![];
-    while let Some(next) =
-        left.iter().position(|(_, inputs, _)| chain.last().is_none_or(|(.., outputs)| outputs == inputs))
-    {
-        chain.push(left.remove(next));
-    }
-    match &chain[..] {
-        [first, .., last] if left.is_empty() && first.1 == last.2 => Ok(chain),
-        _ => Err(Error::input(
-            "its layers do not form a chain of at least two, from the features back to as many outputs",
-        )),
-    }
-}
-
-pub fn read(plugins: &Plugins, file: TensorFile, assumptions: &Assumptions) -> Result<Autoencoder> {
-    let chain = chain(&file)?;
+/// The network of these layers, in this order, with that decay on its biases.
+pub fn read(
+    plugins: &Plugins,
+    file: &TensorFile,
+    chain: &[Linear],
+    assumptions: &Assumptions,
+    bias_decay: f64,
+) -> Result<Autoencoder> {
     let activation = assumptions.activation.as_ref().ok_or_else(|| {
         Error::input("it does not say what its activation is; give --activation, which may be identity")
     })?;
-    let decay = Some(assumptions.weight_decay.unwrap_or(0.0)).filter(|decay| (0.0..f64::INFINITY).contains(decay));
-    let widths: Vec<usize> = chain[..chain.len() - 1].iter().map(|(.., outputs)| *outputs).collect();
+    let decay = assumptions.weight_decay.unwrap_or(0.0);
+    if ![decay, bias_decay].iter().all(|decay| (0.0..f64::INFINITY).contains(decay)) {
+        return Err(Error::input("--weight-decay and --bias-decay must be at least 0"));
+    }
+    let widths: Vec<usize> = chain[..chain.len() - 1].iter().map(|layer| layer.outputs).collect();
     let middle =
         (0..widths.len()).min_by_key(|&index| (widths[index], (2 * index + 1).abs_diff(widths.len()))).unwrap_or(0);
-    let biases = chain.iter().filter(|(layer, ..)| file.tensors.contains_key(&format!("{layer}bias"))).count();
+    let biases = chain.iter().filter(|layer| file.tensors.contains_key(&layer.tensor("bias"))).count();
     if biases != 0 && biases != chain.len() {
         return Err(Error::input(
             "some of its layers have biases and some do not; a model has them everywhere or nowhere",
@@ -100,20 +73,18 @@ pub fn read(plugins: &Plugins, file: TensorFile, assumptions: &Assumptions) -> R
         "output": assumptions.output_activation.as_deref().unwrap_or("identity"),
         "bias": biases > 0,
     });
-    let objective =
-        [("weight_decay".to_owned(), decay.ok_or_else(|| Error::input("--weight-decay must be at least 0"))?.into())]
-            .into_iter()
-            .collect();
-    let (architecture, features): (Choice, usize) =
-        (serde_json::from_value(architecture).map_err(Error::failure)?, chain[0].1);
+    let penalty = (biases > 0 && bias_decay > 0.0).then(|| json!({ "kind": "bias_decay", "strength": bias_decay }));
+    let objective = Block::new().set("weight_decay", decay).set("penalties", Vec::from_iter(penalty)).0;
+    let architecture: Choice = serde_json::from_value(architecture).map_err(Error::failure)?;
+    let features = chain[0].inputs;
     let model = build_model(plugins, &architecture, &objective, DataShape::table(features))?;
 
     let mut params = vec![];
-    for (layer, inputs, outputs) in &chain {
-        params.extend(file.entries(&format!("{layer}weight"), &[*outputs, *inputs])?);
-        params.extend(if biases > 0 { file.entries(&format!("{layer}bias"), &[*outputs])? } else { &[] });
+    for layer in chain {
+        params.extend(file.entries(&layer.tensor("weight"), &[layer.outputs, layer.inputs])?);
+        params.extend(if biases > 0 { file.entries(&layer.tensor("bias"), &[layer.outputs])? } else { &[] });
     }
-    let scaler = file.tensors.contains_key("scaler.offset").then(|| scaler(&file, "scaler", features)).transpose()?;
+    let scaler = file.tensors.contains_key("scaler.offset").then(|| scaler(file, "scaler", features)).transpose()?;
     let member = Member { name: None, params, scaler, target_scaler: None, threshold: None, calibration: vec![] };
     Ok(Autoencoder {
         model: Arc::new(model),

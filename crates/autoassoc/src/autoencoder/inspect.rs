@@ -1,11 +1,12 @@
 //! Every analysis, on a saved model and a data file.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Cell, Dataset, Error, Findings, Iterate, Matrix, Model, Request, Result, Source, Split, Trained, TrainingData, row,
-    runs,
+    Cell, Dataset, Error, Findings, Iterate, Matrix, Request, Result, Source, Split, Trained, TrainingData, row, runs,
 };
+use autoassoc_core::TensorFile;
 use autoassoc_data::read::Reader;
 use autoassoc_data::{DataSettings, File, Part};
 use autoassoc_numerics::linalg::norm;
@@ -13,7 +14,21 @@ use autoassoc_runner::Plugins;
 use serde_json::json;
 
 use super::columns::locate;
+use super::foreign::Assumptions;
+use super::layer_order::Linear;
 use super::network::{Autoencoder, Member};
+use super::{foreign, layer_order};
+
+/// What is known of a model file beyond its contents.
+#[derive(Clone, Default)]
+pub struct Inspect {
+    /// A scaling to fit to the rows; by default the model's own scaler, or none.
+    pub scale: Option<String>,
+    /// Which network of a bundle.
+    pub member: Option<String>,
+    /// For a file that autoassoc did not write.
+    pub assumptions: Assumptions,
+}
 
 /// What the analyses find in a model.
 pub struct Inspection {
@@ -21,30 +36,107 @@ pub struct Inspection {
     pub values: Vec<(String, Cell)>,
     /// What was read of the data, and what was left out.
     pub notes: Vec<String>,
+    /// What was concluded of a file that autoassoc did not write.
+    pub conclusions: Vec<String>,
 }
 
-impl Autoencoder {
-    /// Runs every analysis of `plugins` that needs no setting, with the rows of `file` as training rows.
-    ///
-    /// They are scaled by the model's own scaler, unless a `scale` is given to fit to them.
-    pub fn inspect(&self, plugins: &Plugins, file: File, scale: Option<&str>) -> Result<Inspection> {
-        inspect(plugins, self, file, scale)
+impl Inspect {
+    pub(crate) fn perform(&self, plugins: &Plugins, path: &Path, data: File) -> Result<Inspection> {
+        let (tensors, of_model) = (TensorFile::read(path)?, |error: Error| Error::input(error).within(path.display()));
+        if tensors.is_ours() {
+            let mut model = self
+                .assumptions
+                .refuse_any()
+                .and_then(|()| Autoencoder::from_file(plugins, &tensors))
+                .map_err(of_model)?;
+            if let Some(name) = &self.member {
+                model = model.member(name)?;
+            }
+            let dataset = load(&model, data)?;
+            let values = analyse(plugins, &self.trained(&model, &dataset)?)?;
+            return Ok(Inspection { values, notes: dataset.notes, conclusions: vec![] });
+        }
+        let layers = layer_order::layers(&tensors).map_err(of_model)?;
+        let dataset = data.load(&Request::default())?;
+        let (chain, dataset) = fit_together(&layers, dataset, &self.assumptions.layers).map_err(of_model)?;
+        let names: Vec<String> = chain.iter().map(|layer| format!("{} ({})", layer.name, layer.outputs)).collect();
+        let mut conclusions = vec![format!("layers: {} inputs → {}", chain[0].inputs, names.join(" → "))];
+        let with_bias_decay = |decay: f64| {
+            self.trained(
+                &foreign::read(plugins, &tensors, &chain, &self.assumptions, decay).map_err(of_model)?,
+                &dataset,
+            )
+        };
+        let mut run = with_bias_decay(self.assumptions.bias_decay.unwrap_or(0.0))?;
+        let decay = self.assumptions.weight_decay.filter(|&decay| decay > 0.0 && run.description().has_bias());
+        if let (Some(decay), None) = (decay, self.assumptions.bias_decay) {
+            let other = with_bias_decay(decay)?;
+            if 2.0 * norm(&evaluate(&other).gradient) < norm(&evaluate(&run).gradient) {
+                run = other;
+                conclusions.push(
+                    "the gradient shows that the biases were decayed too, \
+                 as by PyTorch's optimizers"
+                        .into(),
+                );
+            } else {
+                conclusions.push("the biases are taken as not decayed; if they were, give --bias-decay".into());
+            }
+        }
+        Ok(Inspection { values: analyse(plugins, &run)?, notes: dataset.notes, conclusions })
+    }
+
+    fn trained(&self, autoencoder: &Autoencoder, dataset: &Dataset) -> Result<Trained> {
+        let member = autoencoder.only()?;
+        Ok(Trained {
+            model: autoencoder.model.clone(),
+            params: member.params.clone(),
+            split: Arc::new(split(autoencoder, member, dataset, self.scale.as_deref())?),
+            seed: 0,
+            last_layer_solved: false,
+            regularisers: vec![],
+        })
     }
 }
 
-fn inspect(plugins: &Plugins, autoencoder: &Autoencoder, file: File, scale: Option<&str>) -> Result<Inspection> {
-    let member = autoencoder.only()?;
-    let dataset = load(autoencoder, file)?;
-    let split = Arc::new(split(autoencoder, member, &dataset, scale)?);
-    let run = Trained {
-        model: autoencoder.model.clone(),
-        params: member.params.clone(),
-        split,
-        seed: 0,
-        last_layer_solved: false,
-        regularisers: vec![],
-    };
-    let at = Iterate::new(&mut *autoencoder.model.reference_problem(run.data()), run.params.clone());
+fn evaluate(run: &Trained) -> Iterate {
+    Iterate::new(&mut *run.model.reference_problem(run.data()), run.params.clone())
+}
+
+/// The layers in the order that the data's width gives, and the data without its class column if they need that.
+fn fit_together(layers: &[Linear], mut dataset: Dataset, given: &[String]) -> Result<(Vec<Linear>, Dataset)> {
+    let width = dataset.feature_names.len();
+    if let Some(chain) = layer_order::order(layers, width, given)? {
+        return Ok((chain, dataset));
+    }
+    let is_label = |name: &String| ["label", "class", "target"].contains(&name.to_lowercase().as_str());
+    if let Some(label) = dataset.feature_names.iter().position(is_label)
+        && let Some(chain) = layer_order::order(layers, width - 1, given)?
+    {
+        let name = &dataset.feature_names[label];
+        dataset.notes.push(format!("not a feature after all: `{name}`, since the model has one input fewer"));
+        return Ok((chain, with_columns(dataset, &(0..width).filter(|&column| column != label).collect::<Vec<_>>())));
+    }
+    let shapes: Vec<String> = layers
+        .iter()
+        .map(|layer| {
+            format!(
+                "{} ({} → \
+     {})",
+                layer.name, layer.inputs, layer.outputs
+            )
+        })
+        .collect();
+    Err(Error::input(format!(
+        "its layers, {}, do not lead from {width} inputs back to as many{}. The data has {}; \
+         choose the features with --columns or --exclude",
+        shapes.join(", "),
+        if given.is_empty() { "" } else { " in the order of --layers" },
+        dataset.notes[0],
+    )))
+}
+
+fn analyse(plugins: &Plugins, run: &Trained) -> Result<Vec<(String, Cell)>> {
+    let at = evaluate(run);
     let basics = row![
         runs::ROWS => run.data().rows(),
         runs::FEATURES => run.data().inputs().ncols(),
@@ -60,7 +152,7 @@ fn inspect(plugins: &Plugins, autoencoder: &Autoencoder, file: File, scale: Opti
     for (kind, analysis) in
         analyses.filter(|(_, analysis)| !analysis.is_illustration() && !analysis.outputs().is_empty())
     {
-        let findings = analysis.analyse(&run).map_err(|error| error.within(format!("analysis `{kind}`")))?;
+        let findings = analysis.analyse(run).map_err(|error| error.within(format!("analysis `{kind}`")))?;
         values.extend(
             analysis.outputs().iter().map(|output| (output.name.to_owned(), findings.get(output.name).clone())),
         );
@@ -69,29 +161,11 @@ fn inspect(plugins: &Plugins, autoencoder: &Autoencoder, file: File, scale: Opti
             Some(findings.notes.join("; ")).filter(|note| !note.is_empty()).into(),
         ));
     }
-    Ok(Inspection { values, notes: dataset.notes })
+    Ok(values)
 }
 
 /// The file's features, in the model's order.
 fn load(autoencoder: &Autoencoder, mut file: File) -> Result<Dataset> {
-    if autoencoder.feature_names.is_empty() {
-        let inputs = autoencoder.inputs();
-        let mut dataset = file.load(&Request::default())?;
-        let label = dataset
-            .feature_names
-            .iter()
-            .find(|name| ["label", "class", "target"].contains(&name.to_lowercase().as_str()));
-        if let Some(label) = label.filter(|_| dataset.feature_names.len() == inputs + 1) {
-            let kept: Vec<usize> = (0..=inputs).filter(|&column| dataset.feature_names[column] != *label).collect();
-            dataset.notes.push(format!("not a feature after all: `{label}`, since the model has one input fewer"));
-            dataset = with_columns(dataset, &kept);
-        }
-        let fix = format!(
-            "the model has {inputs} inputs, and the data has {}; choose them with --columns or --exclude",
-            dataset.notes[0]
-        );
-        return if dataset.feature_names.len() == inputs { Ok(dataset) } else { Err(Error::input(fix)) };
-    }
     let wanted = [&autoencoder.feature_names[..], autoencoder.target_names.as_deref().unwrap_or_default()].concat();
     let reader = Reader::open(&file.path, &file.format)?;
     let names: Vec<String> =

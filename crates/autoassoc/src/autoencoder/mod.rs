@@ -4,13 +4,14 @@ mod apply;
 mod columns;
 mod decode;
 mod file;
-pub mod foreign;
+mod foreign;
 mod inspect;
+mod layer_order;
 mod network;
 mod rows;
 
 pub use apply::Counts;
 pub use foreign::Assumptions;
-pub use inspect::Inspection;
+pub use inspect::{Inspect, Inspection};
 pub use network::Autoencoder;
 pub use rows::Rows;

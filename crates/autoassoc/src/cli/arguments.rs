@@ -315,11 +315,18 @@ pub struct Foreign {
     /// μ, if it was trained on ½‖Y − X‖² + ½μ Σ‖W‖² [default: 0]
     #[arg(long, value_name = "MU")]
     weight_decay: Option<f64>,
+    /// The same for the biases [default: --weight-decay if that halves the gradient, otherwise 0]
+    #[arg(long, value_name = "MU")]
+    bias_decay: Option<f64>,
+    /// The layers from the input to the output, where their numbers and widths leave the order in doubt
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    layers: Vec<String>,
 }
 
 impl From<Foreign> for Assumptions {
-    fn from(Foreign { activation, bottleneck_activation, output_activation, weight_decay }: Foreign) -> Self {
-        Self { activation, bottleneck_activation, output_activation, weight_decay }
+    fn from(given: Foreign) -> Self {
+        let Foreign { activation, bottleneck_activation, output_activation, weight_decay, bias_decay, layers } = given;
+        Self { activation, bottleneck_activation, output_activation, weight_decay, bias_decay, layers }
     }
 }
 

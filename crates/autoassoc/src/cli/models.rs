@@ -48,15 +48,14 @@ pub fn decode(lab: &Lab, arguments: &arguments::Decode) -> Result<()> {
 }
 
 pub fn inspect(lab: &Lab, arguments: arguments::Inspect) -> Result<()> {
-    let mut model = lab.load_any(&arguments.model, &arguments.assumptions.into())?;
-    if let Some(name) = &arguments.member {
-        model = model.member(name)?;
-    }
     let file = arguments.columns.block().set("path", arguments.data.to_string_lossy());
     let file = serde_json::from_value(file.0.into()).map_err(Error::input)?;
-    let Inspection { values, notes } = model.inspect(&lab.plugins, file, arguments.scale.as_deref())?;
+    let request =
+        crate::Inspect { scale: arguments.scale, member: arguments.member, assumptions: arguments.assumptions.into() };
+    let Inspection { values, notes, conclusions } = lab.inspect(&arguments.model, file, &request)?;
     // On stderr, so that stdout is JSON and nothing else.
     notes.iter().for_each(|note| remark(&format!("read {}: {note}", arguments.data.display())));
+    conclusions.iter().for_each(|note| remark(&format!("read {}: {note}", arguments.model.display())));
     if arguments.json {
         let object: Settings = values.into_iter().map(|(name, cell)| (name, json!(cell))).collect();
         say(format!("{:#}", json!(object)));

@@ -42,6 +42,7 @@ pub fn run(lab: &Lab, arguments: &arguments::Run) -> Result<bool> {
     let (mut prepared, folder) = prepare(lab, &arguments.experiment)?;
     arguments.expect_plan.as_deref().map(|digest| prepared.plan.expect_digest(digest)).transpose()?;
     prepared.plan.skipped().iter().for_each(|skipped| tracing::info!("skipped {skipped}"));
+    prepared.plan.previews().iter().for_each(|preview| tracing::info!("{preview}"));
     prepared.max_failures = arguments.max_failures;
     let Some(shard) = arguments.shard else { return Ok(conclude(&lab.execute(&prepared, Some(&folder))?)) };
     let tally = lab.execute_shard(&prepared, &folder, shard)?;

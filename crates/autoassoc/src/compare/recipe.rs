@@ -19,13 +19,13 @@ pub enum Effort {
 const BATCH: usize = 128;
 const RATE: f64 = 0.012;
 /// The steps of a whole run for each training row, and the least for any.
-const STEPS_A_ROW: usize = 7;
+const STEPS_A_ROW: usize = 6;
 const LEAST_STEPS: usize = 1000;
 /// The most steps times weights of a whole run, on data of up to `MIDDLE_CELLS` training values.
 const WORK: f64 = 2e8;
 const MIDDLE_CELLS: f64 = 7e4;
 /// On more data, the work grows with this power of it.
-const GROWTH: f64 = 0.4;
+const GROWTH: f64 = 0.35;
 /// Fresh input noise and decoupled decay, from hardly any, for a clean surface, to much, for a few noisy rows.
 const REGULARISERS: [(f64, f64); 4] = [(0.0, 0.03), (0.3, 0.3), (0.12, 0.1), (0.5, 1.0)];
 
@@ -56,7 +56,7 @@ impl Recipe {
         let affordable = WORK * (cells / MIDDLE_CELLS).max(1.0).powf(GROWTH) / weights as f64;
         let steps = (STEPS_A_ROW * self.rows).min(affordable as usize).max(LEAST_STEPS);
         let steps = match self.effort {
-            Effort::Quick => steps / 3,
+            Effort::Quick => steps / 6,
             Effort::Normal => steps,
             Effort::Thorough => 2 * steps,
         };

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bad_input;
+mod basins;
 mod claims;
 mod comparing;
 mod engines;

@@ -256,3 +256,43 @@ fn an_output_never_replaces_a_link_and_keeps_a_private_file_private() {
     lab.ok("apply m rows.csv -o private.csv --force");
     assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn inspect_sees_decay_on_biases_and_names_what_it_cannot_take() {
+    let lab = Lab::new();
+    lab.write("iris.csv", csv(&dataset(json!("iris"))));
+    let runs = lab.run(
+        "dataset = { kind = 'iris' }\n\
+         model = { bottleneck = 2, weight_decay = 2, penalties = [{ kind = 'bias_decay', strength = 2 }] }",
+    );
+    lab.ok(&format!("export out --run {} -o ours", runs.get("run_id", 0)));
+    let save = |tensors: &TensorFile| {
+        let mut bytes = TensorFile { tensors: tensors.tensors.clone(), ..TensorFile::default() }.to_bytes();
+        // Without the format's key it is somebody else's file, and without the checksum's it is not damaged.
+        while let Some(at) = bytes.windows(10).position(|window| window == b"autoassoc_") {
+            bytes[at] = b'x';
+        }
+        lab.write("theirs", bytes);
+    };
+    let mut file = TensorFile::read(&lab.path("ours")).unwrap();
+    save(&file);
+    let inspect = |options: &str| lab.call(&format!("inspect theirs iris.csv --activation sigmoid --json {options}"));
+    let verdict = |options: &str| serde_json::from_str::<Value>(&inspect(options).stdout).unwrap()["verdict"].clone();
+    assert_eq!(
+        [
+            verdict("--weight-decay 2"),
+            verdict(
+                "--weight-decay 2 --bias-decay \
+     0"
+            )
+        ],
+        ["minimum", "not_stationary"]
+    );
+    assert_has(&inspect("--weight-decay 2").stderr, &["4 inputs → layers.0 (2) → layers.1 (4)", "decayed too"]);
+
+    file.tensors.insert("norm.running_mean".into(), (vec![2], vec![0.0; 2]));
+    save(&file);
+    assert_has(&inspect("").stderr, &["`norm` is a BatchNorm layer"]);
+    lab.write("theirs", b"PK\x03\x04 and the rest of an archive");
+    assert_has(&inspect("").stderr, &["torch.save", "save_file"]);
+}

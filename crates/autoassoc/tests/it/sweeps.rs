@@ -209,7 +209,7 @@ fn the_starting_file_runs_and_discovery_knows_every_plugin() {
     assert_has(&lab.refused("new first.toml"), &["exists"]);
     assert_has(&lab.ok("run first.toml --set seeds=2 --set optimizer.max_steps=5"), &["18 runs"]);
     assert_has(&lab.ok("plugins"), &["varpro", "japanese_vowels", "max_steps = 10000"]);
-    assert_has(&lab.ok("plugins hessian"), &["dense_limit = 1200", "gives verdict"]);
+    assert_has(&lab.ok("plugins hessian"), &["products = 400", "gives verdict"]);
     assert_has(&lab.ok("completions bash"), &["reproduce", "--shard"]);
     let schema: serde_json::Value = serde_json::from_str(&lab.ok("schema")).unwrap();
     assert!(schema["definitions"]["optimizer"]["properties"]["beta1"]["description"].is_string());

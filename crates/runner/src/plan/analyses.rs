@@ -37,11 +37,13 @@ pub fn analyses(
     experiment: &Experiment,
     plugins: &Plugins,
     holds_out: bool,
+    studies: &[PlannedStudy],
     identities: &mut Identities,
 ) -> Result<Vec<PlannedAnalysis>> {
-    let implied = if holds_out { &plugins.held_out_analyses[..] } else { &[] };
+    let mut implied = if holds_out { plugins.held_out_analyses.clone() } else { vec![] };
+    implied.extend(studies.iter().flat_map(|planned| planned.study.implied_analyses()).map(|kind| kind.to_string()));
     let mut planned = BTreeMap::new();
-    for variant in with_implied(experiment, "analysis", &experiment.analyses, implied) {
+    for variant in with_implied(experiment, "analysis", &experiment.analyses, &implied) {
         let analysis = plugins.analyses.build(&variant.choice).map_err(|error| variant.blame(error))?;
         let AnalysisSettings { in_curves, every_seed } = variant.common()?;
         let kind = &variant.choice.kind;

@@ -73,9 +73,9 @@ impl Plan {
         let Combinations { datasets, configurations, mut skipped } =
             mistakes.check(combiner.configurations(&mut identities)).unwrap_or_default();
         let holds_out = datasets.iter().any(|dataset| dataset.has_test() || dataset.has_validation());
-        let analyses = analyses::analyses(&experiment, plugins, holds_out, &mut identities);
-        let analyses = mistakes.check(analyses).unwrap_or_default();
         let studies = mistakes.check(analyses::studies(&experiment, plugins)).unwrap_or_default();
+        let analyses = analyses::analyses(&experiment, plugins, holds_out, &studies, &mut identities);
+        let analyses = mistakes.check(analyses).unwrap_or_default();
         mistakes.finish()?;
         let model_origin = experiment.origin("model");
         if configurations.is_empty() {
@@ -145,7 +145,10 @@ impl Plan {
         for configuration in &self.configurations {
             let dataset = &self.datasets[configuration.dataset];
             // Only whether there are such rows is known before a split is made.
+            let is_shared =
+                self.experiment.seeds.len() == 1 || dataset.settings.fixed_seed(&dataset.contents).is_some();
             let known = row![
+                runs::DATA_ID => is_shared.then(|| dataset.data_id(&Part::default())),
                 runs::LINEAR => configuration.model.description().is_linear(),
                 runs::VALIDATED => configuration.optimizer.training.monitoring.patience.is_some(),
                 runs::TEST_ROWS => dataset.has_test().then_some(1_usize),
@@ -248,9 +251,9 @@ fn list_runs(
             continue;
         }
         let dataset = &datasets[configuration.dataset];
-        let is_seeded = dataset.settings.depends_on_seed(&dataset.contents);
+        let fixed_seed = dataset.settings.fixed_seed(&dataset.contents);
         for &seed in &experiment.seeds {
-            let seed_of_split = if is_seeded { seed } else { 0 };
+            let seed_of_split = fixed_seed.unwrap_or(seed);
             let parts = match parts.entry((configuration.dataset, seed_of_split)) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => {
