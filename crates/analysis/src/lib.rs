@@ -25,6 +25,7 @@ mod shown;
 mod subspace;
 mod test_blocks;
 mod units;
+mod wording;
 
 pub use autoassociation::{Autoassociation, LimitsFigure};
 pub use basin::Basin;
@@ -33,7 +34,7 @@ pub use comparison::{AnswerFigure, Comparison, CostFigure, GainFigure, LinearSid
 pub use components::{Components, ModesFigure};
 pub use decoder_axes::{DecoderAxes, DecoderAxesFigure};
 pub use density::{Density, DensityFigure};
-pub use detection::{DetFigure, Detection, Identification, Ranking, RocFigure};
+pub use detection::{DetFigure, Detection, Ensemble, Identification, Ranking, RocFigure, ScoresFigure};
 pub use dynamics::Dynamics;
 pub use end_of_learning::{EndOfLearning, PhiFigure, ResidualFigure};
 pub use gradient_form::GradientForm;

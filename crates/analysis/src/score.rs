@@ -18,13 +18,31 @@ pub enum Score {
 impl Score {
     /// The score of each row of `inputs`, given their `outputs`.
     pub fn of(self, inputs: MatrixRef, outputs: MatrixRef) -> Vec<f64> {
-        let errors = outputs - inputs;
-        let score = |row: usize| match self {
-            Self::Squared => errors.row(row).squared_norm_l2(),
-            Self::Relative => errors.row(row).norm_max() / outputs.row(row).norm_max().max(f64::MIN_POSITIVE),
+        // Column by column, so that a row's sum has one order whatever rows are beside it.
+        let fold = |combine: fn(f64, f64, f64) -> f64| {
+            let mut totals = vec![0.0; inputs.nrows()];
+            for (inputs, outputs) in inputs.col_iter().zip(outputs.col_iter()) {
+                for ((total, &input), &output) in totals.iter_mut().zip(inputs.iter()).zip(outputs.iter()) {
+                    *total = combine(*total, input, output);
+                }
+            }
+            totals
+        };
+        let mut scores = match self {
+            Self::Squared => fold(|sum, input, output| sum + (output - input).powi(2)),
+            Self::Relative => {
+                let sizes = fold(|most, _, output| most.max(output.abs()));
+                let errors = fold(
+                    |most, input, output| {
+                        if output.is_nan() { f64::INFINITY } else { most.max((output - input).abs()) }
+                    },
+                );
+                errors.into_iter().zip(sizes).map(|(error, size)| error / size.max(f64::MIN_POSITIVE)).collect()
+            }
         };
         // `min` also turns the NaN of an overflow into the worst score, so that such a row is rejected.
-        (0..inputs.nrows()).map(|row| score(row).min(f64::MAX)).collect()
+        scores.iter_mut().for_each(|score| *score = score.min(f64::MAX));
+        scores
     }
 
     /// The score of each row under a model.

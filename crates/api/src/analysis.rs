@@ -1,5 +1,5 @@
 use crate::column::Assign;
-use crate::{Cell, Description, Output, Result, Table, TableSpec, Trained};
+use crate::{Cell, Description, Output, Result, Split, Table, TableSpec, Trained};
 
 /// What an analysis found in one run.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +51,11 @@ pub trait Analysis: Send + Sync {
 
     /// Measures a run. Where its theory does not cover the model, it gives null and a note, not an error.
     fn analyse(&self, run: &Trained) -> Result<Findings>;
+
+    /// Refuses, before any training, a split on which its settings cannot be met.
+    fn check(&self, _split: &Split, _is_validated: bool) -> Result<()> {
+        Ok(())
+    }
 
     /// Measures a run part of the way through training, for `curves`.
     fn sample(&self, run: &Trained) -> Result<Findings> {

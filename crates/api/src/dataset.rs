@@ -36,6 +36,10 @@ pub struct Dataset {
     pub has_test_file: bool,
     /// The rows' order in time, earliest first, if they have times.
     pub chronology: Option<Vec<usize>>,
+    /// The column that has those times.
+    pub time: Option<String>,
+    /// Whether a saved model fills a missing value too, and does not leave its row unscored.
+    pub fills_gaps: bool,
     /// Each row's number among its file's rows of data, from 1; empty if they are simply counted.
     pub row_numbers: Vec<usize>,
     /// The width in pixels, if each row is an image.
@@ -56,6 +60,8 @@ impl Dataset {
             given_split: None,
             has_test_file: false,
             chronology: None,
+            time: None,
+            fills_gaps: false,
             row_numbers: vec![],
             image_width: None,
             notes: vec![],
@@ -112,6 +118,9 @@ impl Dataset {
         let roles = (&self.label, &self.group, &self.given_split, &self.chronology, self.image_width);
         let text = serde_json::json!([self.feature_names, self.columns, roles]);
         hasher.update(text.to_string().as_bytes());
+        if self.fills_gaps {
+            hasher.update(b"fills gaps");
+        }
         for column in self.features.col_iter() {
             // Adding zero makes −0 and 0 the same.
             let bytes: Vec<u8> = column.iter().flat_map(|value| (value + 0.0).to_le_bytes()).collect();

@@ -140,7 +140,7 @@ table! {
         DATA_ID: String = super::DATA_ID.output();
         /// The row's number among its file's rows of data, from 1.
         ROW: i64 = identity("row");
-        /// `train`, `validation` or `test`.
+        /// `train`, `validation`, `calibration` or `test`.
         PART: String = data("part");
     }
 }

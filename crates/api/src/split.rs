@@ -1,35 +1,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::{Cell, Matrix, MatrixRef, TrainingData};
-
-/// The map x ↦ (x − offset) / spread, column by column.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Scaler {
-    /// What is subtracted.
-    pub offset: Vec<f64>,
-    /// What is divided by; never 0.
-    pub spread: Vec<f64>,
-}
-
-impl Scaler {
-    /// From original units to the network's.
-    pub fn apply(&self, rows: MatrixRef) -> Matrix {
-        Matrix::from_fn(rows.nrows(), rows.ncols(), |i, j| (rows[(i, j)] - self.offset[j]) / self.spread[j])
-    }
-
-    /// From the network's units to the original ones.
-    pub fn undo(&self, rows: MatrixRef) -> Matrix {
-        Matrix::from_fn(rows.nrows(), rows.ncols(), |i, j| rows[(i, j)] * self.spread[j] + self.offset[j])
-    }
-}
+use crate::{Cell, Matrix, MatrixRef, Preparation, Scaler, TrainingData};
 
 /// Scaled rows that are not trained on.
 #[derive(Clone)]
 pub struct HeldOut {
     /// The inputs; the `normal_rows` come first. A column to which training gave no unit is 0, as it was there.
     pub inputs: Matrix,
-    /// The inputs with such columns kept, where any row departs from training in one. See [`scored`](Self::scored).
+    /// The inputs with departures in such columns marked, where any row departs from training in one. See
+    /// [`scored`](Self::scored).
     pub departures: Option<Matrix>,
     /// The targets, unless they are the inputs.
     pub targets: Option<Matrix>,
@@ -113,12 +93,18 @@ pub struct Split {
     pub copies: usize,
     /// The class of each training row; empty without labels.
     pub train_labels: Vec<Cell>,
-    /// The rows that settings and thresholds are chosen on.
+    /// Each training row's number among its file's rows of data, from 1.
+    pub train_numbers: Vec<usize>,
+    /// The rows that settings are chosen on.
     pub validation: HeldOut,
+    /// The rows that thresholds are set on, and that decide nothing else. All count as normal.
+    pub calibration: HeldOut,
     /// The rows that play no part until the end.
     pub test: HeldOut,
     /// The inputs' scaler.
     pub scaler: Scaler,
+    /// What else was done to the inputs.
+    pub preparation: Preparation,
     /// The inputs' names.
     pub feature_names: Vec<String>,
     /// The targets' names and scaler, where they are other columns than the inputs.

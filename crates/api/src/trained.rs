@@ -15,6 +15,8 @@ pub struct Trained {
     pub split: Arc<Split>,
     /// The run's seed, for an analysis that draws random numbers.
     pub seed: u64,
+    /// Whether the validation rows had a say in which network this is, through `patience` or `[select]`.
+    pub is_validated: bool,
     /// Whether the optimizer solved for the output layer.
     pub last_layer_solved: bool,
     /// The optimizer's settings that shaped training and are no part of the objective, such as `noise`.

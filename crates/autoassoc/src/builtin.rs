@@ -99,6 +99,7 @@ pub fn plugins() -> Plugins {
     studies.add_built_in::<analysis::Line>("line");
     studies.add_built_in::<analysis::Dynamics>("dynamics");
     studies.add_built_in::<analysis::Identification>("identification");
+    studies.add_built_in::<analysis::Ensemble>("ensemble");
     studies.add_built_in::<analysis::Ranking>("ranking");
     studies.add_built_in::<analysis::Comparison>("comparison");
 
@@ -106,6 +107,7 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::AnswerFigure>("answer");
     figures.add_built_in::<analysis::GainFigure>("gain");
     figures.add_built_in::<analysis::CostFigure>("cost");
+    figures.add_built_in::<analysis::ScoresFigure>("scores");
     figures.add_built_in::<analysis::RocFigure>("roc");
     figures.add_built_in::<analysis::DetFigure>("det");
     figures.add_built_in::<analysis::ShownFigure>("show");

@@ -112,6 +112,7 @@ pub fn analysis(plugins: &Plugins, choice: &Choice) -> Result<()> {
             split: case.split,
             seed: 0,
             last_layer_solved: false,
+            is_validated: false,
             regularisers: vec![],
         };
         let check = || {

@@ -137,13 +137,13 @@ impl Lab {
         let files = tables.iter().map(|table| format!("{table}.parquet")).chain([Manifest::FILE.to_owned()]);
         let overwrite = self.overwrite_beside_data(folder).reading(files.map(|file| folder.join(file)));
         let store = runner::Store::read(folder)?;
-        Autoencoder::check_output(output, &overwrite)?;
+        crate::bundle::check_output(output, &overwrite)?;
         let id = store.find(run_id).map_err(|error| error.within(folder.display()))?;
         let model = Autoencoder::from_store(&self.plugins, &store, id)?;
         model.save_over(output, &overwrite).map(|()| model)
     }
 
-    /// Reads a model file of autoassoc's.
+    /// Reads an autoencoder's file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Autoencoder> {
         Autoencoder::load_with(&self.plugins, path.as_ref())
     }

@@ -11,23 +11,33 @@
 //! # Ok::<(), autoassoc::Error>(())
 //! ```
 //!
-//! A [`Lab`] runs a whole [`Experiment`] and gives its [`Results`] as polars frames, and [`Lab::compare`] asks whether
-//! nonlinearity helps on some data. A program with plugins of its own adds them to [`plugins`], and gives those to a
-//! `Lab`, or to [`main`] for the whole command line.
+//! A [`Lab`] runs a whole [`Experiment`] and gives its [`Results`] as polars frames. [`Lab::compare`] asks whether
+//! nonlinearity helps on some data, and [`Lab::detect`] makes a [`Detector`] of anomalies. A program with plugins of
+//! its own adds them to [`plugins`], and gives those to a `Lab`, or to [`main`] for the whole command line.
 
+mod apply;
 mod autoencoder;
 mod builtin;
+mod bundle;
+mod calibration;
 mod cli;
 mod compare;
 pub mod conformance;
+mod detect;
+mod detector;
 mod experiment;
 mod fit;
 mod lab;
 mod migration;
+mod question;
 mod reproduce;
 mod results;
+mod rows;
+mod saved;
 
+pub use apply::{Alarm, Counts};
 pub use autoassoc_analysis as analysis;
+pub use autoassoc_analysis::detection::Method;
 pub use autoassoc_api as api;
 pub use autoassoc_api::{Dataset, Error, Matrix, MatrixRef, Result};
 pub use autoassoc_core as models;
@@ -39,15 +49,20 @@ pub use autoassoc_optim as optim;
 pub use autoassoc_runner as runner;
 pub use autoassoc_runner::Plugins;
 pub use autoassoc_tables::Overwrite;
-pub use autoencoder::{Assumptions, Autoencoder, Counts, Inspect, Inspection, Rows};
+pub use autoencoder::{Assumptions, Autoencoder, Inspect, Inspection};
 pub use builtin::plugins;
 pub use cli::main;
-pub use compare::{Compare, Compared, Effort, PreparedComparison, SavedModel};
+pub use compare::{Compare, Compared, Effort, PreparedComparison};
+pub use detect::{Detect, Detected, PreparedDetection};
+pub use detector::Detector;
 pub use experiment::{Block, Experiment};
 pub use fit::{Params, params};
 pub use lab::{Lab, Prepared};
+pub use question::{Answered, SavedModel};
 pub use reproduce::{Reproduced, Reproduction};
 pub use results::Results;
+pub use rows::Rows;
+pub use saved::{Apply, Guarantee, Saved};
 pub use {polars, schemars, serde};
 
 #[cfg(doctest)]

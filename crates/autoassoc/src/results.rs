@@ -12,6 +12,9 @@ use polars::prelude::DataFrame;
 
 use crate::Autoencoder;
 
+/// The file in which `compare` and `detect` save the model of a single dataset.
+pub const MODEL: &str = "model.safetensors";
+
 /// An experiment's tables and answers, and the way to its models.
 pub struct Results {
     /// What was run, on what and by what, with the schema and the studies' answers.
@@ -102,6 +105,13 @@ impl Results {
             model.findings = self.tables.runs.row(run).map(|(name, cell)| (name.to_owned(), cell)).collect();
         }
         Ok(model)
+    }
+
+    /// The model that `compare` or `detect` saved in the folder, if the tables no longer have its run.
+    pub fn outdated_model(&self) -> Option<PathBuf> {
+        let path = self.folder.as_ref()?.join(MODEL);
+        let id: String = autoassoc_core::TensorFile::read(&path).ok()?.note("run_id").ok()??;
+        self.tables.run_of(&id.into()).is_none().then_some(path)
     }
 
     /// Where the report's page is, if there is a folder.

@@ -1,4 +1,6 @@
-use autoassoc_api::{Matrix, MatrixRef};
+use autoassoc_api::Result;
+use autoassoc_api::{Error, Matrix, MatrixRef};
+use autoassoc_numerics::linalg::row_blocks;
 
 /// Numbers with a row for each pattern: a [`Matrix`], a view of one, or arrays of one length.
 ///
@@ -36,4 +38,29 @@ impl<const COLUMNS: usize> Rows for Vec<[f64; COLUMNS]> {
     fn matrix(&self) -> MatrixRef<'_> {
         self[..].matrix()
     }
+}
+
+/// The rows, if they are finite and have that many columns, which the error calls `what`.
+pub fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -> Result<MatrixRef<'a>> {
+    let rows = rows.matrix();
+    if rows.ncols() != columns {
+        return Err(Error::input(format!("the model has {columns} {what}, and these rows have {}", rows.ncols())));
+    }
+    match (!rows.is_all_finite()).then(|| rows.row_iter().position(|row| !row.is_all_finite())).flatten() {
+        Some(row) => Err(Error::input(format!("the row at index {row} has a value that is missing or not finite"))),
+        None => Ok(rows),
+    }
+}
+
+/// What `map` makes of the rows, a block at a time, so that a layer's outputs are never held for all.
+pub fn by_blocks<'a>(
+    rows: MatrixRef<'a>,
+    columns: usize,
+    map: impl Fn(MatrixRef<'a>) -> Result<Matrix>,
+) -> Result<Matrix> {
+    let mut mapped = Matrix::zeros(rows.nrows(), columns);
+    for block in row_blocks(rows.nrows()) {
+        mapped.get_mut(block.clone(), ..).copy_from(map(rows.get(block, ..))?);
+    }
+    Ok(mapped)
 }

@@ -2,13 +2,13 @@ use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use autoassoc_api::{Description, Error, Result};
+use autoassoc_api::{Description, Error, Result, Scaler};
 use burn::tensor::{DType, TensorData};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::json;
 
-/// The version of the model file that this build writes, and the newest that it reads.
-pub const MODEL_FORMAT: u32 = 1;
+/// The newest version of the model file, which has detectors, and rows that need more than scaling.
+pub const MODEL_FORMAT: u32 = 2;
 
 const FORMAT_KEY: &str = "autoassoc_format";
 const CHECKSUM_KEY: &str = "autoassoc_checksum";
@@ -32,7 +32,8 @@ impl TensorFile {
         Self::from_bytes(&bytes).map_err(|cause| Error::reading(path, cause))
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    /// As [`read`](Self::read), from the file's bytes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let malformed = |cause| match other_format(bytes) {
             Some(format) => Error::input(format!(
                 "it is {format}, not safetensors; save a PyTorch model with \
@@ -91,10 +92,11 @@ impl TensorFile {
         self.metadata.contains_key(FORMAT_KEY)
     }
 
-    /// The file's bytes, with the format's version and a checksum. The same contents give the same bytes.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    /// The file's bytes, with a checksum and the oldest `format` that can hold it. The same contents give
+    /// the same bytes.
+    pub fn to_bytes(&self, format: u32) -> Vec<u8> {
         let mut metadata = self.metadata.clone();
-        metadata.insert(FORMAT_KEY.into(), MODEL_FORMAT.to_string());
+        metadata.insert(FORMAT_KEY.into(), format.to_string());
         metadata.insert(CHECKSUM_KEY.into(), checksum(&metadata, &self.tensors));
         // The library's writer puts the metadata in a random order.
         let (mut header, mut data) = (json!({ "__metadata__": metadata }), vec![]);
@@ -106,6 +108,46 @@ impl TensorFile {
         let mut header = header.to_string().into_bytes();
         header.resize(header.len().next_multiple_of(size_of::<f64>()), b' ');
         [&(header.len() as u64).to_le_bytes()[..], &header, &data].concat()
+    }
+
+    /// The metadata under that key, which is JSON; `None` if there is none.
+    pub fn note<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let parsed = self.metadata.get(key).map(|text| serde_json::from_str(text));
+        parsed.transpose().map_err(|cause| Error::input(format!("its metadata `{key}` is damaged: {cause}")))
+    }
+
+    /// As [`note`](Self::note), for one that must be there.
+    pub fn required_note<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<T> {
+        self.note(key)?.ok_or_else(|| Error::input(format!("its metadata has no `{key}`")))
+    }
+
+    /// Adds each entry of a JSON object that is not null to the metadata.
+    pub fn insert_notes(&mut self, notes: &serde_json::Value) {
+        let notes = notes.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        self.metadata.extend(notes.map(|(key, value)| (key.clone(), value.to_string())));
+    }
+
+    /// Adds a vector, unless it is empty.
+    pub fn insert_vector(&mut self, name: &str, values: &[f64]) {
+        self.tensors.extend((!values.is_empty()).then(|| (name.to_owned(), (vec![values.len()], values.to_vec()))));
+    }
+
+    /// The entries of that tensor; none if it is not there.
+    pub fn vector(&self, name: &str) -> Vec<f64> {
+        self.tensors.get(name).map_or(vec![], |(_, values)| values.clone())
+    }
+
+    /// Adds a scaler as `NAME.offset` and `NAME.spread`.
+    pub fn insert_scaler(&mut self, name: &str, scaler: &Scaler) {
+        self.insert_vector(&format!("{name}.offset"), &scaler.offset);
+        self.insert_vector(&format!("{name}.spread"), &scaler.spread);
+    }
+
+    /// The scaler of that name, for that many columns.
+    pub fn scaler(&self, name: &str, width: usize) -> Result<Scaler> {
+        let part = |part: &str| self.entries(&format!("{name}.{part}"), &[width]).map(<[f64]>::to_vec);
+        let scaler = Scaler { offset: part("offset")?, spread: part("spread")? };
+        if scaler.spread.contains(&0.0) { Err(Error::input(format!("`{name}.spread` has a zero"))) } else { Ok(scaler) }
     }
 
     /// The entries of a tensor that must have the given shape.
@@ -174,8 +216,8 @@ mod tests {
         file.tensors.insert("layers.0.weight".into(), (vec![1, 2], vec![0.5, -3.0]));
         file.tensors.insert("layers.0.bias".into(), (vec![1], vec![0.0]));
         file.metadata.insert("threshold".into(), "1.25".into());
-        let bytes = file.to_bytes();
-        assert_eq!(TensorFile::from_bytes(&bytes).unwrap().to_bytes(), bytes);
+        let bytes = file.to_bytes(1);
+        assert_eq!(TensorFile::from_bytes(&bytes).unwrap().to_bytes(1), bytes);
         for bit in 0..8 * bytes.len() {
             let mut damaged = bytes.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);

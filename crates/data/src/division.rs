@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use autoassoc_api::{Cell, Dataset, Error, HeldOut, Matrix, Result, Rivals, Split, TrainingData, random};
+use autoassoc_api::{
+    Cell, Dataset, Error, HeldOut, Matrix, Preparation, Result, Rivals, Split, TrainingData, Window, random,
+};
 
 use crate::partition::Rows;
 use crate::read::admit;
@@ -39,6 +41,7 @@ pub struct Division {
     members: BTreeMap<Option<String>, usize>,
     train: Vec<Vec<usize>>,
     validation: Arc<Vec<HeldOut>>,
+    calibration: Vec<HeldOut>,
     test: Arc<Vec<HeldOut>>,
     /// Whether each member's anomalies are the other members' rows.
     has_rivals: bool,
@@ -57,7 +60,10 @@ impl Division {
         places.values_mut().zip(0..).for_each(|(place, position)| *place = position);
         let by_member = |rows: Vec<usize>| {
             let mut lists = vec![vec![]; places.len()];
-            rows.into_iter().for_each(|row| lists[places[&members.map(|members| &members[row])]].push(row));
+            inputs
+                .usable(rows)
+                .into_iter()
+                .for_each(|row| lists[places[&members.map(|members| &members[row])]].push(row));
             lists
         };
         let held_out = |rows: Vec<usize>| {
@@ -66,7 +72,7 @@ impl Division {
             let rows = [&normal[..], &anomalies].concat();
             let take = |fitted: &Fitted| {
                 let mut scaled = fitted.take(dataset.features.as_ref(), &rows);
-                (fitted.clear_unitless(&mut scaled), scaled)
+                (fitted.preparation.clear_constant(&fitted.scaler, &mut scaled), scaled)
             };
             let (departures, scaled) = take(&inputs);
             HeldOut {
@@ -80,8 +86,11 @@ impl Division {
                 rivals: None,
             }
         };
+        // Where anomalies are left among the calibration rows, nobody is meant to know which they are.
+        let all_normal = |rows: HeldOut| HeldOut { normal_rows: rows.inputs.nrows(), ..rows };
         Self {
             train: by_member(rows.train),
+            calibration: by_member(rows.calibration).into_iter().map(held_out).map(all_normal).collect(),
             validation: Arc::new(by_member(rows.validation).into_iter().map(held_out).collect()),
             test: Arc::new(by_member(rows.test).into_iter().map(held_out).collect()),
             has_rivals: members.is_some() && is_normal.is_none(),
@@ -97,10 +106,11 @@ impl Division {
         let place = self.members.get(&member.map(str::to_owned)).copied();
         let Some(own) = place.filter(|&own| !self.train[own].is_empty()) else {
             let whose = member.map_or(String::new(), |member| format!(" for `{member}`"));
-            return Err(Error::input(format!("no rows are left to train on{whose}; hold out fewer")));
+            let shorten = if self.inputs.preparation.window.is_some() { ", or shorten the `window`" } else { "" };
+            return Err(Error::input(format!("no rows are left to train on{whose}; hold out fewer{shorten}")));
         };
         let copies = self.corruption.map_or(1, |corruption| corruption.copies);
-        admit(self.train[own].len().saturating_mul(copies), self.inputs.columns.len())?;
+        admit(self.train[own].len().saturating_mul(copies), self.inputs.scaler.offset.len())?;
         let train = self.train[own].repeat(copies);
         let held_out = |members: &Arc<Vec<HeldOut>>| HeldOut {
             rivals: self.has_rivals.then(|| Rivals { members: members.clone(), own }),
@@ -113,12 +123,25 @@ impl Division {
             train: Arc::new(self.training_data(dataset, &train)?),
             copies,
             train_labels: dataset.labels().map_or(vec![], labels),
+            train_numbers: train.iter().map(|&row| dataset.row_number(row)).collect(),
             validation: held_out(&self.validation),
+            calibration: self.calibration[own].clone(),
             test: held_out(&self.test),
-            feature_names: names(&self.inputs),
+            feature_names: self
+                .inputs
+                .preparation
+                .window
+                .as_ref()
+                .map_or_else(|| names(&self.inputs), Window::input_names),
+            preparation: Preparation {
+                fills: dataset.fills_gaps.then(|| self.inputs.means.clone()),
+                ..self.inputs.preparation.clone()
+            },
             target_columns: self.targets.as_ref().map(|fitted| (names(fitted), fitted.scaler.clone())),
             scaler: self.inputs.scaler.clone(),
-            image_width: dataset.image_width.filter(|_| self.targets.is_none()),
+            image_width: dataset
+                .image_width
+                .filter(|_| self.targets.is_none() && self.inputs.preparation.window.is_none()),
         })
     }
 

@@ -77,6 +77,7 @@ impl Source for File {
         }
         let test_file = Self {
             path: test_path.clone(),
+            test_path: None,
             label_path: self.test_label_path.clone(),
             columns: Some(dataset.feature_names.clone()),
             exclude: vec![],
@@ -95,7 +96,14 @@ impl File {
 
     fn read(&self, request: &Request) -> Result<Dataset> {
         let reader = Reader::open(&self.path, &self.format)?;
-        self.interpret(reader, request).map_err(|error| error.within(self.path.display()))
+        // Rows to train a detector on often have no labels, where the rows that judge it do.
+        let lacks_label = self.label.as_ref().is_some_and(|label| reader.position("label", label).is_err());
+        let unlabelled = (lacks_label && self.test_path.is_some()).then(|| Self { label: None, ..self.clone() });
+        unlabelled
+            .as_ref()
+            .unwrap_or(self)
+            .interpret(reader, request)
+            .map_err(|error| error.within(self.path.display()))
     }
 
     /// The dataset in a reader that is already open on the file.
@@ -127,6 +135,8 @@ impl File {
             columns,
             label,
             chronology,
+            time: roles.time.map(|index| sheet.columns[index].name.clone()),
+            fills_gaps: self.missing == Missing::Fill,
             row_numbers,
             image_width,
             notes,

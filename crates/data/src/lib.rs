@@ -10,6 +10,7 @@ pub mod read;
 mod scale;
 mod split;
 mod test_rows;
+mod windows;
 
 pub use division::Division;
 pub use file::{File, Missing};

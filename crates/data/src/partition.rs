@@ -10,23 +10,31 @@ use rand::seq::SliceRandom;
 pub type Unit = Vec<usize>;
 
 /// The rows of each role, in the dataset's order.
+#[derive(Clone)]
 pub struct Rows {
     /// Those to train on, counted from 0.
     pub train: Vec<usize>,
     /// Those to choose by.
     pub validation: Vec<usize>,
+    /// Those to set thresholds by.
+    pub calibration: Vec<usize>,
     /// Those to judge by.
     pub test: Vec<usize>,
 }
 
 impl Rows {
-    pub(crate) fn of_units(train: Vec<Unit>, validation: Vec<Unit>, test: Vec<Unit>) -> Self {
+    pub(crate) fn of_units(train: Vec<Unit>, validation: Vec<Unit>, calibration: Vec<Unit>, test: Vec<Unit>) -> Self {
         let sorted = |units: Vec<Unit>| {
             let mut rows: Vec<usize> = units.into_iter().flatten().collect();
             rows.sort_unstable();
             rows
         };
-        Self { train: sorted(train), validation: sorted(validation), test: sorted(test) }
+        Self {
+            train: sorted(train),
+            validation: sorted(validation),
+            calibration: sorted(calibration),
+            test: sorted(test),
+        }
     }
 
     /// Refuses a group that has rows in two roles.
@@ -70,8 +78,14 @@ impl Rows {
         Err(Error::setting("split", format!("{cause}; {fix}")))
     }
 
-    fn by_role(&self) -> [(&'static str, &[usize]); 3] {
-        [("training", &self.train), ("validation", &self.validation), ("test", &self.test)]
+    /// Each role's name and rows, in their order in time.
+    pub fn by_role(&self) -> [(&'static str, &[usize]); 4] {
+        [
+            ("train", &self.train),
+            ("validation", &self.validation),
+            ("calibration", &self.calibration),
+            ("test", &self.test),
+        ]
     }
 }
 
@@ -113,6 +127,28 @@ impl Dealing<'_> {
         }))
     }
 
+    /// Holds out the `share` of the normal units for testing, with every anomalous one.
+    ///
+    /// In time, where a normal stretch comes first, nothing from the first anomaly on is kept.
+    pub fn hold_out_anomalies(
+        self,
+        units: Vec<Unit>,
+        is_normal: &[bool],
+        share: f64,
+    ) -> Result<(Vec<Unit>, Vec<Unit>)> {
+        /// An opening stretch with less than this share of the normal units is too short to learn from.
+        const LEAST_STRETCH: f64 = 0.25;
+        let is_sound = |unit: &Unit| unit.iter().all(|&row| is_normal[row]);
+        let stretch = units.iter().take_while(|unit| is_sound(unit)).count();
+        let (normal, anomalous): (Vec<Unit>, Vec<Unit>) = units.into_iter().partition(is_sound);
+        let mut count = count_of(share, normal.len());
+        if matches!(self, Self::Chronological) && stretch as f64 >= LEAST_STRETCH * normal.len() as f64 {
+            count = count.max(normal.len() - stretch);
+        }
+        let (kept, test) = self.hold_out(normal, count, "test_fraction")?;
+        Ok((kept, [test, anomalous].concat()))
+    }
+
     /// The training and validation units of one of `folds` folds. In time, each fold validates on what
     /// follows its training.
     pub fn fold(self, mut units: Vec<Unit>, fold: usize, folds: usize) -> Result<(Vec<Unit>, Vec<Unit>)> {
@@ -136,6 +172,11 @@ impl Dealing<'_> {
             units.sort_by_key(|unit| strata.map(|strata| &strata[unit[0]]));
         }
     }
+}
+
+/// A share of the `total`, and at least one unless the share is 0.
+pub fn count_of(share: f64, total: usize) -> usize {
+    if share > 0.0 { ((share * total as f64).round() as usize).max(1) } else { 0 }
 }
 
 fn divide(units: Vec<Unit>, is_held_out: impl Fn(usize) -> bool) -> (Vec<Unit>, Vec<Unit>) {

@@ -1,7 +1,9 @@
-use autoassoc_api::{Matrix, MatrixRef, Scaler};
+use autoassoc_api::{Matrix, MatrixRef, Preparation, Scaler, Window};
 use autoassoc_numerics::linalg::norm;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::windows::Windows;
 
 /// How the columns are scaled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -81,10 +83,11 @@ impl Scale {
 pub struct Fitted {
     pub columns: Vec<usize>,
     /// What stands in for a missing value.
-    means: Vec<f64>,
-    /// The places of the columns that are constant in training, under a scaling that gives each column its own unit.
-    unitless: Vec<usize>,
+    pub means: Vec<f64>,
+    /// With windows, it and the preparation are for all of a window's inputs.
     pub scaler: Scaler,
+    pub preparation: Preparation,
+    windows: Option<Windows>,
 }
 
 impl Fitted {
@@ -100,25 +103,44 @@ impl Fitted {
 
         let means = statistics.iter().map(|column| column.mean).collect();
         let is_by_column = matches!(scale, Scale::Standard | Scale::Minmax);
-        let unitless = (0..columns.len()).filter(|&place| is_by_column && statistics[place].is_constant()).collect();
-        Ok(Self { columns, means, unitless, scaler: scale.fit(&statistics) })
+        let constant: Vec<usize> =
+            (0..columns.len()).filter(|&place| is_by_column && statistics[place].is_constant()).collect();
+        let departure = if constant.is_empty() { 0.0 } else { (rows.len() as f64).sqrt() };
+        let preparation = Preparation { constant, departure, ..Preparation::default() };
+        Ok(Self { columns, means, scaler: scale.fit(&statistics), preparation, windows: None })
     }
 
-    /// Zeroes the columns of scaled `rows` that have no unit, and returns the rows as they were if that changes them.
-    pub fn clear_unitless(&self, rows: &mut Matrix) -> Option<Matrix> {
-        let before = self.unitless.iter().any(|&place| rows.col(place).norm_max() > 0.0).then(|| rows.clone());
-        self.unitless.iter().for_each(|&place| rows.col_mut(place).fill(0.0));
-        before
+    /// The same for inputs that are each made of a window of rows.
+    pub fn windowed(mut self, windows: Windows, window: Window) -> Self {
+        let (width, constant) = (self.columns.len(), &self.preparation.constant);
+        let shifted = (0..windows.length).flat_map(|step| constant.iter().map(move |place| step * width + place));
+        self.preparation = Preparation { constant: shifted.collect(), window: Some(window), ..self.preparation };
+        let Scaler { offset, spread } = self.scaler;
+        let scaler = Scaler { offset: offset.repeat(windows.length), spread: spread.repeat(windows.length) };
+        Self { scaler, windows: Some(windows), ..self }
+    }
+
+    /// Those of the rows that give an input: all, or those at which a window ends.
+    pub fn usable(&self, mut rows: Vec<usize>) -> Vec<usize> {
+        rows.retain(|&row| self.windows.as_ref().is_none_or(|windows| windows.ends_at(row)));
+        rows
     }
 
     /// The given rows of the `features` that it was fitted to, filled and scaled.
     pub fn take(&self, features: MatrixRef, rows: &[usize]) -> Matrix {
-        let mut scaled = Matrix::zeros(rows.len(), self.columns.len());
-        for (place, &column) in self.columns.iter().enumerate() {
-            let (entries, values) = (features.col(column), scaled.col_as_slice_mut(place));
-            values.iter_mut().zip(rows).for_each(|(value, &row)| *value = entries[row]);
-            let (mean, offset, spread) = (self.means[place], self.scaler.offset[place], self.scaler.spread[place]);
-            values.iter_mut().for_each(|value| *value = (if value.is_nan() { mean } else { *value } - offset) / spread);
+        let (mut scaled, mut rows) = (Matrix::zeros(rows.len(), self.scaler.offset.len()), rows.to_vec());
+        for first in (0..scaled.ncols()).step_by(self.columns.len()).rev() {
+            for (place, &column) in self.columns.iter().enumerate() {
+                let (entries, values) = (features.col(column), scaled.col_as_slice_mut(first + place));
+                values.iter_mut().zip(&rows).for_each(|(value, &row)| *value = entries[row]);
+                let (mean, offset, spread) = (self.means[place], self.scaler.offset[place], self.scaler.spread[place]);
+                values
+                    .iter_mut()
+                    .for_each(|value| *value = (if value.is_nan() { mean } else { *value } - offset) / spread);
+            }
+            if let Some(windows) = &self.windows {
+                rows = windows.earlier(&rows);
+            }
         }
         scaled
     }

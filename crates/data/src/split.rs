@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use autoassoc_api::{Dataset, Error, Gather, Request, Result, Split, unknown};
+use autoassoc_api::{Dataset, Error, Gather, Request, Result, Split, Window, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::division::{Corruption, Division, Roles};
-use crate::partition::{Dealing, Rows, units};
+use crate::partition::{Dealing, Rows, count_of, units};
 use crate::scale::{Fitted, Scale};
+use crate::test_rows::UNLABELLED;
+use crate::windows::Windows;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,13 +33,18 @@ pub struct DataSettings {
     /// The share of the rows that is held out for testing.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     test_fraction: f64,
-    /// The share of the rows that is held out for choosing settings and thresholds.
+    /// The share of the rows that is held out for choosing settings.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     validation_fraction: f64,
+    /// The share of the rows that is held out for setting thresholds. Without any, validation rows serve, unless they
+    /// chose the network.
+    #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
+    calibration_fraction: f64,
     /// Cross-validates instead: a run for each of this many folds of the rows that are not for testing.
     #[schemars(range(min = 2, max = 1000))]
     folds: Option<usize>,
-    /// `auto` is `given` with a `split_column` or a `test_path`, `chronological` with a time column, `stratified`
+    /// `auto` is `given` with a `split_column` or a `test_path`, `chronological` with a time column or a
+    /// `window`, `stratified`
     /// with `normal` or `model_per`, and otherwise `random`.
     split: Method,
     /// Deals the rows, and draws any `corruption`, by this for every seed, so that seeds are restarts on one split.
@@ -59,6 +66,12 @@ pub struct DataSettings {
     normal: Option<String>,
     /// Leaves the anomalies among the training rows.
     contaminated: bool,
+    /// Tests on every anomaly, and deals out the normal rows alone. In time, training ends before the first anomaly.
+    test_anomalies: bool,
+    /// Makes each input of this many consecutive rows of one group and one side of the split. It has the
+    /// last one's label.
+    #[schemars(range(min = 1, max = 10_000))]
+    window: usize,
     /// Features that are the targets, and no inputs. By default the inputs are the targets.
     targets: Vec<String>,
     /// Denoising: the deviation of normal noise on the scaled training inputs, whose targets stay clean.
@@ -75,6 +88,9 @@ impl Default for DataSettings {
             scale: Scale::Standard,
             test_fraction: 0.0,
             validation_fraction: 0.0,
+            calibration_fraction: 0.0,
+            test_anomalies: false,
+            window: 1,
             folds: None,
             split: Method::Auto,
             split_seed: None,
@@ -120,7 +136,8 @@ impl DataSettings {
     pub fn fixed_seed(&self, dataset: &Dataset) -> Option<u64> {
         let method = self.method(dataset);
         let draws_test = self.test_fraction > 0.0 && method != Method::Given;
-        let draws_rows = draws_test || self.validation_fraction > 0.0 || self.folds.is_some();
+        let draws_rows =
+            draws_test || self.validation_fraction + self.calibration_fraction > 0.0 || self.folds.is_some();
         if draws_rows && !self.is_chronological(dataset) || self.corruption > 0.0 { self.split_seed } else { Some(0) }
     }
 
@@ -138,13 +155,19 @@ impl DataSettings {
     /// The number of inputs, and of targets unless they are the inputs.
     pub fn widths(&self, dataset: &Dataset) -> Result<(usize, Option<usize>)> {
         let (inputs, targets) = self.feature_columns(dataset)?;
-        let clean = (self.corruption > 0.0).then_some(inputs.len());
-        Ok((inputs.len(), Some(targets.len()).filter(|&count| count > 0).or(clean)))
+        let inputs = self.window * inputs.len();
+        let clean = (self.corruption > 0.0).then_some(inputs);
+        Ok((inputs, Some(targets.len()).filter(|&count| count > 0).or(clean)))
     }
 
     /// Whether any rows are held out for validation.
     pub fn has_validation(&self, dataset: &Dataset) -> bool {
         self.validation_fraction > 0.0 || self.folds.is_some() || self.is_marked(dataset, Marked::Validation)
+    }
+
+    /// Whether any rows are held out, for whatever purpose.
+    pub fn holds_out(&self, dataset: &Dataset) -> bool {
+        self.calibration_fraction > 0.0 || self.has_validation(dataset) || self.has_test(dataset)
     }
 
     /// Whether any rows are held out for testing.
@@ -197,7 +220,7 @@ impl DataSettings {
         };
         let corruption = Corruption { deviation: self.corruption, copies: self.corrupted_copies, seed: part.seed };
         let roles = Roles {
-            inputs: fit(inputs)?,
+            inputs: self.windowed(fit(inputs)?, dataset, &rows)?,
             targets: (!targets.is_empty()).then(|| fit(targets)).transpose()?,
             members: self.members(dataset)?,
             cases: self.cases(dataset)?,
@@ -214,6 +237,7 @@ impl DataSettings {
         let mut rows = self.rows(dataset, part)?;
         if let Some(is_normal) = self.normal_rows(dataset)?.filter(|_| !self.contaminated) {
             rows.train.retain(|&row| is_normal[row]);
+            rows.calibration.retain(|&row| is_normal[row]);
         }
         Ok(rows)
     }
@@ -223,10 +247,35 @@ impl DataSettings {
         role(dataset, "model_per", self.model_per.as_ref())
     }
 
+    fn windowed(&self, inputs: Fitted, dataset: &Dataset, rows: &Rows) -> Result<Fitted> {
+        if self.window == 1 {
+            return Ok(inputs);
+        }
+        let groups = self.groups(dataset)?;
+        if !self.targets.is_empty() {
+            return Err(Error::setting("window", "a `window` needs the inputs as targets"));
+        }
+        if groups.is_none() && !self.is_chronological(dataset) {
+            let fix = "rows that are drawn at random leave no consecutive ones for a `window`; remove `split`, \
+             or give a `group`";
+            return Err(Error::setting("window", fix));
+        }
+        let series: Vec<&[String]> = groups.into_iter().chain(self.members(dataset)?).collect();
+        let window = Window {
+            length: self.window,
+            columns: inputs.columns.iter().map(|&column| dataset.feature_names[column].clone()).collect(),
+            group: self.group_column(dataset).cloned(),
+            time: dataset.time.clone(),
+        };
+        Ok(inputs.windowed(Windows::new(self.window, dataset, rows, &series), window))
+    }
+
     fn method(&self, dataset: &Dataset) -> Method {
         match self.split {
             Method::Auto if self.split_column.is_some() || dataset.has_test_file => Method::Given,
-            Method::Auto if dataset.chronology.is_some() => Method::Chronological,
+            // They then say how the other rows are dealt.
+            Method::Random | Method::Chronological if dataset.has_test_file => Method::Given,
+            Method::Auto if dataset.chronology.is_some() || self.window > 1 => Method::Chronological,
             Method::Auto if self.normal.is_some() || self.model_per.is_some() => Method::Stratified,
             Method::Auto => Method::Random,
             chosen => chosen,
@@ -235,7 +284,13 @@ impl DataSettings {
 
     /// Whether the rows that are drawn to be held out are the latest.
     fn is_chronological(&self, dataset: &Dataset) -> bool {
-        self.method(dataset) == Method::Chronological || dataset.has_test_file && dataset.chronology.is_some()
+        match self.method(dataset) {
+            Method::Given if self.split != Method::Auto && self.split != Method::Given => {
+                self.split == Method::Chronological
+            }
+            Method::Given => self.window > 1 || dataset.has_test_file && dataset.chronology.is_some(),
+            method => method == Method::Chronological,
+        }
     }
 
     /// The given split's column, if that is the method.
@@ -249,7 +304,12 @@ impl DataSettings {
 
     /// Each row's group. Rows that are scored together must not be on both sides of a split either.
     fn groups<'a>(&self, dataset: &'a Dataset) -> Result<Option<&'a [String]>> {
-        role(dataset, "group", self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref()))
+        role(dataset, "group", self.group_column(dataset))
+    }
+
+    /// The column whose rows stay together.
+    pub fn group_column<'a>(&'a self, dataset: &'a Dataset) -> Option<&'a String> {
+        self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref())
     }
 
     fn places(&self, dataset: &Dataset) -> Result<Vec<usize>> {
@@ -292,11 +352,8 @@ impl DataSettings {
             .clone()
             .filter(|_| self.is_chronological(dataset))
             .unwrap_or_else(|| (0..count).collect());
-        let share = |fraction: f64, total: usize| {
-            if fraction > 0.0 { ((fraction * total as f64).round() as usize).max(1) } else { 0 }
-        };
-
-        let (pool, mut validation, test, total);
+        let is_normal = self.normal_rows(dataset)?.filter(|_| self.test_anomalies && !self.contaminated);
+        let (mut pool, mut validation, test, total);
         if let Some(marks) = self.marks(dataset)? {
             if self.test_fraction > 0.0 {
                 return Err(Error::setting(
@@ -310,29 +367,41 @@ impl DataSettings {
             let marked =
                 |role| units(order.iter().copied().filter(|&row| Marked::of(&marks[row]) == Some(role)), groups);
             (pool, validation, test) = (marked(Marked::Train), marked(Marked::Validation), marked(Marked::Test));
+            pool.retain(|unit| is_normal.as_ref().is_none_or(|is_normal| unit.iter().any(|&row| is_normal[row])));
             total = pool.len();
+        } else if let Some(is_normal) = &is_normal {
+            (pool, test) =
+                dealing.hold_out_anomalies(units(order.iter().copied(), groups), is_normal, self.test_fraction)?;
+            (total, validation) = (pool.len(), vec![]);
         } else {
             let all = units(order.iter().copied(), groups);
             (total, validation) = (all.len(), vec![]);
-            (pool, test) = dealing.hold_out(all, share(self.test_fraction, total), "test_fraction")?;
+            (pool, test) = dealing.hold_out(all, count_of(self.test_fraction, total), "test_fraction")?;
+        }
+        let mut calibration = vec![];
+        if self.calibration_fraction > 0.0 {
+            (pool, calibration) =
+                dealing.hold_out(pool, count_of(self.calibration_fraction, total), "calibration_fraction")?;
         }
         let (mut train, drawn) = match self.folds.zip(part.fold) {
             _ if part.refit || pool.is_empty() => (pool, vec![]),
             Some((folds, fold)) => dealing.fold(pool, fold, folds)?,
-            None => dealing.hold_out(pool, share(self.validation_fraction, total), "validation_fraction")?,
+            None => dealing.hold_out(pool, count_of(self.validation_fraction, total), "validation_fraction")?,
         };
         validation.extend(drawn);
         if part.refit {
             train.append(&mut validation);
         }
-        let rows = Rows::of_units(train, validation, test);
+        let rows = Rows::of_units(train, validation, calibration, test);
         match (groups, method) {
             (Some(groups), Method::Given) if self.is_chronological(dataset) => {
                 rows.check_groups(groups)?;
-                Rows { train: rows.train.clone(), validation: rows.validation.clone(), test: vec![] }
-                    .check_chronology(&order, groups)?;
+                Rows { test: vec![], ..rows.clone() }.check_chronology(&order, groups)?;
             }
             (Some(groups), Method::Given) => rows.check_groups(groups)?,
+            (Some(groups), Method::Chronological) if is_normal.is_some() => {
+                Rows { test: vec![], ..rows.clone() }.check_chronology(&order, groups)?;
+            }
             (Some(groups), Method::Chronological) => rows.check_chronology(&order, groups)?,
             _ => {}
         }
@@ -342,12 +411,16 @@ impl DataSettings {
     fn normal_rows(&self, dataset: &Dataset) -> Result<Option<Vec<bool>>> {
         let Some(normal) = &self.normal else { return Ok(None) };
         let labels = dataset.labels().ok_or_else(|| Error::setting("normal", "`normal` needs a `label` column"))?;
-        let flags: Vec<bool> = labels.iter().map(|label| is_same_label(label, normal)).collect();
+        let flags: Vec<bool> = labels.iter().map(|label| label == UNLABELLED || is_same_label(label, normal)).collect();
         let known = || labels.iter().map(String::as_str).collect::<BTreeSet<_>>();
-        if flags.contains(&true) {
+        let labelled = || labels.iter().zip(&flags).filter(|(label, _)| *label != UNLABELLED);
+        if labelled().any(|(_, is_normal)| *is_normal) || labelled().count() < labels.len() && known().len() <= 2 {
             Ok(Some(flags))
         } else {
-            Err(Error::setting("normal", unknown("label", normal, known())))
+            Err(Error::setting(
+                "normal",
+                unknown("label", normal, known().into_iter().filter(|label| *label != UNLABELLED)),
+            ))
         }
     }
 

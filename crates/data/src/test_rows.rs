@@ -9,6 +9,10 @@ use crate::read::admit;
 /// The column that marks each row's file. No file's column can have this name, since names are trimmed.
 const PART: &str = " part";
 
+/// The label of the training rows where only the test file has labels. No file's can be this, since it
+/// would be missing.
+pub const UNLABELLED: &str = "";
+
 /// Both files' rows as one dataset with a given split. `test` has the features of `train`, in any order.
 pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
     let (training_rows, test_rows, features) = (train.features.nrows(), test.features.nrows(), train.features.ncols());
@@ -22,6 +26,10 @@ pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
         let (first, second) = rows.col_as_slice_mut(feature).split_at_mut(training_rows);
         first.copy_from_slice(train.features.col_as_slice(feature));
         second.copy_from_slice(test.features.col_as_slice(*place));
+    }
+    if let Some(label) = test.label.as_ref().filter(|_| train.label.is_none()) {
+        train.columns.insert(label.clone(), vec![UNLABELLED.into(); training_rows]);
+        train.label = Some(label.clone());
     }
     for (name, values) in &mut train.columns {
         values.extend_from_slice(test.column("test_path", name)?);

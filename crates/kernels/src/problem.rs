@@ -1,17 +1,17 @@
 use std::sync::Arc;
 
-use autoassoc_api::{Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MiniBatches, Moments, Noise, Problem, Separable, Slots, TrainingData, Update};
+use autoassoc_api::{
+    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Loss, MiniBatches, Moments, Noise, Problem,
+    Separable, Slots, TrainingData, Update,
+};
 use autoassoc_numerics::convert;
 
 use crate::batch::Batcher;
 use crate::blocks::{Blocks, Matrices};
 use crate::loss::Curvature;
 use crate::network::Network;
-use crate::sweep::{Rows, Sweeper, Task, KeptPass};
+use crate::sweep::{KeptPass, Rows, Sweeper, Task};
 use crate::{Buffer, Number, moments};
-
-
-
 
 /// A dense network's objective on the fused engine, computed in `T`.
 pub struct FusedProblem<T> {

@@ -14,4 +14,4 @@ pub use manifest::{DatasetRecord, Manifest, RESULTS_FORMAT};
 pub use overwrite::{Overwrite, STORE_FOLDER, STORE_MARKER, STORE_SIGNATURE};
 pub use owned::OwnedFiles;
 pub use read::{column_names, read_arrow, read_parquet};
-pub use write::{chunks, table};
+pub use write::{Chunk, Values, chunks, table};

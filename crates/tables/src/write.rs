@@ -15,17 +15,64 @@ pub(crate) fn is_parquet(path: &Path) -> bool {
 
 /// The [`Fill`] that writes a table: as Parquet if `path` ends in `.parquet`, and otherwise as CSV.
 pub fn table(path: &Path, table: &Table) -> impl Fill {
-    chunks(path, table, std::iter::empty())
+    frames(
+        path,
+        std::iter::once_with(move || to_frame(table, escape(path)).map_err(|cause| Error::writing(path, cause))),
+    )
 }
 
-/// As [`table`], for a table that comes in parts with the same typed columns.
-pub fn chunks(path: &Path, first: &Table, rest: impl Iterator<Item = Result<Table>>) -> impl Fill {
+/// Some rows of a long table, as named columns.
+pub type Chunk = Vec<(String, Values)>;
+
+/// A column of a [`Chunk`].
+pub enum Values {
+    /// NaN is written as null.
+    Floats(Vec<f64>),
+    /// Whole numbers.
+    Integers(Vec<i64>),
+    /// Booleans.
+    Flags(Vec<bool>),
+    /// Text, or null.
+    Texts(Vec<Option<Cow<'static, str>>>),
+}
+
+/// As [`table`], for a table that comes in parts with the same columns.
+pub fn chunks(path: &Path, first: Chunk, rest: impl Iterator<Item = Result<Chunk>>) -> impl Fill {
+    let escape = escape(path);
+    let column = move |(name, values): (String, Values)| {
+        let name = PlSmallStr::from_str(&escape(name.into()));
+        match values {
+            Values::Floats(values) if values.iter().any(|value| value.is_nan()) => Float64Chunked::from_iter_options(
+                name,
+                values.into_iter().map(|value| Some(value).filter(|value| !value.is_nan())),
+            )
+            .into_column(),
+            Values::Floats(values) => Float64Chunked::from_vec(name, values).into_column(),
+            Values::Integers(values) => Int64Chunked::from_vec(name, values).into_column(),
+            Values::Flags(values) => BooleanChunked::from_slice(name, &values).into_column(),
+            Values::Texts(texts) => {
+                StringChunked::from_iter_options(name, texts.into_iter().map(|text| text.map(escape))).into_column()
+            }
+        }
+    };
+    let frame = move |chunk: Chunk| {
+        DataFrame::new_infer_height(chunk.into_iter().map(column).collect())
+            .map_err(|cause| Error::writing(path, cause))
+    };
+    frames(path, std::iter::once(Ok(first)).chain(rest).map(move |chunk| frame(chunk?)))
+}
+
+fn escape(path: &Path) -> crate::frame::Escape {
+    if is_parquet(path) { |text| text } else { inert }
+}
+
+fn frames(path: &Path, frames: impl Iterator<Item = Result<DataFrame>>) -> impl Fill {
     move |file: &mut (dyn Write + Send)| {
-        let failed = |cause: PolarsError| Error::writing(path, cause);
-        let frame = |table: &Table| to_frame(table, if is_parquet(path) { |text| text } else { inert }).map_err(failed);
-        let first = frame(first)?;
-        let schema = first.schema().clone();
-        let mut frames = std::iter::once(Ok(first)).chain(rest.map(|table| frame(&table?)));
+        let (failed, mut frames) = (|cause: PolarsError| Error::writing(path, cause), frames.peekable());
+        let schema = match frames.peek() {
+            Some(Ok(first)) => first.schema().clone(),
+            _ => return frames.try_for_each(|frame| frame.map(drop)),
+        };
         if is_parquet(path) {
             let mut writer = ParquetWriter::new(file).batched(&schema).map_err(failed)?;
             frames.try_for_each(|frame| writer.write_batch(&frame?).map_err(failed))?;

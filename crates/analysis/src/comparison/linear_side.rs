@@ -3,14 +3,16 @@
 use std::sync::OnceLock;
 
 use autoassoc_api::{
-    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, TrainingData,
-    columns, row, table,
+    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns, row,
+    table,
 };
 use autoassoc_numerics::ReducedRank;
 use autoassoc_numerics::linalg::{column_means, dot, row_blocks, shifted};
 use autoassoc_numerics::statistics::error_of_sum;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::detection::clean_rows;
 
 /// The held-out rows are cut into this many blocks, whose costs differ as those of fresh rows would.
 const BLOCKS: usize = 10;
@@ -176,10 +178,7 @@ impl Solution {
             Candidate { judged_costs: costs(judged), validation_costs, fit }
         };
         let is_corrupted = !data.is_autoassociative() && split.target_columns.is_none();
-        let clean = is_corrupted.then(|| {
-            let originals = data.targets().subrows(0, data.rows() / split.copies).to_owned();
-            TrainingData::new(originals, None).spectrum(has_bias).map(ReducedRank::principal)
-        });
+        let clean = is_corrupted.then(|| clean_rows(split).spectrum(has_bias).map(ReducedRank::principal));
         let candidates = fits.into_iter().map(candidate).collect();
         Ok(Self { candidates, clean: clean.transpose()?, target_mean: column_means(data.targets()) })
     }

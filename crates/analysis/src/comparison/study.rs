@@ -1,3 +1,4 @@
+use crate::detection::Judged;
 use std::collections::BTreeMap;
 
 use autoassoc_api::{Answer, Cell, Outcome, Result, RunRows, Stop, Study, Sweep, Table, TableSpec, Tables, row, runs};
@@ -36,6 +37,10 @@ impl Study for Comparison {
 
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
         let (tables, mut table) = (sweep.tables(), Table::default());
+        // An ensemble's networks are no attempt to compress.
+        if Judged::of(tables).is_some_and(Judged::is_of_ensembles) {
+            return Ok(Outcome::default());
+        }
         let networks = Networks::answering(tables);
         for (name, runs) in names::datasets(tables) {
             table.append(&row![gains::DATASET => name], &on_dataset(tables, networks, &runs));
@@ -56,6 +61,9 @@ impl Study for Comparison {
     }
 
     fn preview(&self, planned: &Tables) -> Option<String> {
+        if planned.schema.table(Judged::OF_ENSEMBLES.methods).is_some() {
+            return None;
+        }
         let table = &planned.runs;
         let nonlinear: Vec<usize> = table.rows().into_iter().filter(|&run| !table.is(runs::LINEAR, run)).collect();
         let count = planned.grouped(&planned.answering_keys(), &nonlinear).len();
@@ -221,8 +229,14 @@ impl<'a> Contest<'a> {
             let share = largest.iter().map(|(_, cost)| cost).sum::<f64>() / total;
             let names: Vec<String> = largest.iter().map(|(name, _)| name.to_string()).collect();
             let (plural, verb) = if names.len() > 1 { ("s", "make") } else { ("", "makes") };
-            (share > 0.5)
-                .then(|| format!("{kind}{plural} {} {verb} {:.0}% of the cost", words::listed(&names), 100.0 * share))
+            (share > 0.5).then(|| {
+                format!(
+                    "{kind}{plural} {} {verb} {:.0}% of the \
+                 cost",
+                    crate::wording::listed(&names),
+                    100.0 * share
+                )
+            })
         };
         costs.into_iter().filter_map(caveat).collect()
     }

@@ -1,5 +1,6 @@
 //! The comparison for a person to read.
 
+use crate::wording::listed;
 use autoassoc_api::{Cell, Column, Table, row};
 
 use super::table::{Finding, Metric, by_dataset, gains};
@@ -15,14 +16,6 @@ fn gain(share: f64) -> String {
     } else {
         let factor = 1.0 - share;
         format!("{}× worse", Cell::from(format!("{factor:.1e}").parse().unwrap_or(factor)).brief())
-    }
-}
-
-/// Such as `a, b and c`.
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
     }
 }
 

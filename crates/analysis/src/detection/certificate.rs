@@ -4,6 +4,7 @@ use autoassoc_api::{Dense, Description, Matrix, Model, Result};
 use autoassoc_numerics::linalg::{Svd, max_abs, norm};
 
 use crate::Score;
+use crate::detection::Scorer;
 
 /// How far away an accepted row is sought, in scaled units.
 const FAR: f64 = 1e6;
@@ -34,7 +35,7 @@ pub fn output_bound(model: &Description, params: &[f64]) -> Option<f64> {
 
 /// The certificate of a model that rejects rows whose `score` exceeds `threshold`.
 pub fn certify(model: &dyn Model, params: &[f64], score: Score, threshold: f64) -> Result<Certificate> {
-    let description = model.description();
+    let (description, threshold) = (model.description(), super::threshold::with_margin(threshold));
     if let Some(bound) = output_bound(description, params) {
         return Ok(Certificate::Radius(match score {
             Score::Squared => bound + threshold.sqrt(),
@@ -69,6 +70,22 @@ pub fn certify(model: &dyn Model, params: &[f64], score: Score, threshold: f64) 
             }
         }
     })
+}
+
+impl Scorer {
+    /// Its certificate, if it rejects rows whose score exceeds `threshold`.
+    pub fn certify(&self, threshold: f64) -> Result<Certificate> {
+        let Self::Networks(networks, score) = self else { return Ok(Certificate::Unknown("it is a baseline")) };
+        // Beyond every network's radius each score is above the threshold, and so is their geometric mean.
+        let mut greatest = 0.0_f64;
+        for (model, params) in networks {
+            match certify(&**model, params, *score, threshold)? {
+                Certificate::Radius(radius) => greatest = greatest.max(radius),
+                _ => return Ok(Certificate::Unknown("one of its networks is not bounded")),
+            }
+        }
+        Ok(Certificate::Radius(greatest))
+    }
 }
 
 /// The least singular value of I − BA for a linear network, and the input direction that has it.

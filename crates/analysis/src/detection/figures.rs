@@ -1,12 +1,82 @@
-use autoassoc_api::RunRows;
-use autoassoc_figure::{Axis, BLACK, Chart, Configuration, Drawing, Figure, MOST_PANELS, Scale, Series, Style, View};
+use std::collections::{BTreeMap, BTreeSet};
+
+use autoassoc_api::{RunRows, runs};
+use autoassoc_figure::{
+    Axis, BLACK, Chart, Configuration, Drawing, Figure, GREY, MOST_PANELS, PALETTE, Scale, Series, Style, View, names,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::analysis::{Method, curve};
+use super::ensemble::{threshold_of, timeline};
+use super::method::Method;
+use super::tables::{Judged, curve, rows_of};
 
-const BASELINES: [(Method, &str); 3] =
-    [(Method::Pca, BLACK), (Method::Mahalanobis, "#888888"), (Method::Norm, "#bbaa88")];
+const BASELINES: [(Method, &str); 4] = [
+    (Method::NearestNeighbours, PALETTE[2]),
+    (Method::Pca, BLACK),
+    (Method::Mahalanobis, "#888888"),
+    (Method::Norm, "#bbaa88"),
+];
+
+/// An ensemble's score of every row in turn, with the threshold and the labels.
+#[derive(Deserialize, JsonSchema)]
+pub struct ScoresFigure {}
+
+impl Figure for ScoresFigure {
+    fn draw(&self, view: &View) -> Drawing {
+        let tables = view.tables;
+        let scored =
+            tables.runs.rows().into_iter().filter_map(|run| Some((run, tables.rows_of(timeline::TABLE, run)?)));
+        Drawing::of(scored.collect(), MOST_PANELS, |(run, rows)| Some(scores(view, run, rows)))
+    }
+}
+
+fn scores(view: &View, run: usize, RunRows { table, rows }: RunRows) -> Chart {
+    /// Of more rows than this, only the greatest score of each few neighbours is drawn.
+    const MOST_DOTS: usize = 1500;
+    let kind = |row: usize| match (table.text(timeline::PART, row), table.is(timeline::ANOMALY, row)) {
+        (_, true) => ("labelled anomaly", PALETTE[1]),
+        (Some("train"), _) => ("training", GREY),
+        (Some("test"), _) => ("test", PALETTE[0]),
+        _ => ("calibration", PALETTE[2]),
+    };
+    let number = |row: usize| table.number(timeline::ROW, row).unwrap_or(0.0);
+    // A test file numbers its rows from 1 again, so they are drawn after the others.
+    let (test, others): (Vec<usize>, Vec<usize>) =
+        rows.iter().partition(|&&row| table.text(timeline::PART, row) == Some("test"));
+    let taken: BTreeSet<u64> = others.iter().map(|&row| number(row) as u64).collect();
+    let is_own_file = test.iter().any(|&row| taken.contains(&(number(row) as u64)));
+    let shift = taken.last().filter(|_| is_own_file).map_or(0.0, |&last| last as f64);
+
+    let mut by_kind: BTreeMap<(&str, &'static str), Vec<(f64, f64)>> = BTreeMap::new();
+    for (row, shift) in others.into_iter().map(|row| (row, 0.0)).chain(test.into_iter().map(|row| (row, shift))) {
+        by_kind
+            .entry(kind(row))
+            .or_default()
+            .extend(table.number(timeline::SCORE, row).map(|score| (number(row) + shift, score)));
+    }
+    let (pooled, end) =
+        (rows.len().div_ceil(MOST_DOTS), by_kind.values().flatten().fold(1.0, |end, point| point.0.max(end)));
+    let dots = |((name, colour), mut points): ((&str, &'static str), Vec<(f64, f64)>)| {
+        points.sort_by(|first, second| first.0.total_cmp(&second.0));
+        let greatest = points.chunks(pooled).filter_map(|few| few.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1)));
+        Series::new(name, colour, Style::Cloud, greatest)
+    };
+    let mut series: Vec<Series> = by_kind.into_iter().rev().map(dots).collect();
+    let line = |threshold: f64| Series::new("threshold", BLACK, Style::Dashed, [(1.0, threshold), (end, threshold)]);
+    series.extend(threshold_of(view.tables, run).map(line));
+
+    let mut caption = "The ensemble's score of each row. Those above the dashed line are rejected.".to_owned();
+    if is_own_file {
+        caption += &format!(" The test file's rows follow the other's, from {}.", shift + 1.0);
+    }
+    if pooled > 1 {
+        caption += &format!(" A dot is the greatest of {pooled} neighbours.");
+    }
+    let title =
+        names::joined(&[runs::DATASET, runs::MEMBER].map(|column| view.tables.runs.get(column, run).to_string()));
+    Chart::new(title, caption, Axis::new("row", Scale::Count), Axis::log("score"), series)
+}
 
 /// The ROC curves of the networks and the baselines.
 #[derive(Deserialize, JsonSchema)]
@@ -31,15 +101,17 @@ impl Figure for DetFigure {
 }
 
 fn curves(view: &View, caption: &str, y: &Axis, height: fn(f64) -> f64) -> Drawing {
+    let Some(judged) = Judged::of(view.tables) else { return Drawing::default() };
     let points = |run: usize, method: Method| -> Option<Vec<(f64, f64)>> {
-        let all = view.tables.rows_of(curve::TABLE, run)?;
-        let points = RunRows { rows: &method.rows(all), ..all }.points(curve::FALSE_ALARMS, curve::DETECTED);
+        let all = view.tables.rows_of(judged.curve, run)?;
+        let points = RunRows { rows: &rows_of(method, all), ..all }.points(curve::FALSE_ALARMS, curve::DETECTED);
         Some(points.into_iter().map(|(alarms, detected)| (alarms, height(detected))).collect())
     };
-    let panels = view.panels::<&str>(&[], |run| view.tables.rows_of(curve::TABLE, run).is_some());
+    let panels = view.panels::<&str>(&[], |run| view.tables.rows_of(judged.curve, run).is_some());
     Drawing::of(panels, MOST_PANELS / 2, |panel| {
         let mut series = vec![];
         for Configuration { name, colour, runs } in &panel.configurations {
+            let name = if judged.is_of_ensembles() { "ensemble" } else { name };
             series.push(Series::new(name, colour, Style::Line, points(runs[0], Method::Model)?));
         }
         for (method, colour) in BASELINES {

@@ -4,8 +4,8 @@ use autoassoc_api::{Cell, Outcome, Output, Result, Study, Sweep, columns, runs};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::analysis::Cases;
 use crate::Score;
+use crate::detection::judging::Cases;
 
 columns! {
     OUTPUTS {

@@ -48,14 +48,33 @@ impl Roc {
     }
 }
 
-/// The threshold that a new normal case exceeds with probability at most `rate`, from held-out normal scores.
-///
-/// With fewer than 1 / `rate` − 1 scores none can promise that, and it is their greatest.
-pub fn threshold(scores: &[f64], rate: f64) -> Option<f64> {
-    let mut sorted = scores.to_vec();
-    sorted.sort_by(|a, b| b.total_cmp(a));
-    let allowed = (rate * (sorted.len() + 1) as f64 + 1e-9) as usize;
-    sorted.get(allowed.saturating_sub(1).min(sorted.len().checked_sub(1)?)).copied()
+/// The area in independent parts that add up to it, each from consecutive cases of both kinds (after
+/// DeLong et al., 1988).
+pub fn area_in_blocks(normal: &[f64], anomalies: &[f64]) -> Vec<f64> {
+    const BLOCKS: usize = 10;
+    let count = BLOCKS.min(normal.len()).min(anomalies.len());
+    // For each block, the sum over its cases of the share of the others that score lower, over all cases.
+    let placements = |cases: &[f64], others: &[f64]| {
+        let mut sorted = others.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let place = |score: &f64| {
+            sorted.partition_point(|other| other < score) + sorted.partition_point(|other| other <= score)
+        };
+        let of_block = |block: usize| {
+            let cases = &cases[block * cases.len() / count..(block + 1) * cases.len() / count];
+            (cases.iter().map(place).sum::<usize>() as f64 / (2 * others.len()) as f64, cases.len() as f64)
+        };
+        (0..count)
+            .map(of_block)
+            .map(|(sum, size)| (sum / cases.len() as f64, size / cases.len() as f64))
+            .collect::<Vec<_>>()
+    };
+    let (above, below) = (placements(anomalies, normal), placements(normal, anomalies));
+    let area: f64 = above.iter().map(|(part, _)| part).sum();
+    let part = |((above, anomalies), (below, normal)): ((f64, f64), (f64, f64))| {
+        area / count as f64 + (above - anomalies * area) + (normal * (1.0 - area) - below)
+    };
+    above.into_iter().zip(below).map(part).collect()
 }
 
 #[cfg(test)]
@@ -75,10 +94,10 @@ mod tests {
     }
 
     #[test]
-    fn a_threshold_leaves_the_asked_share_of_ranks_above_it() {
-        let scores: Vec<f64> = (1..=99).map(f64::from).collect();
-        assert_eq!(threshold(&scores, 0.05), Some(95.0));
-        assert_eq!(threshold(&scores, 0.001), Some(99.0));
-        assert_eq!(threshold(&[], 0.05), None);
+    fn the_blocks_add_up_to_the_area_and_a_block_with_a_miss_has_less() {
+        let blocks = area_in_blocks(&[1.0, 2.0, 3.0, 3.0, 0.0], &[3.0, 4.0]);
+        assert!((blocks.iter().sum::<f64>() - 0.9).abs() < 1e-15);
+        let blocks = area_in_blocks(&[1.0, 1.0], &[0.0, 2.0]);
+        assert_eq!(blocks, [0.0, 0.5]);
     }
 }

@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use autoassoc_api::{Cell, CellType, Error, Gather, Matrix, Result, Table, unknown};
+use autoassoc_api::{Error, Gather, Matrix, Result, unknown};
 use autoassoc_data::read::{Reader, Sheet};
-use autoassoc_tables::Overwrite;
+use autoassoc_tables::{Chunk, Overwrite, Values};
 
-use super::apply::Counts;
-use super::columns;
-use super::columns::locate;
 use super::network::Autoencoder;
+use crate::apply::columns::locate;
+use crate::apply::{Counts, columns, write_chunks};
 
 impl Autoencoder {
     /// Writes the row that each row of codes in `reader` stands for to `output`, as CSV or Parquet.
     ///
-    /// The codes are the columns `code_1`, `code_2`, … that [`apply`](Self::apply) writes, or all the columns of a
+    /// The codes are the columns `code_1`, `code_2`, … that `apply` writes, or all the columns of a
     /// file that has no names. A bundle needs the column `member` too. A row with a missing code stays empty.
     pub fn decode_file(&self, reader: Reader, output: &Path, overwrite: &Overwrite) -> Result<Counts> {
         let codes = reader.path.clone();
@@ -35,12 +34,7 @@ impl Autoencoder {
         reader.keep_spelling(member);
         let rows = columns::chunk_rows(reader.names().len() + self.output_names().len());
         let mut counts = Counts::default();
-        let mut chunks = std::iter::from_fn(|| match reader.read(rows) {
-            Ok(sheet) if sheet.lines.is_empty() => None,
-            sheet => Some(sheet.and_then(|sheet| self.decode_chunk(&sheet, &codes, member, &mut counts))),
-        });
-        let first = chunks.next().ok_or_else(|| Error::input("it has no rows of data"))??;
-        autoassoc_tables::write_with(output, autoassoc_tables::chunks(output, &first, chunks))?;
+        write_chunks(reader, rows, output, |sheet| self.decode_chunk(sheet, &codes, member, &mut counts))?;
         Ok(counts)
     }
 
@@ -50,7 +44,7 @@ impl Autoencoder {
         codes: &[usize],
         member: Option<usize>,
         counts: &mut Counts,
-    ) -> Result<Table> {
+    ) -> Result<Chunk> {
         let codes: Vec<_> = codes.iter().map(|&index| &sheet.columns[index]).collect();
         codes.iter().map(|column| column.check_numeric(&sheet.lines)).gather()?;
         let height = sheet.lines.len();
@@ -59,7 +53,7 @@ impl Autoencoder {
             by_member.entry(member.and_then(|column| sheet.columns[column].text(row))).or_default().push(row);
         }
 
-        let mut outputs = vec![vec![Cell::Null; height]; self.output_names().len()];
+        let mut outputs = vec![vec![f64::NAN; height]; self.output_names().len()];
         counts.unscored += height;
         for (name, rows) in by_member {
             let Some(network) = self.members.iter().find(|network| member.is_none() || network.name == name) else {
@@ -69,15 +63,14 @@ impl Autoencoder {
             let values = Matrix::from_fn(rows.len(), codes.len(), |row, unit| codes[unit].numbers[rows[row]]);
             let decoded = self.decode_with(network, values.as_ref())?;
             for (cells, values) in outputs.iter_mut().zip(decoded.col_iter()) {
-                rows.iter().zip(values.iter()).for_each(|(&row, &value)| cells[row] = value.into());
+                rows.iter().zip(values.iter()).for_each(|(&row, &value)| cells[row] = value);
             }
             counts.unscored -= rows.len();
         }
-        let numbers = (columns::ROW.to_owned(), None, (1..=height).map(|row| (counts.rows + row).into()).collect());
+        let numbers = columns::row_numbers(counts.rows, height);
         counts.rows += height;
         let names = self.output_names().iter().map(|name| columns::reconstructed(name));
-        let outputs = names.zip(outputs).map(|(name, cells)| (name, Some(CellType::Float), cells));
-        Ok(Table::from_columns([numbers].into_iter().chain(outputs)))
+        Ok([numbers].into_iter().chain(names.zip(outputs.into_iter().map(Values::Floats))).collect())
     }
 }
 

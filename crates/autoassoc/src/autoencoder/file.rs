@@ -4,23 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use autoassoc_analysis::detection::calibration;
-use autoassoc_analysis::detection::roc::threshold;
-use autoassoc_api::{Choice, Error, Model, Result, Scaler, Settings};
+use autoassoc_api::{Choice, Error, Model, Result, Settings};
 use autoassoc_core::{DataShape, TensorFile};
 use autoassoc_runner::{Plugins, RunId, Store, build_model};
 use autoassoc_tables::Overwrite;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::network::{Autoencoder, Member, Origin};
+use crate::bundle::{DETECTOR, check_output, prefixes, read_ours};
+use crate::calibration::Calibration;
 
 /// The settings that decide the objective. The others only say how training began and where it ran.
 const OBJECTIVE: [&str; 3] = ["weight_decay", "cost", "penalties"];
-
-/// What the names of a member's tensors and metadata start with.
-fn prefix(is_bundle: bool, index: usize) -> String {
-    if is_bundle { format!("members.{index}.") } else { String::new() }
-}
 
 impl Autoencoder {
     /// Reads a model file that needs only the built-in plugins. For others, use [`Lab::load`](crate::Lab::load).
@@ -35,7 +30,7 @@ impl Autoencoder {
 
     /// As [`save`](Self::save), replacing what `overwrite` allows.
     pub fn save_over(&self, path: &Path, overwrite: &Overwrite) -> Result<()> {
-        Self::check_output(path, overwrite)?;
+        check_output(path, overwrite)?;
         autoassoc_tables::write_bytes(path, self.to_bytes()?)
     }
 
@@ -44,8 +39,14 @@ impl Autoencoder {
         let origin =
             self.origin.as_ref().ok_or_else(|| Error::input("a model without feature names cannot be saved"))?;
         let names = Some(self.member_names()).filter(|names| !names.is_empty());
-        let has_scores = self.members.iter().any(|member| member.threshold.is_some());
-        let mut notes = json!({
+        let has_scores = self
+            .members
+            .iter()
+            .any(|member| member.calibration.threshold.is_some() || !member.calibration.scores.is_empty());
+        let preparation = Some(&self.preparation).filter(|preparation| !preparation.is_plain());
+        let mut file = TensorFile::default();
+        file.insert_notes(&json!({
+            "preparation": preparation,
             "architecture": origin.architecture,
             "objective": origin.objective,
             "image_width": origin.image_width,
@@ -55,38 +56,25 @@ impl Autoencoder {
             "members": names,
             "member_column": self.member_column,
             "false_alarm_rate": self.false_alarm_rate,
-            "score": has_scores.then_some(self.score),
-        });
-        let mut file = TensorFile::default();
-        for (index, member) in self.members.iter().enumerate() {
-            let prefix = prefix(names.is_some(), index);
-            notes[format!("{prefix}threshold")] = json!(member.threshold);
+            "score": has_scores.then_some(self.score)}));
+        for (prefix, member) in prefixes(names.as_deref()).into_iter().zip(&self.members) {
             file.insert_params(&prefix, self.model.description(), &member.params);
-            let mut vectors = vec![("calibration".to_owned(), &member.calibration)];
+            member.calibration.write(&mut file, &prefix);
             for (name, scaler) in [("scaler", &member.scaler), ("target_scaler", &member.target_scaler)] {
-                let Some(Scaler { offset, spread }) = scaler else { continue };
-                vectors.extend([(format!("{name}.offset"), offset), (format!("{name}.spread"), spread)]);
-            }
-            for (name, values) in vectors.into_iter().filter(|(_, values)| !values.is_empty()) {
-                file.tensors.insert(format!("{prefix}{name}"), (vec![values.len()], values.clone()));
+                scaler.iter().for_each(|scaler| file.insert_scaler(&format!("{prefix}{name}"), scaler));
             }
         }
-        let notes = notes.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        file.metadata = notes.map(|(key, value)| (key.clone(), value.to_string())).collect();
-        Ok(file.to_bytes())
+        // A build that knows no preparation would misread rows that need one, and can read any other file.
+        Ok(file.to_bytes(if preparation.is_some() { autoassoc_core::MODEL_FORMAT } else { 1 }))
     }
 
-    pub(crate) fn check_output(path: &Path, overwrite: &Overwrite) -> Result<()> {
-        overwrite.check_output(path, "a model file of autoassoc's", || TensorFile::is_ours_at(path))
+    /// The model whose file has these bytes, if it needs only the built-in plugins.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::from_file(&crate::builtin::plugins(), &TensorFile::from_bytes(bytes)?)
     }
 
     pub(crate) fn load_with(plugins: &Plugins, path: &Path) -> Result<Self> {
-        let file = TensorFile::read(path)?;
-        if !file.is_ours() {
-            let cause = "has no feature names, since autoassoc did not write it; `inspect` reads such files";
-            return Err(Error::input(format!("{} {cause}", path.display())));
-        }
-        Self::from_file(plugins, &file).map_err(|error| Error::input(error).within(path.display()))
+        read_ours(path, |file| Self::from_file(plugins, file))
     }
 
     /// A stored run's model, or its whole bundle.
@@ -95,20 +83,20 @@ impl Autoencoder {
         let mut architecture: Choice = serde_json::from_str(&context.architecture).map_err(Error::failure)?;
         let mut objective: Settings = serde_json::from_str(&context.model_settings).map_err(Error::failure)?;
         objective.retain(|key, _| OBJECTIVE.contains(&key.as_str()));
-        let mut calibrated = None;
+        let (mut false_alarm_rate, mut score) = (None, autoassoc_analysis::Score::default());
         let member = |id: RunId| {
             let context = store.context(id);
             let table = store.table(id, calibration::TABLE).unwrap_or_default();
             let scores = table.numbers(calibration::SCORE, &table.rows());
             let rate = table.numbers(calibration::FALSE_ALARM_RATE, &[0]).pop();
-            calibrated = rate.map(|rate| (rate, json!(table.text(calibration::KIND, 0)))).or(calibrated.take());
+            false_alarm_rate = rate.or(false_alarm_rate);
+            score = serde_json::from_value(json!(table.text(calibration::KIND, 0))).unwrap_or(score);
             Ok(Member {
                 name: context.member().map(str::to_owned),
                 params: store.params(id)?,
                 scaler: context.scaler(),
                 target_scaler: context.target_columns().map(|(_, scaler)| scaler),
-                threshold: rate.and_then(|rate| threshold(&scores, rate)),
-                calibration: scores,
+                calibration: Calibration::at(scores, rate),
             })
         };
         let members = store.bundle(id)?.into_iter().map(member).collect::<Result<Vec<_>>>()?;
@@ -129,8 +117,9 @@ impl Autoencoder {
             feature_names: context.feature_names.clone(),
             target_names,
             member_column: context.member_column(),
-            false_alarm_rate: calibrated.as_ref().map(|(rate, _)| *rate),
-            score: calibrated.and_then(|(_, kind): (_, Value)| serde_json::from_value(kind).ok()).unwrap_or_default(),
+            preparation: context.preparation(),
+            false_alarm_rate,
+            score,
             members,
             origin: Some(Origin { architecture, objective, image_width, run_id: Some(id.to_string()) }),
             findings: vec![],
@@ -138,62 +127,52 @@ impl Autoencoder {
     }
 
     pub(crate) fn from_file(plugins: &Plugins, file: &TensorFile) -> Result<Self> {
-        let required = |key: &str| Error::input(format!("its metadata has no `{key}`"));
-        let feature_names: Vec<String> = metadata(file, "feature_names")?.ok_or_else(|| required("feature_names"))?;
-        let target_names: Option<Vec<String>> = metadata(file, "target_names")?;
-        let names: Option<Vec<String>> = metadata(file, "members")?;
+        if file.metadata.contains_key(DETECTOR) {
+            return Err(Error::input(
+                "it is a detector, which `apply` takes; \
+             `export` writes one of its networks as an autoencoder",
+            ));
+        }
+        let feature_names: Vec<String> = file.required_note("feature_names")?;
+        let target_names: Option<Vec<String>> = file.note("target_names")?;
+        let names: Option<Vec<String>> = file.note("members")?;
+        let preparation: autoassoc_api::Preparation = file.note("preparation")?.unwrap_or_default();
+        preparation.check(feature_names.len())?;
         let origin = Origin {
-            architecture: metadata(file, "architecture")?.ok_or_else(|| required("architecture"))?,
-            objective: metadata(file, "objective")?.unwrap_or_default(),
-            image_width: metadata(file, "image_width")?,
-            run_id: metadata(file, "run_id")?,
+            architecture: file.required_note("architecture")?,
+            objective: file.note("objective")?.unwrap_or_default(),
+            image_width: file.note("image_width")?,
+            run_id: file.note("run_id")?,
         };
         let targets = target_names.as_ref().map(Vec::len);
         let shape = DataShape { inputs: feature_names.len(), targets, image_width: origin.image_width };
         let model = build_model(plugins, &origin.architecture, &origin.objective, shape)?;
-        let member = |index: usize| {
-            let prefix = prefix(names.is_some(), index);
+        let member = |(index, prefix): (usize, String)| {
             Ok(Member {
                 name: names.as_ref().map(|names| names[index].clone()),
                 params: file.params(&prefix, model.description())?,
-                scaler: Some(scaler(file, &format!("{prefix}scaler"), shape.inputs)?),
+                scaler: Some(file.scaler(&format!("{prefix}scaler"), shape.inputs)?),
                 target_scaler: targets
-                    .map(|width| scaler(file, &format!("{prefix}target_scaler"), width))
+                    .map(|width| file.scaler(&format!("{prefix}target_scaler"), width))
                     .transpose()?,
-                threshold: metadata::<Option<f64>>(file, &format!("{prefix}threshold"))?.flatten(),
-                calibration: file
-                    .tensors
-                    .get(&format!("{prefix}calibration"))
-                    .map_or(vec![], |(_, scores)| scores.clone()),
+                calibration: Calibration::read(file, &prefix)?,
             })
         };
-        let members = (0..names.as_ref().map_or(1, Vec::len)).map(member).collect::<Result<Vec<_>>>()?;
+        let members = prefixes(names.as_deref()).into_iter().enumerate().map(member).collect::<Result<Vec<_>>>()?;
         if members.is_empty() {
-            return Err(required("members"));
+            return Err(Error::input("it lists no members"));
         }
         Ok(Self {
             model: Arc::new(model),
             feature_names,
             target_names,
-            member_column: metadata(file, "member_column")?,
-            score: metadata(file, "score")?.unwrap_or_default(),
-            false_alarm_rate: metadata(file, "false_alarm_rate")?,
+            member_column: file.note("member_column")?,
+            preparation,
+            score: file.note("score")?.unwrap_or_default(),
+            false_alarm_rate: file.note("false_alarm_rate")?,
             members,
             origin: Some(origin),
             findings: vec![],
         })
     }
-}
-
-fn metadata<T: DeserializeOwned>(file: &TensorFile, key: &str) -> Result<Option<T>> {
-    let parsed = file.metadata.get(key).map(|text| serde_json::from_str(text));
-    parsed.transpose().map_err(|cause| Error::input(format!("its metadata `{key}` is damaged: {cause}")))
-}
-
-pub fn scaler(file: &TensorFile, name: &str, width: usize) -> Result<Scaler> {
-    let [offset, spread] =
-        ["offset", "spread"].map(|part| file.entries(&format!("{name}.{part}"), &[width]).map(<[f64]>::to_vec));
-    Some(Scaler { offset: offset?, spread: spread? })
-        .filter(|scaler| !scaler.spread.contains(&0.0))
-        .ok_or_else(|| Error::input(format!("`{name}.spread` has a zero")))
 }

@@ -7,7 +7,6 @@ use autoassoc_core::{DataShape, TensorFile};
 use autoassoc_runner::{Plugins, build_model};
 use serde_json::json;
 
-use super::file::scaler;
 use super::network::{Autoencoder, Member};
 use crate::Block;
 use crate::autoencoder::layer_order::Linear;
@@ -84,13 +83,14 @@ pub fn read(
         params.extend(file.entries(&layer.tensor("weight"), &[layer.outputs, layer.inputs])?);
         params.extend(if biases > 0 { file.entries(&layer.tensor("bias"), &[layer.outputs])? } else { &[] });
     }
-    let scaler = file.tensors.contains_key("scaler.offset").then(|| scaler(file, "scaler", features)).transpose()?;
-    let member = Member { name: None, params, scaler, target_scaler: None, threshold: None, calibration: vec![] };
+    let scaler = file.tensors.contains_key("scaler.offset").then(|| file.scaler("scaler", features)).transpose()?;
+    let member = Member { name: None, params, scaler, target_scaler: None, calibration: Default::default() };
     Ok(Autoencoder {
         model: Arc::new(model),
         feature_names: vec![],
         target_names: None,
         member_column: None,
+        preparation: Default::default(),
         score: Default::default(),
         false_alarm_rate: None,
         origin: None,

@@ -13,11 +13,11 @@ use autoassoc_numerics::linalg::norm;
 use autoassoc_runner::Plugins;
 use serde_json::json;
 
-use super::columns::locate;
 use super::foreign::Assumptions;
 use super::layer_order::Linear;
 use super::network::{Autoencoder, Member};
 use super::{foreign, layer_order};
+use crate::apply::columns::locate;
 
 /// What is known of a model file beyond its contents.
 #[derive(Clone, Default)]
@@ -73,11 +73,7 @@ impl Inspect {
             let other = with_bias_decay(decay)?;
             if 2.0 * norm(&evaluate(&other).gradient) < norm(&evaluate(&run).gradient) {
                 run = other;
-                conclusions.push(
-                    "the gradient shows that the biases were decayed too, \
-                 as by PyTorch's optimizers"
-                        .into(),
-                );
+                conclusions.push("the gradient shows that the biases were decayed too, as PyTorch does".into());
             } else {
                 conclusions.push("the biases are taken as not decayed; if they were, give --bias-decay".into());
             }
@@ -93,6 +89,7 @@ impl Inspect {
             split: Arc::new(split(autoencoder, member, dataset, self.scale.as_deref())?),
             seed: 0,
             last_layer_solved: false,
+            is_validated: false,
             regularisers: vec![],
         })
     }
@@ -116,16 +113,8 @@ fn fit_together(layers: &[Linear], mut dataset: Dataset, given: &[String]) -> Re
         dataset.notes.push(format!("not a feature after all: `{name}`, since the model has one input fewer"));
         return Ok((chain, with_columns(dataset, &(0..width).filter(|&column| column != label).collect::<Vec<_>>())));
     }
-    let shapes: Vec<String> = layers
-        .iter()
-        .map(|layer| {
-            format!(
-                "{} ({} → \
-     {})",
-                layer.name, layer.inputs, layer.outputs
-            )
-        })
-        .collect();
+    let shape = |layer: &Linear| format!("{} ({} → {})", layer.name, layer.inputs, layer.outputs);
+    let shapes: Vec<String> = layers.iter().map(shape).collect();
     Err(Error::input(format!(
         "its layers, {}, do not lead from {width} inputs back to as many{}. The data has {}; \
          choose the features with --columns or --exclude",
@@ -166,18 +155,26 @@ fn analyse(plugins: &Plugins, run: &Trained) -> Result<Vec<(String, Cell)>> {
 
 /// The file's features, in the model's order.
 fn load(autoencoder: &Autoencoder, mut file: File) -> Result<Dataset> {
-    let wanted = [&autoencoder.feature_names[..], autoencoder.target_names.as_deref().unwrap_or_default()].concat();
+    let features = autoencoder.preparation.columns(&autoencoder.feature_names);
+    let wanted = [features, autoencoder.target_names.as_deref().unwrap_or_default()].concat();
     let reader = Reader::open(&file.path, &file.format)?;
     let names: Vec<String> =
         locate(&reader, &wanted, "features")?.into_iter().map(|index| reader.names()[index].clone()).collect();
     file.columns = Some(names.clone());
-    let dataset = file.interpret(reader, &Request::default()).map_err(|error| error.within(file.path.display()))?;
+    let group = series_group(autoencoder).filter(|group| reader.named(group).is_some());
+    let request = Request { role_columns: group.into_iter().cloned().collect() };
+    let dataset = file.interpret(reader, &request).map_err(|error| error.within(file.path.display()))?;
     let found: std::collections::HashMap<&String, usize> = dataset.feature_names.iter().zip(0..).collect();
     let place = |name: &String| {
         found.get(name).copied().ok_or_else(|| Error::input(format!("the model needs `{name}` as a feature")))
     };
     let places = names.iter().map(place).collect::<Result<Vec<_>>>()?;
     Ok(Dataset { feature_names: wanted, ..with_columns(dataset, &places) })
+}
+
+/// The column whose values each have their own windows.
+fn series_group(autoencoder: &Autoencoder) -> Option<&String> {
+    autoencoder.preparation.window.as_ref()?.group.as_ref()
 }
 
 /// The dataset with only these of its features, in this order.
@@ -190,8 +187,12 @@ fn with_columns(dataset: Dataset, columns: &[usize]) -> Dataset {
 
 /// All rows as training rows: under `scale` fitted to them, or else under the model's own scaler.
 fn split(autoencoder: &Autoencoder, member: &Member, dataset: &Dataset, scale: Option<&str>) -> Result<Split> {
-    let settings =
-        json!({ "scale": scale.unwrap_or("none"), "targets": autoencoder.target_names.clone().unwrap_or_default() });
+    let settings = json!({
+        "scale": scale.unwrap_or("none"),
+        "targets": autoencoder.target_names.clone().unwrap_or_default(),
+        "window": autoencoder.preparation.window.as_ref().map_or(1, |window| window.length),
+        "group": series_group(autoencoder).filter(|group| dataset.columns.contains_key(*group)),
+    });
     let split =
         serde_json::from_value::<DataSettings>(settings).map_err(Error::input)?.split(dataset, &Part::default())?;
     let Some(scaler) = member.scaler.clone().filter(|_| scale.is_none()) else { return Ok(split) };

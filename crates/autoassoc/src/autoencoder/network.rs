@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use autoassoc_analysis::Score;
+use autoassoc_analysis::detection::Scored;
 use autoassoc_analysis::detection::certificate::{Certificate, certify};
-use autoassoc_analysis::detection::roc::threshold;
-use autoassoc_api::{Cell, Choice, Error, Forward, Matrix, MatrixRef, Model, Result, Scaler, Settings, unknown};
+use autoassoc_api::{
+    Cell, Choice, Error, Forward, Matrix, MatrixRef, Model, Preparation, Result, Scaler, Settings, unknown,
+};
 use autoassoc_core::BurnModel;
 use autoassoc_numerics::linalg::row_blocks;
 
-use super::rows::Rows;
+use crate::apply::{Applicable, Intake, Pass, Series};
+use crate::bundle::only;
+use crate::calibration::{Calibration, recalibrate};
+use crate::rows::{Rows, by_blocks, checked};
 
 /// A trained network, or with `model_per` a bundle of them. It takes and gives rows in their original units.
 #[derive(Clone)]
@@ -21,6 +26,7 @@ pub struct Autoencoder {
     pub(super) target_names: Option<Vec<String>>,
     /// The data's column that has a member for each of its values.
     pub(super) member_column: Option<String>,
+    pub(super) preparation: Preparation,
     pub(super) score: Score,
     pub(super) false_alarm_rate: Option<f64>,
     /// At least one.
@@ -46,39 +52,13 @@ pub struct Member {
     pub params: Vec<f64>,
     pub scaler: Option<Scaler>,
     pub target_scaler: Option<Scaler>,
-    pub threshold: Option<f64>,
-    /// The scores of held-out normal rows, from which any other threshold follows.
-    pub calibration: Vec<f64>,
+    pub calibration: Calibration,
 }
 
 impl Member {
-    fn scaled(&self, rows: MatrixRef) -> Matrix {
-        self.scaler.as_ref().map_or_else(|| rows.to_owned(), |scaler| scaler.apply(rows))
-    }
-
     pub fn unscaled(&self, outputs: MatrixRef) -> Matrix {
         let scaler = self.target_scaler.as_ref().or(self.scaler.as_ref());
         scaler.map_or_else(|| outputs.to_owned(), |scaler| scaler.undo(outputs))
-    }
-}
-
-/// What one member makes of some rows.
-pub struct Pass<'a> {
-    pub member: &'a Member,
-    pub codes: Option<Matrix>,
-    /// In the original units.
-    pub reconstruction: Matrix,
-    /// In scaled units, with their scores; `None` where the targets are not the inputs.
-    pub errors: Option<(Matrix, Vec<f64>)>,
-}
-
-impl Pass<'_> {
-    pub fn score(&self, row: usize) -> Option<f64> {
-        self.errors.as_ref().map(|(_, scores)| scores[row])
-    }
-
-    pub fn is_rejected(&self, row: usize) -> Option<bool> {
-        Some(self.score(row)? > self.member.threshold?)
     }
 }
 
@@ -86,7 +66,7 @@ impl Autoencoder {
     /// The codes of these rows, a column for each.
     pub fn encode(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
-        let codes = |block| self.model.infer(&member.params, member.scaled(block).as_ref()).codes;
+        let codes = |block| self.model.infer(&member.params, self.scaled(member, block).0.as_ref()).codes;
         let refusal = || Error::input("this kind of model does not show its codes");
         by_blocks(checked(rows, self.inputs(), "features")?, self.bottleneck(), |block| {
             codes(block).ok_or_else(refusal)
@@ -102,7 +82,7 @@ impl Autoencoder {
     /// What the network makes of these rows.
     pub fn reconstruct(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
-        let outputs = |block| self.model.infer(&member.params, member.scaled(block).as_ref()).output;
+        let outputs = |block| self.model.infer(&member.params, self.scaled(member, block).0.as_ref()).output;
         by_blocks(checked(rows, self.inputs(), "features")?, self.outputs(), |block| {
             Ok(member.unscaled(outputs(block).as_ref()))
         })
@@ -115,8 +95,10 @@ impl Autoencoder {
             return Err(Error::input("a row has no score where the targets are not the inputs"));
         }
         let rows = checked(rows, self.inputs(), "features")?;
-        let scores =
-            |block| self.score.of_model(&*self.model, &member.params, member.scaled(rows.get(block, ..)).as_ref());
+        let scores = |block| {
+            let (inputs, departures) = self.scaled(member, rows.get(block, ..));
+            self.score.of_model(&*self.model, &member.params, departures.unwrap_or(inputs).as_ref())
+        };
         Ok(row_blocks(rows.nrows()).flat_map(scores).collect())
     }
 
@@ -159,6 +141,7 @@ impl Autoencoder {
             feature_names: self.feature_names.clone(),
             target_names: self.target_names.clone(),
             member_column: self.member_column.clone(),
+            preparation: self.preparation.clone(),
             members: vec![member.clone()],
             origin: self.origin.clone(),
             findings: vec![],
@@ -168,32 +151,18 @@ impl Autoencoder {
 
     /// The score above which a row is rejected, if it was trained with `detection`; of a bundle, the first member's.
     pub fn threshold(&self) -> Option<f64> {
-        self.members[0].threshold
+        self.members[0].calibration.threshold
     }
 
     /// Rejects the scores above this, in every member.
     pub fn set_threshold(&mut self, threshold: f64) {
-        self.members.iter_mut().for_each(|member| member.threshold = Some(threshold));
+        self.members.iter_mut().for_each(|member| member.calibration.threshold = Some(threshold));
         self.false_alarm_rate = None;
     }
 
     /// Moves every member's threshold so that it rejects this share of normal rows, by the scores that it keeps.
     pub fn recalibrate(&mut self, rate: f64) -> Result<()> {
-        if !(0.0 < rate && rate < 1.0) {
-            return Err(Error::input("a false-alarm rate must be between 0 and 1"));
-        }
-        if self.members.iter().any(|member| member.calibration.is_empty()) {
-            let fix = "train it with validation rows and the analysis `detection`";
-            return Err(Error::input(format!("the model has no calibration scores; {fix}")));
-        }
-        for member in &mut self.members {
-            member.threshold = threshold(&member.calibration, rate);
-            let count = member.calibration.len();
-            let least_rate = 1.0 / (count + 1) as f64;
-            if rate < least_rate {
-                tracing::warn!("{count} calibration rows promise no false-alarm rate below {least_rate:.4}");
-            }
-        }
+        recalibrate(self.members.iter_mut().map(|member| &mut member.calibration), rate)?;
         self.false_alarm_rate = Some(rate);
         Ok(())
     }
@@ -202,25 +171,19 @@ impl Autoencoder {
     ///
     /// A radius is in scaled units, and an accepted row in the original ones.
     pub fn certificate(&self) -> Result<Option<Certificate>> {
-        let member = self.only()?;
-        let Some(threshold) = member.threshold else { return Ok(None) };
-        Ok(Some(match certify(&*self.model, &member.params, self.score, threshold)? {
-            Certificate::Accepts(scaled) => {
-                let row = member.unscaled(MatrixRef::from_row_major_slice(&scaled, 1, scaled.len()));
-                Certificate::Accepts(row.row(0).iter().copied().collect())
-            }
-            other => other,
-        }))
+        self.only()?.calibration.threshold.map(|threshold| self.certify(0, threshold)).transpose()
+    }
+
+    pub(crate) fn architecture(&self) -> Option<&Choice> {
+        self.origin.as_ref().map(|origin| &origin.architecture)
+    }
+
+    pub(crate) fn weights(&self, member: usize) -> (Arc<dyn Model>, Vec<f64>) {
+        (self.model.clone(), self.members[member].params.clone())
     }
 
     pub(super) fn only(&self) -> Result<&Member> {
-        const MOST_NAMED: usize = 10;
-        if let [only] = &self.members[..] {
-            return Ok(only);
-        }
-        let (count, names) = (self.members.len(), self.member_names());
-        let examples = names[..count.min(MOST_NAMED)].join(", ");
-        Err(Error::input(format!("the model is a bundle of {count}; choose a member (--member), such as {examples}")))
+        only(&self.members, || self.member_names())
     }
 
     pub(super) fn inputs(&self) -> usize {
@@ -236,36 +199,60 @@ impl Autoencoder {
         Ok(member.unscaled(outputs.ok_or_else(|| Error::input("this kind of model cannot start from codes"))?.as_ref()))
     }
 
-    pub(super) fn pass<'a>(&self, member: &'a Member, rows: MatrixRef) -> Pass<'a> {
-        let inputs = member.scaled(rows);
-        let Forward { output, codes } = self.model.infer(&member.params, inputs.as_ref());
-        let errors = || (&output - &inputs, self.score.of(inputs.as_ref(), output.as_ref()));
-        Pass {
-            member,
-            codes,
-            reconstruction: member.unscaled(output.as_ref()),
-            errors: self.target_names.is_none().then(errors),
+    /// The network's inputs, and if any departs from a constant, the rows that are scored in their place.
+    fn scaled(&self, member: &Member, rows: MatrixRef) -> (Matrix, Option<Matrix>) {
+        let Some(scaler) = &member.scaler else { return (rows.to_owned(), None) };
+        let mut inputs = scaler.apply(rows);
+        let departures = self.preparation.clear_constant(scaler, &mut inputs);
+        (inputs, departures)
+    }
+}
+
+impl Applicable for Autoencoder {
+    fn intake(&self) -> Intake<'_> {
+        let series = self
+            .preparation
+            .window
+            .as_ref()
+            .map(|window| Series { group: window.group.clone(), time: window.time.clone() });
+        Intake {
+            inputs: &self.feature_names,
+            outputs: self.output_names(),
+            preparation: &self.preparation,
+            scaler: self.members[0].scaler.as_ref(),
+            member_column: self.member_column.as_deref(),
+            series: series.unwrap_or_default(),
+            alarm: None,
         }
     }
-}
 
-/// The rows, if they are finite and have that many columns, which the error calls `what`.
-fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -> Result<MatrixRef<'a>> {
-    let rows = rows.matrix();
-    if rows.ncols() != columns {
-        return Err(Error::input(format!("the model has {columns} {what}, and these rows have {}", rows.ncols())));
+    fn members(&self) -> Vec<(Option<&str>, &Calibration)> {
+        self.members.iter().map(|member| (member.name.as_deref(), &member.calibration)).collect()
     }
-    match (!rows.is_all_finite()).then(|| rows.row_iter().position(|row| !row.is_all_finite())).flatten() {
-        Some(row) => Err(Error::input(format!("the row at index {row} has a value that is missing or not finite"))),
-        None => Ok(rows),
-    }
-}
 
-/// What `map` makes of the rows, a block at a time, so that a layer's outputs are never held for all.
-fn by_blocks<'a>(rows: MatrixRef<'a>, columns: usize, map: impl Fn(MatrixRef<'a>) -> Result<Matrix>) -> Result<Matrix> {
-    let mut mapped = Matrix::zeros(rows.nrows(), columns);
-    for block in row_blocks(rows.nrows()) {
-        mapped.get_mut(block.clone(), ..).copy_from(map(rows.get(block, ..))?);
+    fn pass(&self, member: usize, rows: MatrixRef) -> Pass {
+        let member = &self.members[member];
+        let (inputs, departures) = self.scaled(member, rows);
+        let Forward { output, codes } = self.model.infer(&member.params, inputs.as_ref());
+        let reconstruction = Some(member.unscaled(output.as_ref()));
+        let scored = || match departures {
+            Some(rows) => {
+                Scored::of_outputs(self.score, rows.as_ref(), self.model.infer(&member.params, rows.as_ref()).output)
+            }
+            None => Scored::of_outputs(self.score, inputs.as_ref(), output),
+        };
+        let scores = self.target_names.is_none().then(scored).map(|scored| (scored.scores, scored.contributions));
+        Pass { codes, reconstruction, scores }
     }
-    Ok(mapped)
+
+    fn certify(&self, member: usize, threshold: f64) -> Result<Certificate> {
+        let member = &self.members[member];
+        Ok(match certify(&*self.model, &member.params, self.score, threshold)? {
+            Certificate::Accepts(scaled) => {
+                let row = member.unscaled(MatrixRef::from_row_major_slice(&scaled, 1, scaled.len()));
+                Certificate::Accepts(row.row(0).iter().copied().collect())
+            }
+            other => other,
+        })
+    }
 }

@@ -3,11 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use autoassoc_data::read::Format;
+use autoassoc_analysis::detection::{Method, USUAL_RATE};
 use autoassoc_runner::Shard;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use crate::{Assumptions, Block};
+use super::data_options::{Columns, Layout, Rows, SCALES};
+use crate::{Alarm, Assumptions};
 
 /// A laboratory for autoassociators: does the nonlinearity buy anything on this data, and how sure can you be?
 #[derive(Parser)]
@@ -34,6 +36,8 @@ pub struct Cli {
 pub enum Command {
     /// Ask whether nonlinearity helps on some datasets, with no experiment file
     Compare(Box<Compare>),
+    /// Make a detector of anomalies from normal rows, and judge it beside the baselines
+    Detect(Box<Detect>),
     /// Run a sweep, or go on with it
     Run(Run),
     /// Check an experiment, and show its axes, what is done and what is skipped
@@ -71,9 +75,9 @@ pub enum Command {
         output: PathBuf,
     },
     /// Give codes, reconstructions, scores and decisions for the rows of a file
-    Apply(Apply),
+    Apply(Box<Apply>),
     /// Give the rows that a file of codes stands for
-    Decode(Decode),
+    Decode(Box<Decode>),
     /// Run every analysis on a model file, which may be a PyTorch stack of Linear layers
     Inspect(Box<Inspect>),
     /// List the plugins, or show the settings and columns of some
@@ -94,8 +98,6 @@ pub enum Command {
         shell: clap_complete::Shell,
     },
 }
-
-const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common_minmax", "none"];
 
 #[derive(Args)]
 pub struct Run {
@@ -144,7 +146,7 @@ pub struct Submit {
 
 #[derive(Args)]
 pub struct Apply {
-    /// A model file from `export` or `compare`
+    /// A model file from `detect`, `compare` or `export`
     pub model: PathBuf,
     /// The rows, with the model's features among their columns
     pub data: PathBuf,
@@ -157,6 +159,12 @@ pub struct Apply {
     /// Reject scores above this instead
     #[arg(long, value_name = "SCORE", value_parser = non_negative)]
     pub threshold: Option<f64>,
+    /// Raise an alarm where K of the last M rows are rejected [default: the detector's own rule, if it has one]
+    #[arg(long, value_name = "K/M")]
+    pub alarm: Option<Alarm>,
+    /// Write each feature's part of the score
+    #[arg(long)]
+    pub contributions: bool,
     #[command(flatten)]
     pub layout: Layout,
 }
@@ -218,86 +226,59 @@ pub struct Compare {
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Train on the rows with this label, and rank by how well the others are detected
-    #[arg(long, value_name = "VALUE")]
-    pub normal: Option<String>,
-    /// With --normal, leave the other rows among the training rows
-    #[arg(long, requires = "normal")]
-    pub contaminated: bool,
-    /// The share of normal rows that the saved model's threshold may reject
-    #[arg(long, value_name = "RATE", default_value_t = 0.05, value_parser = share)]
-    pub false_alarm_rate: f64,
     /// The bottlenecks to try [default: up to four, from 1 to a quarter or half of the features]
     #[arg(long, value_name = "P", value_delimiter = ',')]
     pub bottleneck: Vec<NonZeroUsize>,
     /// How many splits and initial weights to pair over [default: 10, or fewer for large data]
     #[arg(long, value_name = "N")]
     pub seeds: Option<NonZeroUsize>,
-    /// How the columns are scaled [default: common for images, otherwise standard]
-    #[arg(long, value_name = "S", value_parser = SCALES)]
-    pub scale: Option<String>,
-    /// How rows are held out [default: chronological with a time column, otherwise at random]
-    #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "chronological", "given"])]
-    pub split: Option<String>,
-    /// The column that marks rows as train, validation or test
-    #[arg(long, value_name = "COL")]
-    pub split_column: Option<String>,
-    /// A file of test rows, with the same columns
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["split", "split_column"])]
-    pub test_path: Option<PathBuf>,
-    /// The column whose rows stay on one side of a split
-    #[arg(long, value_name = "COL")]
-    pub group: Option<String>,
-    /// The column whose rows are scored together
-    #[arg(long, value_name = "COL")]
-    pub score_by: Option<String>,
-    /// Train a model for each value of this column, and save them as one bundle
-    #[arg(long, value_name = "COL")]
-    pub model_per: Option<String>,
+    /// Do as `detect` does instead, with this as the label of the normal rows
+    #[arg(long, value_name = "VALUE")]
+    pub normal: Option<String>,
+    /// With --normal, as in `detect`
+    #[arg(long, requires = "normal")]
+    pub contaminated: bool,
+    /// With --normal or --model-per, as in `detect`
+    #[arg(long, value_name = "RATE", value_parser = share)]
+    pub false_alarm_rate: Option<f64>,
     #[command(flatten)]
-    pub columns: Columns,
+    pub rows: Rows,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Columns, each by name or by number from 1")]
-pub struct Columns {
-    /// The column of classes, which is no feature
-    #[arg(long, value_name = "COL")]
-    pub label: Option<String>,
-    /// The features [default: every numeric column without another role]
-    #[arg(long, value_name = "COL", value_delimiter = ',')]
-    pub columns: Vec<String>,
-    /// Columns to leave out
-    #[arg(long, value_name = "COL", value_delimiter = ',')]
-    pub exclude: Vec<String>,
-    /// The column that orders the rows in time [default: the first column of dates]
-    #[arg(long, value_name = "COL")]
-    pub time: Option<String>,
-    /// What becomes of a row with a missing feature [default: drop]
-    #[arg(long, value_name = "HOW", value_parser = ["drop", "fill", "error"])]
-    pub missing: Option<String>,
-    /// The width in pixels, if each row is an image
+pub struct Detect {
+    /// Files of normal rows, or the names of bundled datasets. Each gets its own detector
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// The results folder [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The label of the normal rows; the others only judge the detector [default with --label: 0, false or normal]
+    #[arg(long, value_name = "VALUE")]
+    pub normal: Option<String>,
+    /// The rows have unknown outliers among them. Labelled ones stay among the training rows
+    #[arg(long)]
+    pub contaminated: bool,
+    /// The share of normal rows that may be rejected
+    #[arg(long, value_name = "RATE", default_value_t = USUAL_RATE, value_parser = share)]
+    pub false_alarm_rate: f64,
+    /// What to save: `model` is the ensemble of networks, and the others are its baselines
+    #[arg(long, value_name = "M", default_value = "model", value_parser = method())]
+    pub method: Method,
+    /// The components of the PCA baselines [default: those that hold nine tenths of the variance]
+    #[arg(long, value_name = "P")]
+    pub components: Option<NonZeroUsize>,
+    /// Let `apply` raise an alarm where K of the last M rows are rejected
+    #[arg(long, value_name = "K/M")]
+    pub alarm: Option<Alarm>,
+    /// How many splits to judge it on [default: 5 where labelled rows are drawn at random, otherwise 1]
     #[arg(long, value_name = "N")]
-    pub image_width: Option<NonZeroUsize>,
+    pub seeds: Option<NonZeroUsize>,
+    /// The seed of the detector that is saved
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub first_seed: u32,
     #[command(flatten)]
-    pub layout: Layout,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Layout, where the file leaves it in doubt")]
-pub struct Layout {
-    /// Whether the first row holds the columns' names
-    #[arg(long, value_name = "BOOL")]
-    header: Option<bool>,
-    /// What separates values: one character, tab or whitespace
-    #[arg(long, value_name = "D")]
-    delimiter: Option<String>,
-    /// The decimal mark
-    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
-    decimal: Option<String>,
-    /// The sheet of a workbook, or the matrix of a .mat or .npz file
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    pub rows: Rows,
 }
 
 #[derive(Args)]
@@ -330,57 +311,46 @@ impl From<Foreign> for Assumptions {
     }
 }
 
-impl Layout {
-    pub fn format(&self) -> Format {
-        Format {
-            header: self.header,
-            delimiter: self.delimiter.clone(),
-            decimal: self.decimal.clone(),
-            sheet: self.sheet.clone(),
-        }
-    }
-}
-
-impl Columns {
-    /// The options that are given, as the settings of a `file` dataset.
-    pub fn block(&self) -> Block {
-        let Layout { header, delimiter, decimal, sheet } = &self.layout;
-        Block::new()
-            .set("label", &self.label)
-            .set("columns", Some(&self.columns).filter(|columns| !columns.is_empty()))
-            .set("exclude", Some(&self.exclude).filter(|columns| !columns.is_empty()))
-            .set("time", &self.time)
-            .set("missing", &self.missing)
-            .set("image_width", self.image_width)
-            .set("header", header)
-            .set("delimiter", delimiter)
-            .set("decimal", decimal)
-            .set("sheet", sheet)
-    }
-}
-
 impl Compare {
     pub fn request(&self) -> crate::Compare {
         let bottlenecks: Vec<usize> = self.bottleneck.iter().map(|width| width.get()).collect();
-        let request = self
-            .data
-            .iter()
-            .fold(crate::Compare::new(), |request, path| request.file(path))
-            .effort(self.effort)
-            .bottlenecks(&bottlenecks)
-            .false_alarm_rate(self.false_alarm_rate)
-            .set("scale", &self.scale)
-            .set("split", &self.split)
-            .set("split_column", &self.split_column)
-            .set("test_path", self.test_path.as_ref().map(|path| path.to_string_lossy()))
-            .set("group", &self.group)
-            .set("score_by", &self.score_by)
-            .set("model_per", &self.model_per)
-            .set("normal", &self.normal)
-            .set("contaminated", self.contaminated.then_some(true));
-        let request = self.seeds.into_iter().fold(request, |request, count| request.seeds(count.get()));
-        self.columns.block().0.iter().fold(request, |request, (key, value)| request.set(key, value))
+        let mut request = crate::Compare::new().effort(self.effort).bottlenecks(&bottlenecks);
+        request.inputs = self.rows.inputs(&self.data);
+        self.seeds.into_iter().fold(request, |request, count| request.seeds(count.get()))
     }
+
+    /// The request for a detector, if some rows are to be told from others. The PCA baselines get the
+    /// widest bottleneck.
+    pub fn detection(&self) -> Option<crate::Detect> {
+        self.normal.as_ref().or(self.rows.model_per.as_ref())?;
+        let mut request = crate::Detect::new()
+            .contaminated(self.contaminated)
+            .false_alarm_rate(self.false_alarm_rate.unwrap_or(USUAL_RATE))
+            .components(self.bottleneck.iter().max().map(|width| width.get()))
+            .seeds(self.seeds.map(usize::from));
+        request.inputs = self.rows.inputs(&self.data).set("normal", &self.normal);
+        request.command = "compare";
+        Some(request)
+    }
+}
+
+impl Detect {
+    pub fn request(&self) -> crate::Detect {
+        let mut request = crate::Detect::new()
+            .contaminated(self.contaminated)
+            .false_alarm_rate(self.false_alarm_rate)
+            .method(self.method)
+            .components(self.components.map(usize::from))
+            .alarm(self.alarm)
+            .seeds(self.seeds.map(usize::from))
+            .first_seed(self.first_seed.into());
+        request.inputs = self.rows.inputs(&self.data).set("normal", &self.normal);
+        request
+    }
+}
+
+fn method() -> impl TypedValueParser<Value = Method> {
+    PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>())
 }
 
 fn share(text: &str) -> Result<f64, String> {

@@ -1,9 +1,11 @@
 //! The command line: arguments in, and text out. Results go to stdout, and progress and logs to stderr.
 
 mod arguments;
+mod data_options;
 mod discovery;
 mod models;
 mod print;
+mod questions;
 mod sweeps;
 
 use std::io::{IsTerminal, Write};
@@ -57,7 +59,8 @@ pub fn main(plugins: Plugins) -> ExitCode {
 /// Returns whether every run and every check succeeded.
 fn perform(lab: &Lab, command: Command) -> Result<bool> {
     match command {
-        Command::Compare(arguments) => return sweeps::compare(lab, &arguments),
+        Command::Compare(arguments) => return questions::compare(lab, &arguments),
+        Command::Detect(arguments) => return questions::detect(lab, &arguments.request(), arguments.out.as_ref()),
         Command::Run(arguments) => return sweeps::run(lab, &arguments),
         Command::Reproduce(arguments) => return sweeps::reproduce(lab, arguments),
         Command::Merge { dir, from } => return Ok(sweeps::conclude(&lab.merge(&dir, &from)?)),

@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use autoassoc_analysis::detection::certificate::Certificate;
-use autoassoc_api::{Cell, Error, Result, Settings, Table, row};
+use autoassoc_api::{Error, Result, Settings, Table, row};
 use autoassoc_data::read::Reader;
 use serde_json::json;
 
 use super::arguments;
-use super::arguments::Layout;
+use super::data_options::Layout;
 use super::print::{remark, say};
-use crate::{Autoencoder, Inspection, Lab};
+use crate::{Inspection, Lab};
 
 pub fn export(lab: &Lab, folder: &Path, run: &str, output: &Path) -> Result<()> {
     match lab.export(folder, run, output)?.member_names().len() {
@@ -28,16 +27,34 @@ fn open(path: &Path, layout: &Layout) -> Result<Reader> {
 
 pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     let arguments::Apply { model: model_path, data, output, .. } = arguments;
-    let mut model = lab.load(model_path)?;
+    let mut model = lab.load_any(model_path)?;
     arguments.false_alarm_rate.map(|rate| model.recalibrate(rate)).transpose()?;
     arguments.threshold.into_iter().for_each(|threshold| model.set_threshold(threshold));
-    let counts = model.apply(open(data, &arguments.layout)?, output, &lab.overwrite().reading([model_path]))?;
-    let decisions = match model.threshold() {
-        Some(_) => format!("{} rejected", counts.rejected),
-        None => "no decisions, since the model has no threshold (see --threshold)".into(),
-    };
-    say(format!("{} rows: {decisions}, {} not scored; wrote {}", counts.rows, counts.unscored, output.display()));
-    print_certificates(&model)
+    let extras = crate::Apply { alarm: arguments.alarm, contributions: arguments.contributions };
+    let overwrite = lab.overwrite().reading([model_path]);
+    let counts = model.apply(open(data, &arguments.layout)?, output, &overwrite, extras)?;
+    let has_threshold = model.threshold_count() > 0;
+    let outcomes = [
+        has_threshold.then(|| format!("{} rejected", counts.rejected)),
+        counts.alarms.map(|alarms| format!("{alarms} with an alarm")),
+        Some(format!("{} not scored", counts.unscored)),
+    ];
+    let outcomes: Vec<String> = outcomes.into_iter().flatten().collect();
+    say(format!("{} rows: {}; wrote {}", counts.rows, outcomes.join(", "), output.display()));
+    for (name, count) in &counts.departures {
+        say(format!("`{name}` was constant in training, and differs in {count} rows"));
+    }
+    if counts.reversals > 0 {
+        say(format!(
+            "time steps back at {} rows; windows and alarms go by the file's order, \
+         so sort it by time",
+            counts.reversals
+        ));
+    }
+    if !has_threshold {
+        say("no decisions, since the model has no threshold; `autoassoc detect` makes a detector of anomalies");
+    }
+    super::print::guarantees(&model)
 }
 
 pub fn decode(lab: &Lab, arguments: &arguments::Decode) -> Result<()> {
@@ -66,38 +83,5 @@ pub fn inspect(lab: &Lab, arguments: arguments::Inspect) -> Result<()> {
         }
         say(autoassoc_report::markup::aligned(&table, usize::MAX).trim_end());
     }
-    Ok(())
-}
-
-/// For each network with a threshold, what can be proved about far-away rows.
-pub fn print_certificates(model: &Autoencoder) -> Result<()> {
-    const MOST_MEMBERS: usize = 20;
-    let names = model.member_names();
-    if names.is_empty() {
-        return print_certificate("", model);
-    }
-    names
-        .iter()
-        .take(MOST_MEMBERS)
-        .try_for_each(|name| print_certificate(&format!("{name}: "), &model.member(name)?))?;
-    if names.len() > MOST_MEMBERS && model.threshold().is_some() {
-        say(format!("and {} more members", names.len() - MOST_MEMBERS));
-    }
-    Ok(())
-}
-
-fn print_certificate(prefix: &str, model: &Autoencoder) -> Result<()> {
-    /// So that the printed claim is still true once it is rounded.
-    const ROUNDING_UP: f64 = 1.001;
-    let finding = match model.certificate()? {
-        None => return Ok(()),
-        Some(Certificate::Radius(radius)) => {
-            let radius = Cell::from(radius * ROUNDING_UP).brief();
-            format!("certificate: every row with a scaled feature beyond ±{radius} is rejected")
-        }
-        Some(Certificate::Unknown(why)) => format!("no certificate: {why}"),
-        Some(Certificate::Accepts(row)) => format!("no certificate: it accepts the far-away row {}", json!(row)),
-    };
-    say(format!("{prefix}threshold {}; {finding}", Cell::from(model.threshold()).brief()));
     Ok(())
 }

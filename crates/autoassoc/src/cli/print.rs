@@ -1,11 +1,13 @@
 //! Lines and tables for the terminal.
 
+use autoassoc_analysis::detection::certificate::Certificate;
 use std::io::Write;
 
 use autoassoc_api::runs::claims;
-use autoassoc_api::{Table, row};
+use autoassoc_api::{Cell, Table, row};
 use autoassoc_report::markup::{aligned, printable};
 use autoassoc_runner::Plan;
+use serde_json::json;
 
 use crate::Results;
 
@@ -64,4 +66,28 @@ pub fn ledger(checks: &Table) {
     if checks.height() > 0 {
         say(aligned(&table, usize::MAX));
     }
+}
+
+/// For each member with a threshold, what can be proved about far-away rows.
+pub fn guarantees(model: &crate::Saved) -> autoassoc_api::Result<()> {
+    const MOST_MEMBERS: usize = 20;
+    /// So that the printed claim is still true once it is rounded.
+    const ROUNDING_UP: f64 = 1.001;
+    for guarantee in model.guarantees().take(MOST_MEMBERS) {
+        let crate::Guarantee { member, threshold, certificate } = guarantee?;
+        let finding = match certificate {
+            Certificate::Radius(radius) => {
+                let radius = Cell::from(radius * ROUNDING_UP).brief();
+                format!("certificate: every row with a scaled feature beyond ±{radius} is rejected")
+            }
+            Certificate::Unknown(why) => format!("no certificate: {why}"),
+            Certificate::Accepts(row) => format!("no certificate: it accepts the far-away row {}", json!(row)),
+        };
+        let prefix = member.map_or(String::new(), |name| format!("{name}: "));
+        say(format!("{prefix}threshold {}; {finding}", Cell::from(threshold).brief()));
+    }
+    if model.threshold_count() > MOST_MEMBERS {
+        say(format!("and {} more members", model.threshold_count() - MOST_MEMBERS));
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use autoassoc_api::runs::claims;
-use autoassoc_api::{Cell, Error, Result, runs};
+use autoassoc_api::{Cell, Error, Result};
 use autoassoc_runner::{Tally, slurm};
 
 use super::arguments::ExperimentFile;
@@ -58,7 +58,10 @@ pub fn conclude(results: &Results) -> bool {
     print::conclusions(results);
     if let Some(model) = results.outdated_model() {
         let model = model.display();
-        say(format!("{model} is from an earlier `compare`, and is none of these runs; `export` saves one of them"));
+        say(format!(
+            "{model} is from an earlier `compare` or `detect`, and is none of these runs; \
+         `export` saves one of them"
+        ));
     }
     say(format!("{}; report: {}", account(results.tally), results.page().unwrap_or_default().display()));
     results.passed()
@@ -76,35 +79,6 @@ pub fn report(lab: &Lab, folder: &Path) -> Result<()> {
     print::conclusions(&results);
     say(format!("report: {}", results.page().unwrap_or_default().display()));
     Ok(())
-}
-
-pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
-    let request = arguments.request();
-    let folder = arguments.out.clone().unwrap_or_else(|| request.default_folder());
-    let prepared = lab.prepare_comparison(&request, Some(&folder))?;
-    print::what_was_read(prepared.plan());
-    let compared = lab.execute_comparison(prepared)?;
-    let results = &compared.results;
-    print::answer_tables(results);
-    say(format!("experiment: {}", folder.join(crate::compare::EXPERIMENT).display()));
-    say(format!("report: {}", results.page().unwrap_or_default().display()));
-    if compared.models.is_empty() {
-        return Err(Error::failure(format!("no run can be chosen; see {}", folder.join("runs.csv").display())));
-    }
-    for saved in &compared.models {
-        let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
-        let path = folder.join(&saved.file);
-        say(format!(
-            "model: {} ({name} {widths}, the best network on the first split's validation rows)",
-            path.display()
-        ));
-        if compared.is_detection {
-            super::models::print_certificates(&saved.model)?;
-        }
-    }
-    say("");
-    print::conclusions(results);
-    Ok(results.passed())
 }
 
 pub fn reproduce(lab: &Lab, arguments: arguments::Reproduce) -> Result<bool> {

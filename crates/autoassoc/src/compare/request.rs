@@ -1,19 +1,12 @@
-//! What a comparison is asked for, and the data that it is of.
+//! What a comparison is asked for.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use autoassoc_api::{Choice, Dataset, Error, Gather, Result, Settings};
-use autoassoc_data::DataSettings;
-use autoassoc_runner::Plugins;
+use autoassoc_api::Dataset;
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::Effort;
-use crate::experiment::{Block, MEMORY};
-
-/// The share of the rows for testing, and the share for validation.
-const HELD_OUT: f64 = 0.2;
+use super::recipe::Effort;
+use crate::question::Inputs;
 
 /// A request to compare nonlinear networks with the linear optimum on some data.
 ///
@@ -24,78 +17,33 @@ const HELD_OUT: f64 = 0.2;
 /// println!("{}", Lab::new().compare(&request)?.results.conclusions().join("\n"));
 /// # Ok::<(), autoassoc::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Compare {
-    sources: Vec<Source>,
-    settings: Block,
+    pub(crate) inputs: Inputs,
     pub(super) bottlenecks: Vec<usize>,
     pub(super) seeds: Option<usize>,
-    pub(super) false_alarm_rate: f64,
     pub(super) effort: Effort,
-}
-
-#[derive(Clone)]
-enum Source {
-    /// A file, or else a bundled dataset of that name.
-    Named(PathBuf),
-    InMemory(String, Arc<Dataset>),
-}
-
-/// One dataset of a comparison, read once.
-pub struct Subject {
-    pub name: String,
-    /// Its kind and its own settings.
-    pub source: Choice,
-    /// The settings that every dataset takes.
-    pub common: Settings,
-    pub contents: Arc<Dataset>,
-}
-
-impl Subject {
-    /// Its `[[dataset]]`.
-    pub fn block(&self) -> Settings {
-        let named = Block::of(&self.source.kind).set("name", &self.name).0;
-        named.into_iter().chain(self.source.settings.clone()).chain(self.common.clone()).collect()
-    }
-    pub fn settings(&self) -> Result<DataSettings> {
-        serde_json::from_value(self.common.clone().into()).map_err(Error::input)
-    }
-}
-
-impl Default for Compare {
-    fn default() -> Self {
-        Self::new()
-    }
 }
 
 impl Compare {
     /// A request with no data yet.
     pub fn new() -> Self {
-        Self {
-            sources: vec![],
-            settings: Block::new(),
-            bottlenecks: vec![],
-            seeds: None,
-            false_alarm_rate: 0.05,
-            effort: Effort::Normal,
-        }
+        Self::default()
     }
 
     /// Adds a data file, or if there is no such file the bundled dataset of that name.
-    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.sources.push(Source::Named(path.into()));
-        self
+    pub fn file(self, path: impl Into<PathBuf>) -> Self {
+        Self { inputs: self.inputs.file(path.into()), ..self }
     }
 
     /// Adds a dataset that is in memory.
-    pub fn data(mut self, name: &str, dataset: Dataset) -> Self {
-        self.sources.push(Source::InMemory(name.to_owned(), Arc::new(dataset)));
-        self
+    pub fn data(self, name: &str, dataset: Dataset) -> Self {
+        Self { inputs: self.inputs.data(name, dataset), ..self }
     }
 
-    /// Sets a key of `[[dataset]]`, such as `label` or `scale`, for all of the data. `normal` asks about detection.
+    /// Sets a key of `[[dataset]]`, such as `label` or `scale`, for all of the data.
     pub fn set(self, key: &str, value: impl Serialize) -> Self {
-        Self { settings: self.settings.set(key, value), ..self }
+        Self { inputs: self.inputs.set(key, value), ..self }
     }
 
     /// The bottlenecks to try; by default up to four, from 1 to a quarter or half of the features.
@@ -113,115 +61,8 @@ impl Compare {
         Self { effort, ..self }
     }
 
-    /// The share of normal rows that a saved model's threshold may reject; by default 0.05.
-    pub fn false_alarm_rate(self, rate: f64) -> Self {
-        Self { false_alarm_rate: rate, ..self }
-    }
-
     /// Where its results go unless the caller says: `results/NAME`.
     pub fn default_folder(&self) -> PathBuf {
-        Path::new("results").join(self.name())
+        self.inputs.default_folder()
     }
-
-    /// The datasets' names, joined.
-    pub(super) fn name(&self) -> String {
-        const MOST_JOINED: usize = 4;
-        let names = self.names();
-        let name = match &names[..] {
-            [first, rest @ ..] if rest.len() >= MOST_JOINED => format!("{first}+{}", rest.len()),
-            _ => names.join("+"),
-        };
-        Some(name.replace(['/', '\\'], "_").trim_start_matches('.').to_owned())
-            .filter(|name| !name.is_empty())
-            .unwrap_or("data".into())
-    }
-
-    /// A name for each dataset: its file's stem, or if two have the same, their whole paths.
-    fn names(&self) -> Vec<String> {
-        let name = |source: &Source, is_whole: bool| match source {
-            Source::InMemory(name, _) => name.clone(),
-            Source::Named(path) if is_whole => path.to_string_lossy().into_owned(),
-            Source::Named(path) => {
-                let text = path.to_string_lossy();
-                Path::new(text.trim_end_matches(".gz")).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-            }
-        };
-        let stems: Vec<String> = self.sources.iter().map(|source| name(source, false)).collect();
-        let is_shared = |stem: &String| stems.iter().filter(|other| *other == stem).count() > 1;
-        self.sources.iter().zip(&stems).map(|(source, stem)| name(source, is_shared(stem))).collect()
-    }
-
-    /// Reads every dataset.
-    pub(super) fn subjects(&self, plugins: &Plugins) -> Result<Vec<Subject>> {
-        let names = self.names();
-        if names.is_empty() {
-            return Err(Error::input("a comparison needs some data"));
-        }
-        if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
-            return Err(Error::input(format!("`{name}` is given twice")));
-        }
-        let family = &plugins.catalogue()["dataset"];
-        let is_common = |key: &String| family.common.iter().any(|field| field.name == *key);
-        let (mut common, mut own): (Settings, Settings) =
-            self.settings.0.clone().into_iter().partition(|(key, _)| is_common(key));
-        // As planning has them, so that it knows the data which is read here.
-        let defaults = &family.kinds["file"].fields;
-        own.retain(|key, value| !defaults.iter().any(|field| field.name == *key && field.default == *value));
-        let has_test_rows = match common.get("split") {
-            Some(split) => split == "given",
-            None => common.contains_key("split_column") || own.contains_key("test_path"),
-        };
-        if !has_test_rows {
-            common.entry("test_fraction").or_insert(HELD_OUT.into());
-        }
-
-        let is_bundled = |source: &Source| match source {
-            Source::Named(path) => !path.exists() && family.kinds.contains_key(&*path.to_string_lossy()),
-            Source::InMemory(..) => false,
-        };
-        let has_files = self.sources.iter().any(|source| matches!(source, Source::Named(_)) && !is_bundled(source));
-        // Bundled sets have their classes in `label` already.
-        if let Some(key) =
-            own.iter().find(|(key, value)| !has_files && (*key != "label" || *value != "label")).map(|(key, _)| key)
-        {
-            return Err(Error::input(format!(
-                "--{} is for files, and `{}` is not one",
-                key.replace('_', "-"),
-                names[0]
-            )));
-        }
-        let subject = |(given, name): (&Source, String)| {
-            let source = match given {
-                Source::InMemory(..) => Choice { kind: MEMORY.into(), settings: Block::new().set("id", &name).0 },
-                Source::Named(_) if is_bundled(given) => name.as_str().into(),
-                Source::Named(path) => file(path, &own)?,
-            };
-            let settings: DataSettings = serde_json::from_value(common.clone().into()).map_err(Error::input)?;
-            let contents = match given {
-                Source::InMemory(_, contents) => contents.clone(),
-                Source::Named(_) => Arc::new(plugins.datasets.build(&source)?.load(&settings.request())?),
-            };
-            contents.check().map_err(|error| error.within(&name))?;
-            let mut common = common.clone();
-            if !settings.has_validation(&contents) {
-                common.insert("validation_fraction".into(), HELD_OUT.into());
-            }
-            if contents.image_width.is_some() {
-                common.entry("scale").or_insert("common".into());
-            }
-            Ok(Subject { name, source, common, contents })
-        };
-        self.sources.iter().zip(names.clone()).map(subject).gather()
-    }
-}
-
-/// The kind `file` with these settings, and with its paths absolute so that the experiment can lie anywhere.
-fn file(path: &Path, own: &Settings) -> Result<Choice> {
-    let mut settings = own.clone();
-    settings.shift_insert(0, "path".into(), path.to_string_lossy().into());
-    for (_, value) in settings.iter_mut().filter(|(key, _)| autoassoc_runner::is_path_key(key)) {
-        let path = Path::new(value.as_str().unwrap_or_default());
-        *value = Value::from(std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?.to_string_lossy());
-    }
-    Ok(Choice { kind: "file".into(), settings })
 }

@@ -12,7 +12,9 @@ fn it_finds_the_gain_on_a_helix_and_its_experiment_and_model_work() {
     assert_has(&printed, &["200 rows, 3 features: x1, x2, x3", "model: results/helix/model.safetensors (deep 3-"]);
     assert_has(printed.lines().last().unwrap(), &["On helix, nonlinearity helps at bottleneck 1", "95% interval"]);
     assert_has(&lab.ok("run results/helix/compare.toml"), &["0 trained now"]);
-    assert_has(&lab.ok("apply results/helix/model.safetensors helix.csv -o scored.csv"), &["200 rows", "rejected"]);
+    let applied = lab.ok("apply results/helix/model.safetensors helix.csv -o scored.parquet");
+    assert_has(&applied, &["200 rows", "no decisions", "`autoassoc detect`"]);
+    assert!(lab.table("scored").get("decision", 0).is_null());
 }
 
 #[test]
@@ -29,7 +31,7 @@ fn it_claims_no_gain_on_gaussian_data_at_its_rank() {
 }
 
 #[test]
-fn with_normal_rows_it_ranks_detectors_and_a_baseline_may_win() {
+fn with_normal_rows_it_ranks_detectors_beside_their_baselines() {
     // The anomalies differ only in being far out along the data's own main axis, which the norm sees and PCA does not.
     let (lab, mut rows) = (
         Lab::new(),
@@ -44,7 +46,12 @@ fn with_normal_rows_it_ranks_detectors_and_a_baseline_may_win() {
         csv(&rows.with_labels((0..240).map(|row| if row < 40 { "1.0" } else { "0.0" }.into()).collect())),
     );
     let printed = lab.ok("compare rows.csv --label label --normal 0 --bottleneck 1 --seeds 3");
-    assert_has(&printed, &["Mahalanobis", "PCA, bottleneck 1", "false_alarms", "baseline wins", "threshold"]);
+    assert_has(&printed, &["Mahalanobis", "PCA T²", "false_alarms", "threshold"]);
+    let ranking = lab.table("results/rows/ranking");
+    let area = |method: &str| {
+        numbers(&ranking, "roc_auc")[texts(&ranking, "method").iter().position(|own| own == method).unwrap()]
+    };
+    assert!(area("norm") == 1.0 && area("pca") < area("model"), "{printed}");
 }
 
 #[test]

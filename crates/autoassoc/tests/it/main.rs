@@ -5,6 +5,7 @@ mod bad_input;
 mod basins;
 mod claims;
 mod comparing;
+mod detecting;
 mod engines;
 mod library;
 mod limits;

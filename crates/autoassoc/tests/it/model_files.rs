@@ -183,7 +183,7 @@ fn without_a_certificate_it_says_so_and_for_pca_gives_a_far_row_that_is_accepted
 fn a_bundle_verifies_a_claimed_class_and_identifies_an_unknown_one() {
     let (lab, mut iris) = (Lab::new(), dataset(json!("iris")));
     let runs = lab.run(
-        "dataset = { kind = 'iris', model_per = 'label', test_fraction = 0.2, validation_fraction = 0.3 }\n\
+        "dataset = { kind = 'iris', model_per = 'label', test_fraction = 0.2, validation_fraction = 0.4 }\n\
          model = { bottleneck = 1, weight_decay = 0.1 }\nanalysis = { kind = 'detection' }\n\
          study = { kind = 'identification' }",
     );
@@ -267,7 +267,7 @@ fn inspect_sees_decay_on_biases_and_names_what_it_cannot_take() {
     );
     lab.ok(&format!("export out --run {} -o ours", runs.get("run_id", 0)));
     let save = |tensors: &TensorFile| {
-        let mut bytes = TensorFile { tensors: tensors.tensors.clone(), ..TensorFile::default() }.to_bytes();
+        let mut bytes = TensorFile { tensors: tensors.tensors.clone(), ..TensorFile::default() }.to_bytes(1);
         // Without the format's key it is somebody else's file, and without the checksum's it is not damaged.
         while let Some(at) = bytes.windows(10).position(|window| window == b"autoassoc_") {
             bytes[at] = b'x';

@@ -235,7 +235,7 @@ fn test_rows_may_come_in_a_file_of_their_own() {
     lab.write("short.csv", "alcohol,label\n1,1\n");
     for (files, expected) in [
         ("test_path = 'short.csv'", "short.csv: unknown column"),
-        ("test_path = 'test.csv', split = 'random'", "decides the test rows"),
+        ("test_path = 'test.csv', split = 'stratified'", "decides the test rows"),
     ] {
         lab.write("e.toml", experiment(&format!("path = 'train.csv', {files}")));
         assert_has(&lab.refused("plan e.toml"), &[expected]);

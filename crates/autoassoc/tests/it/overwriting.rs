@@ -85,7 +85,7 @@ fn compare_keeps_the_results_of_other_data_and_changes_nothing_when_it_refuses()
     };
     lab.ok(&compare("a/data.csv"));
     let before = state();
-    assert_has(&lab.refused(&compare("b/data.csv")), &["comparison of other data", "data.csv", "--force"]);
+    assert_has(&lab.refused(&compare("b/data.csv")), &["results for other data", "data.csv", "--force"]);
     assert_has(&lab.refused("compare a/data.csv --bottleneck 1000000000"), &["limit"]);
     assert!(state() == before);
 

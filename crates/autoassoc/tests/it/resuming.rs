@@ -234,15 +234,11 @@ fn a_newer_format_is_refused() {
     lab.write("old/store/format", "autoassoc 2\n");
     let model = std::fs::read(lab.path("old/model.safetensors")).unwrap();
     let version = model.windows(22).position(|window| window == br#""autoassoc_format":"1""#).unwrap() + 20;
-    lab.write("newer.safetensors", [&model[..version], b"2", &model[version + 1..]].concat());
-    for command in [
-        "report old",
-        "run old/store/experiment.toml --out old",
-        "export old --run c -o m",
-        "apply newer.safetensors x -o y",
-    ] {
+    lab.write("newer.safetensors", [&model[..version], b"9", &model[version + 1..]].concat());
+    for command in ["report old", "run old/store/experiment.toml --out old", "export old --run c -o m"] {
         assert_has(&lab.refused(command), &["format is 2", "upgrade autoassoc"]);
     }
+    assert_has(&lab.refused("apply newer.safetensors x -o y"), &["format is 9", "upgrade autoassoc"]);
 }
 
 #[test]

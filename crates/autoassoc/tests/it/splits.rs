@@ -75,7 +75,7 @@ fn a_given_split_must_keep_each_group_on_one_side() {
     data.columns.extend([("late".into(), marks(|row| row >= 90)), ("whole".into(), marks(|row| row % 20 >= 18))]);
     assert_has(
         &refusal(&data, json!({ "split_column": "late", "group": "patient" })),
-        &["group `10` has both training and test"],
+        &["group `10` has both train and test"],
     );
     assert_eq!(rows(&data, json!({ "split_column": "whole", "group": "patient" }), Part::default())[2].len(), 10);
 }

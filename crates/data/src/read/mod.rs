@@ -15,7 +15,7 @@ mod records;
 mod text;
 mod workbook;
 
-pub(crate) use chronology::chronology;
+pub use chronology::chronology;
 pub use column::{Column, Content, Sheet};
 pub use format::Format;
 pub(crate) use limits::admit;

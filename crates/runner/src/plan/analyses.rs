@@ -49,7 +49,7 @@ pub fn analyses(
         let kind = &variant.choice.kind;
         let outputs: Vec<_> = analysis.outputs().iter().map(|output| output.name).collect();
         let identity = identities.of("analysis", &variant.choice).map_err(|error| variant.blame(error))?;
-        let key = digest(&(NUMERICS_VERSION, identity.to_string(), in_curves, outputs));
+        let key = digest(&(NUMERICS_VERSION, identity.to_string(), in_curves, outputs, experiment.select.is_some()));
         let place = plugins.default_analyses.iter().position(|default| default == kind).unwrap_or(usize::MAX);
         let entry = PlannedAnalysis {
             kind: kind.clone(),

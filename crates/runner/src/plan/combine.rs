@@ -156,12 +156,19 @@ impl Combiner<'_> {
                     optimizer: optimizer.recipe.clone(),
                     engine: format!("{:?}", model.engine()).to_lowercase(),
                 });
-                let (digest, model_settings) = (recipe.digest(), settings.clone());
+                let digest = recipe.digest();
                 if seen.insert(digest) {
-                    let standing = Standing::ALONE;
-                    let configuration =
-                        Configuration { dataset: index, model_settings, model, optimizer, recipe, digest, standing };
-                    combinations.configurations.push(configuration);
+                    combinations.configurations.push(Configuration {
+                        dataset: index,
+                        model_settings: settings.clone(),
+                        standing: Standing::ALONE,
+                        is_validated: self.experiment.select.is_some()
+                            || optimizer.training.monitoring.patience.is_some(),
+                        model,
+                        optimizer,
+                        recipe,
+                        digest,
+                    });
                 }
             }
         }

@@ -16,6 +16,8 @@ pub struct Configuration {
     pub recipe: Arc<Recipe>,
     pub digest: u64,
     pub standing: Standing,
+    /// Whether validation rows have a say in which network a run of it stands for.
+    pub is_validated: bool,
 }
 
 /// A configuration's place in a race.
@@ -41,7 +43,8 @@ impl Configuration {
     /// One of its runs at these weights, as analyses see it.
     pub fn trained(&self, run: &Run, split: Arc<Split>, params: Vec<f64>, last_layer_solved: bool) -> Trained {
         let regularisers = self.optimizer.training.regularisers();
-        Trained { model: self.model.clone(), params, split, seed: run.seed, last_layer_solved, regularisers }
+        let (model, is_validated) = (self.model.clone(), self.is_validated);
+        Trained { model, params, split, seed: run.seed, is_validated, last_layer_solved, regularisers }
     }
 
     /// Whether a run on that many rows ends without the f64 gradient on all of them, and has a sample to stand in.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use autoassoc_api::{Cell, Model, Result, Split};
 
 use crate::Experiment;
-use crate::plan::{Configuration, PlannedDataset, Run, Splits};
+use crate::plan::{Configuration, PlannedAnalysis, PlannedDataset, Run, Splits};
 
 /// Adam squares gradients, which are of the size of the data's energy.
 const F32_ENERGIES: Range<f64> = 1e-10..1e16;
@@ -16,6 +16,7 @@ pub fn check(
     experiment: &Experiment,
     datasets: &[PlannedDataset],
     configurations: &[Configuration],
+    analyses: &[PlannedAnalysis],
     runs: &[Run],
     splits: &Splits,
 ) -> Result<()> {
@@ -27,8 +28,16 @@ pub fn check(
         let configuration = &configurations[run.configuration];
         let dataset = &datasets[configuration.dataset];
         let split = || splits.get(datasets, configuration.dataset, &run.part);
-        if run.seed == experiment.seeds[0] && made_splits.insert((configuration.dataset, &run.part)) {
-            split()?;
+        if run.seed == experiment.seeds[0]
+            && made_splits.insert((configuration.dataset, &run.part, configuration.is_validated))
+        {
+            let split = split()?;
+            for planned in analyses {
+                planned
+                    .analysis
+                    .check(&split, configuration.is_validated)
+                    .map_err(|error| error.within(&planned.origin))?;
+            }
         }
         if checked_configurations.insert(run.configuration) {
             let needs_validation = check_selection(experiment, configuration)?;

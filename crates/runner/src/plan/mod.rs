@@ -94,7 +94,7 @@ impl Plan {
             *skipped.entry(format!("{shortage}, so its runs are listed as failed")).or_default() += 1;
         }
         let splits = Splits::default();
-        fitness::check(&experiment, &datasets, &configurations, &runs, &splits)?;
+        fitness::check(&experiment, &datasets, &configurations, &analyses, &runs, &splits)?;
         let schema =
             schema::settle(&experiment, plugins, setting_columns(&datasets, &configurations), &analyses, &studies)?;
         let seconds = started.elapsed().as_secs_f64();

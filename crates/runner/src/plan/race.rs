@@ -38,6 +38,7 @@ pub fn with_heats(whole: Vec<Configuration>, heats: &[Heat], columns: &mut Colum
                 optimizer,
                 recipe,
                 standing,
+                is_validated: true,
             });
             if is_whole {
                 break;

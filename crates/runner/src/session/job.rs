@@ -11,7 +11,7 @@ use super::progress::Reporter;
 use super::recorder::Recorder;
 use crate::guarded;
 use crate::plan::{Plan, PlannedAnalysis, Recipe, Run};
-use crate::store::record::{Context, End, FindingsRecord, IMAGE_WIDTH, Measurement, RowCounts, RunRecord};
+use crate::store::record::{Context, End, FindingsRecord, IMAGE_WIDTH, Measurement, PREPARATION, RowCounts, RunRecord};
 use crate::store::{NewRun, Store};
 
 /// What a run still needs.
@@ -132,6 +132,8 @@ fn describe(plan: &Plan, run: &Run, split: Option<&Split>) -> Context {
     let mut model_settings = variant.common.clone();
     let image_width = plan.datasets[configuration.dataset].shape.image_width;
     model_settings.extend(image_width.map(|width| (IMAGE_WIDTH.to_owned(), width.into())));
+    let preparation = split.map(|split| &split.preparation).filter(|preparation| !preparation.is_plain());
+    model_settings.extend(preparation.map(|preparation| (PREPARATION.to_owned(), serde_json::json!(preparation))));
     let rows = |split: &Split| RowCounts {
         train: split.train.rows(),
         validation: split.validation.normal_rows,

@@ -19,7 +19,7 @@ pub fn table(plan: &Plan, runs: &[Run]) -> Result<Option<Table>> {
         let bundle = Part { member: None, ..Part::clone(&run.part) };
         bundles.entry((plan.configurations[run.configuration].dataset, bundle)).or_default().insert(&run.part);
     }
-    let holds_out: Vec<bool> = plan.datasets.iter().map(|data| data.has_test() || data.has_validation()).collect();
+    let holds_out: Vec<bool> = plan.datasets.iter().map(|data| data.settings.holds_out(&data.contents)).collect();
     bundles.retain(|(dataset, _), _| holds_out[*dataset]);
     if bundles.keys().map(|(dataset, _)| plan.datasets[*dataset].contents.features.nrows()).sum::<usize>() > MOST_ROWS {
         tracing::warn!("splits.parquet is left out, since it would have more than {MOST_ROWS} rows");
@@ -34,9 +34,9 @@ pub fn table(plan: &Plan, runs: &[Run]) -> Result<Option<Table>> {
         let members = dataset.settings.members(&dataset.contents)?;
         // A split that cannot be made has failed its runs, which say why.
         let Ok(rows) = dataset.settings.used_rows(&dataset.contents, &bundle) else { continue };
-        for (name, rows) in [("train", rows.train), ("validation", rows.validation), ("test", rows.test)] {
+        for (name, rows) in rows.by_role() {
             let name = Cell::from(name);
-            for row in rows {
+            for &row in rows {
                 let Some(id) = ids.get(&members.map(|members| &members[row])) else { continue };
                 let number = dataset.contents.row_number(row);
                 table.push(row![splits::DATA_ID => id.clone(), splits::ROW => number, splits::PART => name.clone()]);

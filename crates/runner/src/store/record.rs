@@ -13,6 +13,9 @@ use crate::plan::{self, BUNDLE_SIZE, RunId};
 /// The key, among a context's model settings, of the width of the images that the model was built for.
 pub const IMAGE_WIDTH: &str = "image width";
 
+/// The key, among them too, of what was done to the rows beside scaling them.
+pub const PREPARATION: &str = "row preparation";
+
 /// Declares an enum with the variants of another, in an order of its own, and the conversions both ways.
 macro_rules! mirror {
     ($name:ident { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? }) => {
@@ -171,6 +174,11 @@ impl Context {
     /// The width in pixels, if the model was built for images.
     pub fn image_width(&self) -> Option<usize> {
         setting(&self.model_settings, IMAGE_WIDTH).as_u64().map(|width| width as usize)
+    }
+
+    /// What was done to the rows beside scaling them.
+    pub fn preparation(&self) -> api::Preparation {
+        serde_json::from_value(setting(&self.model_settings, PREPARATION)).unwrap_or_default()
     }
 
     /// The value of `model_per` that the network is for.

@@ -8,6 +8,7 @@ pub const MEMBER: &str = "member";
 pub const SCORE: &str = "score";
 pub const DECISION: &str = "decision";
 pub const TOP_FEATURES: &str = "top_features";
+pub const ALARM: &str = "alarm";
 pub const REASON: &str = "reason";
 
 /// The column of that code, counted from 0.
@@ -17,6 +18,15 @@ pub fn code(unit: usize) -> String {
 
 pub fn reconstructed(feature: &str) -> String {
     format!("reconstructed_{feature}")
+}
+
+pub fn contribution(feature: &str) -> String {
+    format!("contribution_{feature}")
+}
+
+/// The column `row` of a chunk with that `height`, after that many `earlier` rows.
+pub fn row_numbers(earlier: usize, height: usize) -> (String, autoassoc_tables::Values) {
+    (ROW.into(), autoassoc_tables::Values::Integers((1..=height).map(|row| (earlier + row) as i64).collect()))
 }
 
 /// How many rows of that many columns are held at once.

@@ -1,0 +1,118 @@
+//! All of the networks on one split as one detector.
+
+use autoassoc_api::{HeldOut, Outcome, Result, Study, Sweep, Table, TableSpec, Tables, Trained, row, runs, table};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::analysis::USUAL_RATE;
+use super::judging::{Trial, clean_rows};
+use super::method::usual_components;
+use super::scorer::Scorer;
+use super::tables::{Judged, methods};
+use crate::score::Score;
+
+table! {
+    /// A row for each row of the first seed's split, with the ensemble's score.
+    pub mod timeline = "scores" {
+        RUN_ID: String = autoassoc_api::runs::RUN_ID.output();
+        ROW: i64 = autoassoc_api::runs::splits::ROW.output();
+        PART: String = autoassoc_api::runs::splits::PART.output();
+        /// Whether it is labelled as an anomaly; null for rows whose labels are not looked at.
+        ANOMALY: bool = data("anomaly");
+        /// The geometric mean of the networks' squared errors.
+        SCORE: f64 = metric("score");
+    }
+}
+
+/// Makes one detector of all networks that have the same rows and seed, whose score is the geometric mean of their
+/// squared errors. It sets its threshold, and measures it beside the baselines, as the analysis `detection` does.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ensemble {
+    /// The share of normal cases that the threshold may flag.
+    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
+    false_alarm_rate: f64,
+    /// The components of the PCA baselines; by default those that hold nine tenths of the variance.
+    #[schemars(range(min = 1))]
+    components: Option<usize>,
+}
+
+impl Default for Ensemble {
+    fn default() -> Self {
+        Self { false_alarm_rate: USUAL_RATE, components: None }
+    }
+}
+
+/// The runs of each ensemble, without those that diverged or failed.
+pub fn ensembles(tables: &Tables) -> Vec<Vec<usize>> {
+    let mut runs = tables.answering();
+    runs.retain(|&run| tables.runs.number(runs::COST, run).is_some());
+    tables.grouped(&[runs::DATA_ID.name(), runs::SEED.name()], &runs)
+}
+
+impl Study for Ensemble {
+    fn tables(&self) -> &'static [TableSpec] {
+        &[Judged::OF_ENSEMBLES.methods, Judged::OF_ENSEMBLES.curve, Judged::OF_ENSEMBLES.areas, timeline::TABLE]
+    }
+
+    fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
+        let all = sweep.runs();
+        let first_seed = all.column(runs::SEED).unwrap_or_default().iter().min();
+        let [mut methods, mut curve, mut areas, mut scores] = [(); 4].map(|()| Table::default());
+        for runs in ensembles(sweep.tables()) {
+            let trained: Vec<Trained> =
+                runs.iter().filter_map(|&run| sweep.trained(run).transpose()).collect::<Result<_>>()?;
+            let Some(first) = trained.first().filter(|first| first.split.target_columns.is_none()) else { continue };
+            let trial = Trial {
+                split: &first.split,
+                is_validated: trained.iter().any(|run| run.is_validated),
+                false_alarm_rate: self.false_alarm_rate,
+                components: self.components.map_or_else(|| usual_components(&clean_rows(&first.split)), Ok)?,
+            };
+            let networks = trained.iter().map(|run| (run.model.clone(), run.params.clone()));
+            let scorer = Scorer::Networks(networks.collect(), Score::Squared);
+            let (verdicts, id) = (trial.judge(&scorer)?, row![runs::RUN_ID => all.get(runs::RUN_ID, runs[0]).clone()]);
+            methods.append(&id, &verdicts.methods);
+            curve.append(&id, &verdicts.curve);
+            areas.append(&id, &verdicts.areas);
+            if Some(all.get(runs::SEED, runs[0])) == first_seed {
+                scores.append(&id, &every_score(&scorer, first));
+            }
+        }
+        let names = self.tables().iter().map(|table| table.name);
+        Ok(Outcome { columns: vec![], tables: names.zip([methods, curve, areas, scores]).collect() })
+    }
+}
+
+fn every_score(scorer: &Scorer, run: &Trained) -> Table {
+    let (split, mut table) = (&run.split, Table::default());
+    let part = autoassoc_api::Cell::from("train");
+    for (score, &number) in scorer.scores(clean_rows(split).inputs()).into_iter().zip(&split.train_numbers) {
+        table.push(row![
+            timeline::ROW => number,
+            timeline::PART => part.clone(),
+            timeline::ANOMALY => None::<bool>,
+            timeline::SCORE => score,
+        ]);
+    }
+    let parts: [(&str, &HeldOut); 3] =
+        [("validation", &split.validation), ("calibration", &split.calibration), ("test", &split.test)];
+    for (name, rows) in parts {
+        let part = autoassoc_api::Cell::from(name);
+        for (index, score) in scorer.scores(rows.scored().as_ref()).into_iter().enumerate() {
+            table.push(row![
+                timeline::ROW => rows.numbers[index],
+                timeline::PART => part.clone(),
+                timeline::ANOMALY => (name != "calibration").then_some(index >= rows.normal_rows),
+                timeline::SCORE => score,
+            ]);
+        }
+    }
+    table
+}
+
+/// The threshold of the ensemble whose first run that is.
+pub fn threshold_of(tables: &Tables, run: usize) -> Option<f64> {
+    let own = tables.rows_of(Judged::OF_ENSEMBLES.methods, run)?;
+    own.table.number(methods::THRESHOLD, own.rows[0])
+}

@@ -1,0 +1,218 @@
+//! From a reader to a file of scores and decisions.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use autoassoc_api::{Error, Matrix, Result, memory};
+use autoassoc_data::read::{Reader, Sheet};
+use autoassoc_tables::{Chunk, Overwrite, Values};
+
+use super::alarm::{Alarm, Recent};
+use super::columns;
+use super::inputs::{Feeder, Inputs};
+use super::model::{Applicable, Intake};
+use super::output::Outputs;
+use crate::calibration::Calibration;
+
+const BYTES_A_CELL: f64 = 120.0;
+const BYTES_A_COLUMN: f64 = 10_000.0;
+
+/// How many rows came out each way.
+#[derive(Default)]
+pub struct Counts {
+    /// All that were read.
+    pub rows: usize,
+    /// Those whose score is above the threshold.
+    pub rejected: usize,
+    /// Those that have a missing value, no member, or too few rows before them for a window.
+    pub unscored: usize,
+    /// Those at which an alarm is raised; `None` without a rule for that.
+    pub alarms: Option<usize>,
+    /// For each feature that was constant in training, the rows in which it differs.
+    pub departures: BTreeMap<String, usize>,
+    /// Those that are earlier than the row before them, where windows or alarms need their order.
+    pub reversals: usize,
+}
+
+/// Whether the table at `path` has the columns that `apply` writes, and none after them.
+fn is_output(path: &Path) -> bool {
+    let names = autoassoc_tables::column_names(path).unwrap_or_default();
+    names.first().is_some_and(|name| name == columns::ROW)
+        && names.last().is_some_and(|name| name == columns::REASON)
+        && names.windows(3).any(|names| names == [columns::SCORE, columns::DECISION, columns::TOP_FEATURES])
+}
+
+/// Writes a row to `output` for each row of `reader`. `alarm` takes the place of the model's own rule.
+pub fn apply(
+    model: &dyn Applicable,
+    mut reader: Reader,
+    output: &Path,
+    overwrite: &Overwrite,
+    alarm: Option<Alarm>,
+    has_contributions: bool,
+) -> Result<Counts> {
+    let data = reader.path.clone();
+    overwrite.reading([&data]).check_output(output, "an earlier output of `apply`", || is_output(output))?;
+    let (intake, members) = (model.intake(), model.members());
+    let alarm = alarm.or(intake.alarm);
+    if alarm.is_some() && members[0].1.threshold.is_none() {
+        return Err(Error::input(
+            "an alarm needs a threshold, and the model has none; \
+         `autoassoc detect` makes one that has",
+        ));
+    }
+    let has_series = alarm.is_some() || intake.preparation.window.is_some();
+    let feeder = Feeder::new(&intake, &reader, has_series).map_err(|error| error.within_input(&data))?;
+    let taken: HashSet<usize> = feeder.features.iter().copied().collect();
+    let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
+    reader.keep_spelling(others.iter().copied());
+
+    let width = reader.names().len().max(intake.inputs.len());
+    let rows = columns::chunk_rows(width);
+    if let Some(shortage) = memory::shortage(width as f64 * (BYTES_A_COLUMN + BYTES_A_CELL * rows as f64)) {
+        return Err(Error::input(format!("scoring {width} columns needs {shortage}")));
+    }
+    let mut scoring = Scoring {
+        model,
+        intake: &intake,
+        feeder,
+        others,
+        claimed: intake.member_column.and_then(|name| reader.named(name)),
+        places: members.iter().zip(0..).filter_map(|((name, _), place)| Some(((*name)?, place))).collect(),
+        members,
+        alarm,
+        recent: HashMap::new(),
+        has_contributions,
+        counts: Counts { alarms: alarm.map(|_| 0), ..Counts::default() },
+    };
+    write_chunks(reader, rows, output, |sheet| scoring.chunk(sheet)).map_err(|error| error.within_input(&data))?;
+    Ok(Counts { departures: scoring.feeder.departures, reversals: scoring.feeder.reversals, ..scoring.counts })
+}
+
+/// Writes what `convert` makes of each chunk of that many `rows`, of which there must be some.
+pub fn write_chunks(
+    mut reader: Reader,
+    rows: usize,
+    output: &Path,
+    mut convert: impl FnMut(&Sheet) -> Result<Chunk>,
+) -> Result<()> {
+    let mut chunks = std::iter::from_fn(|| match reader.read(rows) {
+        Ok(sheet) if sheet.lines.is_empty() => None,
+        sheet => Some(sheet.and_then(|sheet| convert(&sheet))),
+    });
+    let first = chunks.next().ok_or_else(|| Error::input("it has no rows of data"))??;
+    autoassoc_tables::write_with(output, autoassoc_tables::chunks(output, first, chunks))
+}
+
+struct Scoring<'a> {
+    model: &'a dyn Applicable,
+    intake: &'a Intake<'a>,
+    feeder: Feeder<'a>,
+    /// The columns that are passed through.
+    others: Vec<usize>,
+    /// The column that says which member of a bundle a row is for.
+    claimed: Option<usize>,
+    members: Vec<(Option<&'a str>, &'a Calibration)>,
+    /// Each member's position, by its name.
+    places: HashMap<&'a str, usize>,
+    alarm: Option<Alarm>,
+    /// By the series' number.
+    recent: HashMap<usize, Recent>,
+    has_contributions: bool,
+    counts: Counts,
+}
+
+impl Scoring<'_> {
+    fn chunk(&mut self, sheet: &Sheet) -> Result<Chunk> {
+        let mut inputs = self.feeder.feed(sheet)?;
+        let judges = self.judges(sheet, &mut inputs);
+        let outputs = Outputs::new(self.model, &inputs.rows, &judges);
+        let decide = |(judge, &score): (&Option<usize>, &f64)| {
+            self.members[(*judge)?].1.rejects(score).filter(|_| !score.is_nan())
+        };
+        let decisions: Vec<Option<bool>> = judges.iter().zip(&outputs.scores).map(decide).collect();
+        let features = self.intake.preparation.columns(self.intake.inputs);
+
+        let mut own: Chunk = vec![];
+        if !self.places.is_empty() {
+            let name = |judge: &Option<usize>| Some(self.members[(*judge)?].0?.to_owned().into());
+            own.push((columns::MEMBER.into(), Values::Texts(judges.iter().map(name).collect())));
+        }
+        let word = |decision: &Option<bool>| {
+            decision.map(|is_rejected| Cow::from(if is_rejected { "reject" } else { "accept" }))
+        };
+        own.push((columns::SCORE.into(), Values::Floats(outputs.scores.clone())));
+        own.push((columns::DECISION.into(), Values::Texts(decisions.iter().map(word).collect())));
+        own.push((columns::TOP_FEATURES.into(), outputs.top_features(features)));
+        own.extend(self.alarms(&inputs.series, &decisions).map(|raised| (columns::ALARM.into(), raised)));
+        own.extend(outputs.into_columns(
+            self.intake.preparation.columns(self.intake.outputs),
+            self.has_contributions.then_some(features),
+        ));
+        self.counts.unscored += inputs.reasons.len();
+        let reasons = (0..judges.len()).map(|row| inputs.reasons.remove(&row).map(Cow::from));
+        own.push((columns::REASON.into(), Values::Texts(reasons.collect())));
+
+        let chunk = self.passed_through(sheet, &own).into_iter().chain(own).collect();
+        self.counts.rows += judges.len();
+        self.counts.rejected += decisions.iter().filter(|&&decision| decision == Some(true)).count();
+        Ok(chunk)
+    }
+
+    /// For each row that has an input, the member that it claims, or else the one that fits it best.
+    fn judges(&self, sheet: &Sheet, inputs: &mut Inputs) -> Vec<Option<usize>> {
+        let mut claim = |column: usize, row: usize| {
+            let name = sheet.columns[column].text(row).unwrap_or_default();
+            let place = self.places.get(name.as_str()).copied();
+            if place.is_none() {
+                inputs.reasons.entry(row).or_insert_with(|| format!("no model for `{name}`"));
+            }
+            place
+        };
+        let mut judges: Vec<Option<usize>> = match self.claimed {
+            Some(column) => (0..sheet.lines.len()).map(|row| claim(column, row)).collect(),
+            None => self.best_members(&inputs.rows),
+        };
+        inputs.reasons.keys().for_each(|&row| judges[row] = None);
+        judges
+    }
+
+    fn best_members(&self, rows: &Matrix) -> Vec<Option<usize>> {
+        let mut best = vec![(f64::INFINITY, 0); rows.nrows()];
+        for member in (0..self.members.len()).filter(|_| self.members.len() > 1) {
+            let scores = self.model.pass(member, rows.as_ref()).scores.map_or(vec![], |(scores, _)| scores);
+            for (best, score) in best.iter_mut().zip(scores).filter(|(best, score)| *score < best.0) {
+                *best = (score, member);
+            }
+        }
+        best.into_iter().map(|(_, member)| Some(member)).collect()
+    }
+
+    /// A row without a decision counts as not rejected.
+    fn alarms(&mut self, series: &[usize], decisions: &[Option<bool>]) -> Option<Values> {
+        let alarm = self.alarm?;
+        let next = |(&series, &decision)| self.recent.entry(series).or_default().push(alarm, decision == Some(true));
+        let raised: Vec<bool> = series.iter().zip(decisions).map(next).collect();
+        *self.counts.alarms.get_or_insert(0) += raised.iter().filter(|&&is_raised| is_raised).count();
+        Some(Values::Flags(raised))
+    }
+
+    /// The rows' numbers and the file's other columns, under names that the model's `own` leave free.
+    fn passed_through(&self, sheet: &Sheet, own: &Chunk) -> Chunk {
+        let mut names: HashSet<String> =
+            own.iter().map(|(name, _)| name.clone()).chain([columns::ROW.into()]).collect();
+        let mut chunk = vec![columns::row_numbers(self.counts.rows, sheet.lines.len())];
+        for column in self.others.iter().map(|&index| &sheet.columns[index]) {
+            let mut name = column.name.clone();
+            while !names.insert(name.clone()) {
+                name.insert_str(0, "input_");
+            }
+            chunk.push((
+                name,
+                Values::Texts((0..sheet.lines.len()).map(|row| column.text(row).map(Cow::from)).collect()),
+            ));
+        }
+        chunk
+    }
+}

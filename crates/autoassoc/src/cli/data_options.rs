@@ -1,0 +1,133 @@
+//! The options that say how data is read and divided. Each is a key of `[[dataset]]`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use autoassoc_data::read::Format;
+use clap::Args;
+
+use crate::Block;
+use crate::question::Inputs;
+
+pub const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common_minmax", "none"];
+
+#[derive(Args)]
+#[command(next_help_heading = "Rows")]
+pub struct Rows {
+    /// How the columns are scaled [default: common for images, otherwise standard]
+    #[arg(long, value_name = "S", value_parser = SCALES)]
+    pub scale: Option<String>,
+    /// How rows are held out [default: chronological with a time column, otherwise at random]
+    #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "chronological", "given"])]
+    pub split: Option<String>,
+    /// The column that marks rows as train, validation or test
+    #[arg(long, value_name = "COL")]
+    pub split_column: Option<String>,
+    /// A file of test rows, with the same columns
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["split", "split_column"])]
+    pub test_path: Option<PathBuf>,
+    /// The column whose rows stay on one side of a split
+    #[arg(long, value_name = "COL")]
+    pub group: Option<String>,
+    /// The column whose rows are scored together
+    #[arg(long, value_name = "COL")]
+    pub score_by: Option<String>,
+    /// Train a model for each value of this column, and save them as one bundle
+    #[arg(long, value_name = "COL")]
+    pub model_per: Option<String>,
+    /// Make each input of this many consecutive rows [default: 1; for `detect` on a single timed signal, 16]
+    #[arg(long, value_name = "N")]
+    pub window: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub columns: Columns,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns, each by name or by number from 1")]
+pub struct Columns {
+    /// The column of classes, which is no feature
+    #[arg(long, value_name = "COL")]
+    pub label: Option<String>,
+    /// The features [default: every numeric column without another role]
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    pub columns: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    pub exclude: Vec<String>,
+    /// The column that orders the rows in time [default: the first column of dates]
+    #[arg(long, value_name = "COL")]
+    pub time: Option<String>,
+    /// What becomes of a row with a missing feature [default: drop]
+    #[arg(long, value_name = "HOW", value_parser = ["drop", "fill", "error"])]
+    pub missing: Option<String>,
+    /// The width in pixels, if each row is an image
+    #[arg(long, value_name = "N")]
+    pub image_width: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Layout, where the file leaves it in doubt")]
+pub struct Layout {
+    /// Whether the first row holds the columns' names
+    #[arg(long, value_name = "BOOL")]
+    header: Option<bool>,
+    /// What separates values: one character, tab or whitespace
+    #[arg(long, value_name = "D")]
+    delimiter: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
+    decimal: Option<String>,
+    /// The sheet of a workbook, or the matrix of a .mat or .npz file
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+impl Rows {
+    /// These files, with the options that are given.
+    pub fn inputs(&self, data: &[PathBuf]) -> Inputs {
+        let block = self
+            .columns
+            .block()
+            .set("scale", &self.scale)
+            .set("split", &self.split)
+            .set("split_column", &self.split_column)
+            .set("test_path", self.test_path.as_ref().map(|path| path.to_string_lossy()))
+            .set("group", &self.group)
+            .set("score_by", &self.score_by)
+            .set("model_per", &self.model_per)
+            .set("window", self.window);
+        let inputs = data.iter().cloned().fold(Inputs::default(), Inputs::file);
+        block.0.iter().fold(inputs, |inputs, (key, value)| inputs.set(key, value))
+    }
+}
+
+impl Layout {
+    pub fn format(&self) -> Format {
+        Format {
+            header: self.header,
+            delimiter: self.delimiter.clone(),
+            decimal: self.decimal.clone(),
+            sheet: self.sheet.clone(),
+        }
+    }
+}
+
+impl Columns {
+    /// The options that are given, as the settings of a `file` dataset.
+    pub fn block(&self) -> Block {
+        let Layout { header, delimiter, decimal, sheet } = &self.layout;
+        Block::new()
+            .set("label", &self.label)
+            .set("columns", Some(&self.columns).filter(|columns| !columns.is_empty()))
+            .set("exclude", Some(&self.exclude).filter(|columns| !columns.is_empty()))
+            .set("time", &self.time)
+            .set("missing", &self.missing)
+            .set("image_width", self.image_width)
+            .set("header", header)
+            .set("delimiter", delimiter)
+            .set("decimal", decimal)
+            .set("sheet", sheet)
+    }
+}

@@ -1,0 +1,81 @@
+//! The commands that write their own experiment.
+
+use std::path::{Path, PathBuf};
+
+use autoassoc_analysis::detection::{Method, detectors};
+use autoassoc_api::{Error, Result, runs};
+
+use super::arguments;
+use super::print::{self, say};
+use crate::{Answered, Detect, Lab, Saved};
+
+pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
+    if let Some(request) = arguments.detection() {
+        return detect(lab, &request, arguments.out.as_ref());
+    }
+    if arguments.false_alarm_rate.is_some() {
+        tracing::warn!(
+            "--false-alarm-rate is not used: a model that is chosen to compress has no threshold; \
+         see `detect`"
+        );
+    }
+    let request = arguments.request();
+    let folder = arguments.out.clone().unwrap_or_else(|| request.default_folder());
+    let prepared = lab.prepare_comparison(&request, Some(&folder))?;
+    print::what_was_read(prepared.plan());
+    let compared = lab.execute_comparison(prepared)?;
+    print_files(&compared, &folder)?;
+    for saved in &compared.models {
+        let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
+        let path = saved.path.clone().unwrap_or_default();
+        say(format!(
+            "model: {} ({name} {widths}, \
+         the best network on the first split's validation rows)",
+            path.display()
+        ));
+    }
+    say("");
+    print::conclusions(&compared.results);
+    Ok(compared.results.passed())
+}
+
+pub fn detect(lab: &Lab, request: &Detect, out: Option<&PathBuf>) -> Result<bool> {
+    let folder = out.cloned().unwrap_or_else(|| request.default_folder());
+    let prepared = lab.prepare_detection(request, Some(&folder))?;
+    print::what_was_read(prepared.plan());
+    say(prepared.notes.join("\n") + "\n");
+    let detected = lab.execute_detection(prepared)?;
+    print_files(&detected, &folder)?;
+    let ranking =
+        detected.results.tables.table(detectors::TABLE).filter(|table| table.column(detectors::ROC_AUC).is_some());
+    for saved in detected.models {
+        let (path, method) = (saved.path.unwrap_or_default(), saved.model.method());
+        let what = match method {
+            Method::Model => format!("an ensemble of {} networks", saved.model.networks()),
+            baseline => format!("the {} baseline", baseline.words()),
+        };
+        let first = ranking.and_then(|table| {
+            let row =
+                table.rows().into_iter().find(|&row| table.text(detectors::DATASET, row) == Some(&saved.dataset))?;
+            table.text(detectors::METHOD, row).filter(|&first| first != method.name())
+        });
+        let other = first.map_or(String::new(), |first| format!("; --method {first} saves the first of the ranking"));
+        say(format!("model: {} ({what}{other})", path.display()));
+        print::guarantees(&Saved::Detector(saved.model))?;
+    }
+    if !detected.results.conclusions().is_empty() {
+        say("");
+        print::conclusions(&detected.results);
+    }
+    Ok(detected.results.passed())
+}
+
+fn print_files<Model>(answered: &Answered<Model>, folder: &Path) -> Result<()> {
+    print::answer_tables(&answered.results);
+    say(format!("experiment: {}", answered.experiment_file.clone().unwrap_or_default().display()));
+    say(format!("report: {}", answered.results.page().unwrap_or_default().display()));
+    if answered.models.is_empty() {
+        return Err(Error::failure(format!("every run failed; see {}", folder.join("runs.csv").display())));
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! Inputs that are made of consecutive rows.
+
+use std::collections::HashMap;
+
+use autoassoc_api::Dataset;
+
+use crate::partition::Rows;
+
+/// Which rows follow one another within one series and one role.
+pub struct Windows {
+    pub length: usize,
+    /// Each row's predecessor, and how many rows lead up to it without a break.
+    links: Vec<(usize, usize)>,
+}
+
+impl Windows {
+    /// Rows are in one series if they agree in all of the `keys`. A change of role, or a row that is left
+    /// out, breaks it.
+    pub fn new(length: usize, dataset: &Dataset, rows: &Rows, keys: &[&[String]]) -> Self {
+        let count = dataset.features.nrows();
+        let mut roles = vec![None; count];
+        for (role, rows) in rows.by_role() {
+            rows.iter().for_each(|&row| roles[row] = Some(role));
+        }
+        let mut links = vec![(0, 0); count];
+        let mut latest: HashMap<Vec<&String>, usize> = HashMap::new();
+        for row in (0..count).map(|rank| dataset.chronology.as_ref().map_or(rank, |order| order[rank])) {
+            let Some(before) = latest.insert(keys.iter().map(|values| &values[row]).collect(), row) else { continue };
+            // Rows of the file between two that are neighbours here were dropped for their gaps.
+            let has_gap = before.abs_diff(row) == 1 && dataset.row_number(before).abs_diff(dataset.row_number(row)) > 1;
+            if roles[before] == roles[row] && !has_gap {
+                links[row] = (before, links[before].1 + 1);
+            }
+        }
+        Self { length, links }
+    }
+
+    /// Whether a whole window ends at that row.
+    pub fn ends_at(&self, row: usize) -> bool {
+        self.links[row].1 + 1 >= self.length
+    }
+
+    /// The row before each of these.
+    pub fn earlier(&self, rows: &[usize]) -> Vec<usize> {
+        rows.iter().map(|&row| self.links[row].0).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use autoassoc_api::Matrix;
+
+    use super::*;
+
+    #[test]
+    fn no_window_crosses_a_split_a_group_or_a_dropped_row() {
+        let dataset =
+            Dataset { row_numbers: vec![1, 2, 3, 4, 5, 6, 8, 9, 10, 11], ..Dataset::new(Matrix::zeros(10, 1)) };
+        let groups: Vec<String> = "ababaaaaaa".chars().map(String::from).collect();
+        let rows = Rows { train: (0..8).collect(), validation: vec![], calibration: vec![], test: vec![8, 9] };
+        let windows = Windows::new(2, &dataset, &rows, &[&groups]);
+        let ends: Vec<usize> = (0..10).filter(|&row| windows.ends_at(row)).collect();
+        assert_eq!((windows.earlier(&ends), ends), (vec![0, 1, 2, 4, 6, 8], vec![2, 3, 4, 5, 7, 9]));
+    }
+}
