@@ -112,7 +112,8 @@ impl Analysis for Density {
         findings.set(TRACE, mean(&traces));
         findings.set(TRACE_ERROR, half_width(&traces, MISS));
         let (share, error) = share_below(&probes, -largest * ZERO.max(16.0 * problem.hessian_error()));
-        findings.set(NEGATIVE_SHARE, share);
+        // An empty sum is −0.
+        findings.set(NEGATIVE_SHARE, share + 0.0);
         findings.set(NEGATIVE_SHARE_ERROR, error);
         if error > VAGUE {
             findings.note("many eigenvalues lie too near 0 for their signs to be told; more `steps` would part them");

@@ -36,10 +36,16 @@ pub struct Dataset {
     pub has_test_file: bool,
     /// The rows' order in time, earliest first, if they have times.
     pub chronology: Option<Vec<usize>>,
+    /// Each row's time, in any unit; empty if only their order is known.
+    pub times: Vec<f64>,
+    /// The column whose values each have a series of their own, unless the experiment says otherwise.
+    pub series: Option<String>,
     /// The column that has those times.
     pub time: Option<String>,
     /// Whether a saved model fills a missing value too, and does not leave its row unscored.
     pub fills_gaps: bool,
+    /// How its file's cells became features, which a saved model does again.
+    pub coding: crate::Coding,
     /// Each row's number among its file's rows of data, from 1; empty if they are simply counted.
     pub row_numbers: Vec<usize>,
     /// The width in pixels, if each row is an image.
@@ -60,8 +66,11 @@ impl Dataset {
             given_split: None,
             has_test_file: false,
             chronology: None,
+            times: vec![],
+            series: None,
             time: None,
             fills_gaps: false,
+            coding: crate::Coding::default(),
             row_numbers: vec![],
             image_width: None,
             notes: vec![],
@@ -104,8 +113,12 @@ impl Dataset {
         if let Some((name, values)) = self.columns.iter().find(|(_, values)| values.len() != rows) {
             return Err(Error::input(format!("`{name}` has {} values for {rows} rows", values.len())));
         }
-        for (name, column) in self.feature_names.iter().zip(self.features.col_iter()) {
-            if let Some(row) = column.iter().position(|value| value.is_infinite()) {
+        for (name, column) in
+            self.feature_names.iter().zip((0..features).map(|column| self.features.col_as_slice(column)))
+        {
+            // Without a branch, so that the usual column is passed over quickly.
+            let has_any = column.iter().fold(false, |has_any, value| has_any | value.is_infinite());
+            if let Some(row) = has_any.then(|| column.iter().position(|value| value.is_infinite())).flatten() {
                 return Err(Error::input(format!("`{name}` is infinite in row {}", self.row_number(row))));
             }
         }
@@ -118,13 +131,21 @@ impl Dataset {
         let roles = (&self.label, &self.group, &self.given_split, &self.chronology, self.image_width);
         let text = serde_json::json!([self.feature_names, self.columns, roles]);
         hasher.update(text.to_string().as_bytes());
+        hasher.update(&self.times.iter().flat_map(|time| time.to_le_bytes()).collect::<Vec<u8>>());
         if self.fills_gaps {
             hasher.update(b"fills gaps");
         }
-        for column in self.features.col_iter() {
+        // The width is left out, so that the same numbers are the same data in any format.
+        if !self.coding.missing_values.is_empty() || !self.coding.categories.is_empty() {
+            hasher
+                .update(serde_json::json!([self.coding.missing_values, self.coding.categories]).to_string().as_bytes());
+        }
+        let mut bytes = vec![];
+        for values in (0..self.features.ncols()).flat_map(|column| self.features.col_as_slice(column).chunks(1 << 13)) {
+            bytes.clear();
             // Adding zero makes −0 and 0 the same.
-            let bytes: Vec<u8> = column.iter().flat_map(|value| (value + 0.0).to_le_bytes()).collect();
-            hasher.update(&bytes);
+            bytes.extend(values.iter().map(|value| (value + 0.0).to_le_bytes()));
+            hasher.update(bytes.as_flattened());
         }
         hasher.finalize().to_hex()[..32].to_owned()
     }

@@ -44,7 +44,7 @@ pub use error::{Error, Result, nearest, unknown};
 pub use mistakes::{Gather, Mistakes};
 pub use model::{Forward, LayerPass, Model};
 pub use optimizer::{Iterate, Optimizer, Progress, Stepper};
-pub use preparation::{Preparation, Window, departs};
+pub use preparation::{Category, Coding, Preparation, Window, departs};
 pub use problem::{Evaluation, GaussNewton, MiniBatches, Moments, Problem, Separable};
 pub use registry::{Choice, Family, Holds, Registry, Revision, Settings, schema_of};
 pub use scalar::Scalar;

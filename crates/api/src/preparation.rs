@@ -17,6 +17,36 @@ pub struct Preparation {
     pub departure: f64,
     /// How an input is made of consecutive rows.
     pub window: Option<Window>,
+    /// How a file's cells became features.
+    pub coding: Coding,
+}
+
+/// How a file's cells become features.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Coding {
+    /// The numbers and words that stand for a missing value.
+    pub missing_values: Vec<String>,
+    /// The columns that become a feature for each level.
+    pub categories: Vec<Category>,
+    /// The file's number of columns, if they had no names, so that one of another layout can be told.
+    pub width: Option<usize>,
+}
+
+/// A categorical column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Category {
+    /// Its name.
+    pub column: String,
+    /// Its values.
+    pub levels: Vec<String>,
+}
+
+impl Category {
+    /// The names of its features, such as `season=winter`.
+    pub fn features(&self) -> impl Iterator<Item = String> {
+        self.levels.iter().map(|level| format!("{}={level}", self.column))
+    }
 }
 
 /// An input made of consecutive rows, the earliest first.
@@ -30,6 +60,10 @@ pub struct Window {
     pub group: Option<String>,
     /// The column that put the rows in order.
     pub time: Option<String>,
+    /// A longer step in time breaks a series.
+    pub longest_step: Option<f64>,
+    /// Whether many rows of one series had the same time, as those of several machines would.
+    pub shares_times: bool,
 }
 
 impl Window {

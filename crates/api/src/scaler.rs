@@ -12,11 +12,20 @@ pub struct Scaler {
 impl Scaler {
     /// From original units to the network's.
     pub fn apply(&self, rows: MatrixRef) -> Matrix {
-        Matrix::from_fn(rows.nrows(), rows.ncols(), |i, j| (rows[(i, j)] - self.offset[j]) / self.spread[j])
+        self.map(rows, |value, offset, spread| (value - offset) / spread)
     }
 
     /// From the network's units to the original ones.
     pub fn undo(&self, rows: MatrixRef) -> Matrix {
-        Matrix::from_fn(rows.nrows(), rows.ncols(), |i, j| rows[(i, j)] * self.spread[j] + self.offset[j])
+        self.map(rows, |value, offset, spread| value * spread + offset)
+    }
+
+    fn map(&self, rows: MatrixRef, entry: impl Fn(f64, f64, f64) -> f64) -> Matrix {
+        let mut mapped = rows.to_owned();
+        for column in 0..rows.ncols() {
+            let (offset, spread) = (self.offset[column], self.spread[column]);
+            mapped.col_as_slice_mut(column).iter_mut().for_each(|value| *value = entry(*value, offset, spread));
+        }
+        mapped
     }
 }

@@ -8,6 +8,8 @@ use autoassoc_runner::Plugins;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::frame::Frame;
+
 /// The kind of dataset whose rows a program supplies.
 pub const MEMORY: &str = "memory";
 
@@ -92,6 +94,18 @@ impl Experiment {
         let source = Choice { kind: MEMORY.into(), settings: Block::new().set("id", name).0 };
         self.supply(source, Arc::new(dataset))
             .block("dataset", settings.set("kind", MEMORY).set("id", name).set("name", name))
+    }
+
+    /// As [`data`](Self::data), for columns that are read now, with the keys that a file takes too.
+    pub fn frame(self, name: &str, frame: &Frame, mut settings: Block) -> Result<Self> {
+        let dataset = frame.dataset(&settings.0).map_err(|error| error.within(name))?;
+        settings.0.retain(|key, _| !Frame::takes(key));
+        Ok(self.data(name, dataset, settings))
+    }
+
+    /// The experiment with these keys, as JSON has what TOML would.
+    pub fn from_json(keys: &Value) -> Result<Self> {
+        Ok(Self::from_toml(&toml::to_string(keys).map_err(Error::input)?))
     }
 
     /// Sets a key as `--set` does: `seeds` at the top, `model.bias` in every model block, or `select.refit`.

@@ -81,7 +81,12 @@ impl Results {
 
     /// A row for each configuration, with its medians.
     pub fn summary(&self) -> Result<DataFrame> {
-        autoassoc_tables::data_frame(&Summary::of(&self.tables).full)
+        autoassoc_tables::data_frame(&self.summary_table())
+    }
+
+    /// The same in plain cells.
+    pub fn summary_table(&self) -> Table {
+        Summary::of(&self.tables).full
     }
 
     /// The answer in sentences: one for each dataset, and for several a last one about all.

@@ -47,7 +47,7 @@ pub fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -
         return Err(Error::input(format!("the model has {columns} {what}, and these rows have {}", rows.ncols())));
     }
     match (!rows.is_all_finite()).then(|| rows.row_iter().position(|row| !row.is_all_finite())).flatten() {
-        Some(row) => Err(Error::input(format!("the row at index {row} has a value that is missing or not finite"))),
+        Some(row) => Err(Error::input(format!("the row at index {row} has a value that is NaN or infinite"))),
         None => Ok(rows),
     }
 }

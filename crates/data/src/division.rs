@@ -134,6 +134,7 @@ impl Division {
                 .as_ref()
                 .map_or_else(|| names(&self.inputs), Window::input_names),
             preparation: Preparation {
+                coding: dataset.coding.clone(),
                 fills: dataset.fills_gaps.then(|| self.inputs.means.clone()),
                 ..self.inputs.preparation.clone()
             },

@@ -7,7 +7,7 @@ use autoassoc_api::{Error, Result};
 use rand::seq::SliceRandom;
 
 /// Rows that stay together.
-pub type Unit = Vec<usize>;
+pub type Unit = smallvec::SmallVec<[usize; 1]>;
 
 /// The rows of each role, in the dataset's order.
 #[derive(Clone)]
@@ -73,8 +73,8 @@ impl Rows {
             role(held_stage),
             groups[held]
         );
-        let fix =
-            "set split = \"grouped\" to hold out whole groups, or remove `group` and `score_by` to hold out later rows";
+        let fix = "make `split` \"grouped\" to hold out whole groups, \
+         or name the column as `series` and not as `group` to hold out the later rows of each";
         Err(Error::setting("split", format!("{cause}; {fix}")))
     }
 
@@ -100,11 +100,11 @@ pub enum Dealing<'a> {
 
 /// The rows in `order`, gathered by their group, in the order in which groups first appear.
 pub fn units(order: impl Iterator<Item = usize>, groups: Option<&[String]>) -> Vec<Unit> {
-    let Some(groups) = groups else { return order.map(|row| vec![row]).collect() };
+    let Some(groups) = groups else { return order.map(|row| Unit::from([row])).collect() };
     let (mut places, mut units) = (HashMap::new(), Vec::<Unit>::new());
     for row in order {
         let place = *places.entry(&groups[row]).or_insert(units.len());
-        units.resize(units.len().max(place + 1), vec![]);
+        units.resize(units.len().max(place + 1), Unit::new());
         units[place].push(row);
     }
     units
@@ -141,6 +141,17 @@ impl Dealing<'_> {
         let is_sound = |unit: &Unit| unit.iter().all(|&row| is_normal[row]);
         let stretch = units.iter().take_while(|unit| is_sound(unit)).count();
         let (normal, anomalous): (Vec<Unit>, Vec<Unit>) = units.into_iter().partition(is_sound);
+        if normal.len() < 2 {
+            let cause = format!(
+                "{} rows or groups are without an anomaly, \
+             and only those are trained on",
+                normal.len()
+            );
+            return Err(Error::input(format!(
+                "{cause}; to train on each group's early rows, \
+             name its column as `series` and not as `group`"
+            )));
+        }
         let mut count = count_of(share, normal.len());
         if matches!(self, Self::Chronological) && stretch as f64 >= LEAST_STRETCH * normal.len() as f64 {
             count = count.max(normal.len() - stretch);
@@ -197,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_group_is_one_unit_in_the_order_of_its_first_row() {
-        assert_eq!(units([3, 2, 1, 0].into_iter(), Some(&texts("abab"))), [[3, 1], [2, 0]]);
+        assert_eq!(units([3, 2, 1, 0].into_iter(), Some(&texts("abab"))), [[3, 1], [2, 0]].map(Unit::from_iter));
     }
 
     #[test]

@@ -55,6 +55,10 @@ pub struct DataSettings {
     /// The column whose rows stay on one side of every split, such as a patient.
     #[schemars(extend("format" = "text"))]
     group: Option<String>,
+    /// The column whose values each have a series of their own, such as machines that run side by side. No `window`
+    /// mixes them, and unlike a `group` each has early rows in training and later ones held out.
+    #[schemars(extend("format" = "text"))]
+    series: Option<String>,
     /// The column whose rows are scored together, by their mean, such as an utterance.
     #[schemars(extend("format" = "text"))]
     score_by: Option<String>,
@@ -96,6 +100,7 @@ impl Default for DataSettings {
             split_seed: None,
             split_column: None,
             group: None,
+            series: None,
             score_by: None,
             model_per: None,
             normal: None,
@@ -128,7 +133,7 @@ fn is_same_label(first: &str, second: &str) -> bool {
 impl DataSettings {
     /// The columns that these settings need as text.
     pub fn request(&self) -> Request {
-        let roles = [&self.split_column, &self.group, &self.score_by, &self.model_per];
+        let roles = [&self.split_column, &self.group, &self.score_by, &self.model_per, &self.series];
         Request { role_columns: roles.into_iter().flatten().cloned().collect() }
     }
 
@@ -260,14 +265,18 @@ impl DataSettings {
              or give a `group`";
             return Err(Error::setting("window", fix));
         }
-        let series: Vec<&[String]> = groups.into_iter().chain(self.members(dataset)?).collect();
+        let series = role(dataset, "series", self.series_column(dataset))?;
+        let keys: Vec<&[String]> = [series, groups, self.members(dataset)?].into_iter().flatten().collect();
+        let windows = Windows::new(self.window, dataset, rows, &keys);
         let window = Window {
+            shares_times: windows.shares_times,
             length: self.window,
             columns: inputs.columns.iter().map(|&column| dataset.feature_names[column].clone()).collect(),
-            group: self.group_column(dataset).cloned(),
+            group: self.series_column(dataset).cloned(),
+            longest_step: windows.longest_step,
             time: dataset.time.clone(),
         };
-        Ok(inputs.windowed(Windows::new(self.window, dataset, rows, &series), window))
+        Ok(inputs.windowed(windows, window))
     }
 
     fn method(&self, dataset: &Dataset) -> Method {
@@ -307,8 +316,12 @@ impl DataSettings {
         role(dataset, "group", self.group_column(dataset))
     }
 
-    /// The column whose rows stay together.
-    pub fn group_column<'a>(&'a self, dataset: &'a Dataset) -> Option<&'a String> {
+    /// The column whose values each have their own windows and alarms.
+    pub fn series_column<'a>(&'a self, dataset: &'a Dataset) -> Option<&'a String> {
+        self.series.as_ref().or(self.group_column(dataset)).or(dataset.series.as_ref())
+    }
+
+    fn group_column<'a>(&'a self, dataset: &'a Dataset) -> Option<&'a String> {
         self.group.as_ref().or(self.score_by.as_ref()).or(dataset.group.as_ref())
     }
 

@@ -1,8 +1,6 @@
 //! Test rows that come in a file of their own.
 
-use std::collections::HashMap;
-
-use autoassoc_api::{Dataset, Error, Matrix, Result};
+use autoassoc_api::{Dataset, Matrix, Result};
 
 use crate::read::admit;
 
@@ -13,19 +11,15 @@ const PART: &str = " part";
 /// would be missing.
 pub const UNLABELLED: &str = "";
 
-/// Both files' rows as one dataset with a given split. `test` has the features of `train`, in any order.
+/// Both files' rows as one dataset with a given split. `test` has the features of `train`.
 pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
     let (training_rows, test_rows, features) = (train.features.nrows(), test.features.nrows(), train.features.ncols());
     admit(training_rows + test_rows, features)?;
-    let places: HashMap<String, usize> = test.feature_names.iter().map(|name| name.to_lowercase()).zip(0..).collect();
-    let exact: HashMap<&String, usize> = test.feature_names.iter().zip(0..).collect();
     let mut rows = Matrix::zeros(training_rows + test_rows, features);
-    for (feature, name) in train.feature_names.iter().enumerate() {
-        let place = exact.get(name).or_else(|| places.get(&name.to_lowercase()));
-        let place = place.ok_or_else(|| Error::input(format!("the test file has no feature `{name}`")))?;
+    for feature in 0..features {
         let (first, second) = rows.col_as_slice_mut(feature).split_at_mut(training_rows);
         first.copy_from_slice(train.features.col_as_slice(feature));
-        second.copy_from_slice(test.features.col_as_slice(*place));
+        second.copy_from_slice(test.features.col_as_slice(feature));
     }
     if let Some(label) = test.label.as_ref().filter(|_| train.label.is_none()) {
         train.columns.insert(label.clone(), vec![UNLABELLED.into(); training_rows]);
@@ -38,6 +32,7 @@ pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
     train.columns.insert(PART.into(), marks.map(str::to_owned).collect());
     if let Some(order) = &mut train.chronology {
         let of_test = test.chronology.unwrap_or_else(|| (0..test_rows).collect());
+        train.times.extend(test.times);
         order.extend(of_test.into_iter().map(|row| training_rows + row));
     }
     train.row_numbers.extend(test.row_numbers);

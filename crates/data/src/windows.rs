@@ -6,33 +6,51 @@ use autoassoc_api::Dataset;
 
 use crate::partition::Rows;
 
+/// A step of more than this many usual ones is a pause. Weekends and jitter are less.
+const PAUSE: f64 = 10.0;
+
 /// Which rows follow one another within one series and one role.
 pub struct Windows {
     pub length: usize,
+    /// `None` without times.
+    pub longest_step: Option<f64>,
+    /// Whether a third of the steps within a series take no time.
+    pub shares_times: bool,
     /// Each row's predecessor, and how many rows lead up to it without a break.
     links: Vec<(usize, usize)>,
 }
 
 impl Windows {
-    /// Rows are in one series if they agree in all of the `keys`. A change of role, or a row that is left
-    /// out, breaks it.
+    /// Rows are in one series if they agree in all of the `keys`. A change of role, a row that is left out, or a pause
+    /// breaks it.
     pub fn new(length: usize, dataset: &Dataset, rows: &Rows, keys: &[&[String]]) -> Self {
         let count = dataset.features.nrows();
         let mut roles = vec![None; count];
         for (role, rows) in rows.by_role() {
             rows.iter().for_each(|&row| roles[row] = Some(role));
         }
-        let mut links = vec![(0, 0); count];
         let mut latest: HashMap<Vec<&String>, usize> = HashMap::new();
-        for row in (0..count).map(|rank| dataset.chronology.as_ref().map_or(rank, |order| order[rank])) {
-            let Some(before) = latest.insert(keys.iter().map(|values| &values[row]).collect(), row) else { continue };
+        let order = (0..count).map(|rank| dataset.chronology.as_ref().map_or(rank, |order| order[rank]));
+        let pair = |row: usize| Some((latest.insert(keys.iter().map(|values| &values[row]).collect(), row)?, row));
+        let pairs: Vec<(usize, usize)> = order.filter_map(pair).collect();
+        let step = |&(before, row): &(usize, usize)| Some(dataset.times.get(row)? - dataset.times.get(before)?);
+        let mut steps: Vec<f64> =
+            pairs.iter().filter(|(_, row)| roles[*row] == Some("train")).filter_map(step).collect();
+        let all_steps = steps.len();
+        steps.retain(|&step| step > 0.0);
+        steps.sort_by(f64::total_cmp);
+        let longest_step = steps.get(steps.len() / 2).map(|usual| PAUSE * usual);
+
+        let mut links = vec![(0, 0); count];
+        for (before, row) in pairs {
+            let has_paused = longest_step.is_some_and(|longest| step(&(before, row)) > Some(longest));
             // Rows of the file between two that are neighbours here were dropped for their gaps.
             let has_gap = before.abs_diff(row) == 1 && dataset.row_number(before).abs_diff(dataset.row_number(row)) > 1;
-            if roles[before] == roles[row] && !has_gap {
+            if roles[before] == roles[row] && !has_gap && !has_paused {
                 links[row] = (before, links[before].1 + 1);
             }
         }
-        Self { length, links }
+        Self { length, longest_step, shares_times: 3 * steps.len() < 2 * all_steps, links }
     }
 
     /// Whether a whole window ends at that row.

@@ -42,25 +42,23 @@ pub fn to_frame(table: &Table, escape: Escape) -> PolarsResult<DataFrame> {
     DataFrame::new(table.height(), table.columns().map(column).collect())
 }
 
-/// Dates and categories become text. Columns that have no plain form, such as lists, become null.
+/// The table in a frame that [`to_frame`] made.
 pub fn from_frame(frame: &DataFrame) -> PolarsResult<Table> {
     let mut columns = vec![];
     for column in frame.columns() {
         let dtype = column.dtype();
         let cells = if dtype.is_bool() {
             column.bool()?.iter().map(Cell::from).collect()
-        } else if dtype.is_integer() && column.strict_cast(&DataType::Int64).is_ok() {
+        } else if dtype.is_integer() {
             column.cast(&DataType::Int64)?.i64()?.iter().map(|value| value.map_or(Cell::Null, Cell::Int)).collect()
         } else if dtype.is_primitive_numeric() {
-            // Infinity is kept, for the reader to refuse; NaN marks a missing value.
             let cell = |value: Option<f64>| value.filter(|value| !value.is_nan()).map_or(Cell::Null, Cell::Float);
             column.cast(&DataType::Float64)?.f64()?.iter().map(cell).collect()
-        } else if let Ok(texts) = column.cast(&DataType::String) {
+        } else {
+            let texts = column.cast(&DataType::String)?;
             let mut shared: HashMap<&str, Cell> = HashMap::new();
             let mut cell = |text| shared.entry(text).or_insert_with(|| Cell::from(text)).clone();
             texts.str()?.iter().map(|text| text.map_or(Cell::Null, &mut cell)).collect()
-        } else {
-            vec![Cell::Null; frame.height()]
         };
         columns.push((column.name().to_string(), None, cells));
     }

@@ -13,5 +13,5 @@ pub use frame::data_frame;
 pub use manifest::{DatasetRecord, Manifest, RESULTS_FORMAT};
 pub use overwrite::{Overwrite, STORE_FOLDER, STORE_MARKER, STORE_SIGNATURE};
 pub use owned::OwnedFiles;
-pub use read::{column_names, read_arrow, read_parquet};
+pub use read::{column_names, read_parquet};
 pub use write::{Chunk, Values, chunks, table};

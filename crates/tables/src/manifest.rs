@@ -105,7 +105,7 @@ impl Manifest {
     /// Reads one of the folder's tables, and refuses one that was not written together with this manifest.
     pub fn read_table(&self, folder: &Path, name: &str) -> Result<Table> {
         let path = folder.join(format!("{name}.parquet"));
-        let table = crate::read_parquet(&path, |_, _| Ok(()));
+        let table = crate::read_parquet(&path);
         // Checked afterwards, so that a file which is replaced meanwhile is noticed too.
         let is_same = |expected: &String| crate::atomic::checksum(&path).is_ok_and(|found| found == *expected);
         if !self.checksums.get(name).is_none_or(is_same) {

@@ -37,7 +37,8 @@ pub enum Values {
 }
 
 /// As [`table`], for a table that comes in parts with the same columns.
-pub fn chunks(path: &Path, first: Chunk, rest: impl Iterator<Item = Result<Chunk>>) -> impl Fill {
+/// They are written on another thread while the next are made.
+pub fn chunks(path: &Path, first: Chunk, mut rest: impl Iterator<Item = Result<Chunk>>) -> impl Fill {
     let escape = escape(path);
     let column = move |(name, values): (String, Values)| {
         let name = PlSmallStr::from_str(&escape(name.into()));
@@ -59,7 +60,17 @@ pub fn chunks(path: &Path, first: Chunk, rest: impl Iterator<Item = Result<Chunk
         DataFrame::new_infer_height(chunk.into_iter().map(column).collect())
             .map_err(|cause| Error::writing(path, cause))
     };
-    frames(path, std::iter::once(Ok(first)).chain(rest).map(move |chunk| frame(chunk?)))
+    move |file: &mut (dyn Write + Send)| {
+        const MOST_WAITING: usize = 8;
+        let (sender, receiver) = std::sync::mpsc::sync_channel(MOST_WAITING);
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(move || frames(path, [first].into_iter().chain(receiver).map(frame))(file));
+            // Sending fails only once the writer has, which says why.
+            let made = rest.try_for_each(|chunk| sender.send(chunk?).map_err(Error::failure));
+            drop(sender);
+            writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(made)
+        })
+    }
 }
 
 fn escape(path: &Path) -> crate::frame::Escape {
@@ -74,8 +85,18 @@ fn frames(path: &Path, frames: impl Iterator<Item = Result<DataFrame>>) -> impl 
             _ => return frames.try_for_each(|frame| frame.map(drop)),
         };
         if is_parquet(path) {
-            let mut writer = ParquetWriter::new(file).batched(&schema).map_err(failed)?;
-            frames.try_for_each(|frame| writer.write_batch(&frame?).map_err(failed))?;
+            /// Each group of rows costs a fixed time for each column, so short chunks are gathered.
+            const GROUP_CELLS: usize = 1 << 20;
+            let mut writer = ParquetWriter::new(file)
+                .with_compression(ParquetCompression::Snappy)
+                .batched(&schema)
+                .map_err(failed)?;
+            while let Some(mut group) = frames.next().transpose()? {
+                while let Some(frame) = frames.next_if(|_| group.height() * group.width() < GROUP_CELLS) {
+                    group.vstack_mut_owned(frame?).map_err(failed)?;
+                }
+                writer.write_batch(group.rechunk_mut()).map_err(failed)?;
+            }
             writer.finish().map(drop).map_err(failed)
         } else {
             let mut writer = CsvWriter::new(file).batched(&schema).map_err(failed)?;

@@ -192,14 +192,8 @@ impl<'a> Contest<'a> {
         let caveats = [
             (pairs.lost > 0).then(|| format!("{} pairs lost", pairs.lost)),
             could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
-            (pairs.ties() > 0 && !is_at_bound).then(|| {
-                format!(
-                    "the linear side itself in {} of \
-             {}",
-                    pairs.ties(),
-                    pairs.count()
-                )
-            }),
+            (pairs.ties() > 0 && !is_at_bound)
+                .then(|| format!("the linear side itself in {} of {}", pairs.ties(), pairs.count())),
             (helps && pairs.network_cost() > pairs.pca_cost()).then(|| "PCA of the clean rows is better".into()),
             self.is_flattered.then(|| "these rows also chose the network".into()),
             is_for_these_rows.then(|| "the interval is for these rows alone".into()),

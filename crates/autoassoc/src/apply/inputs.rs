@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use autoassoc_api::{Gather, Matrix, Result};
-use autoassoc_data::read::{Reader, Sheet, chronology};
+use autoassoc_api::{Matrix, Result};
+use autoassoc_data::read::{Features, Reader, Sheet};
 
-use super::columns::locate;
 use super::model::Intake;
 
 /// The inputs of one chunk of rows.
@@ -21,14 +20,17 @@ pub struct Inputs {
 /// Makes the inputs of one chunk after another.
 pub struct Feeder<'a> {
     intake: &'a Intake<'a>,
-    /// The positions of the features in the file.
-    pub features: Vec<usize>,
+    pub features: Features,
     /// Those of the columns whose values each have a series of their own.
     keys: Vec<usize>,
     time: Option<usize>,
     numbers: HashMap<Vec<Option<String>>, usize>,
     /// The latest unbroken rows of each series, one after another.
     pasts: Vec<VecDeque<f64>>,
+    /// The time of each series' latest row.
+    latest: HashMap<usize, f64>,
+    /// How often a row has had the time of the one before it.
+    pub repeats: usize,
     /// For each feature that was constant in training, in how many rows it has differed.
     pub departures: BTreeMap<String, usize>,
     /// How often a series has gone back in time.
@@ -41,32 +43,39 @@ impl<'a> Feeder<'a> {
         let find = |name: Option<&str>| name.and_then(|name| reader.named(name)).filter(|_| has_series);
         Ok(Self {
             intake,
-            features: locate(reader, intake.preparation.columns(intake.inputs), "features")?,
+            features: Features::find(
+                reader,
+                intake.preparation.columns(intake.inputs),
+                &intake.preparation.coding,
+                "features",
+            )?,
             keys: [intake.series.group.as_deref(), intake.member_column].into_iter().filter_map(find).collect(),
             time: find(intake.series.time.as_deref()),
             numbers: HashMap::new(),
             pasts: vec![],
             departures: BTreeMap::new(),
             reversals: 0,
+            latest: HashMap::new(),
+            repeats: 0,
         })
     }
 
-    pub fn feed(&mut self, sheet: &Sheet) -> Result<Inputs> {
+    /// It takes the features' numbers out of the sheet.
+    pub fn feed(&mut self, sheet: &mut Sheet) -> Result<Inputs> {
         let mut inputs = self.samples(sheet)?;
         self.count_departures(&inputs);
         inputs.series = (0..sheet.lines.len()).map(|row| self.series_of(sheet, row)).collect();
-        let reversed = self.reversed(sheet, &inputs.series);
-        self.reversals += reversed.iter().filter(|&&is_reversed| is_reversed).count();
+        let breaks = self.breaks(sheet, &inputs.series);
         if let Some(window) = &self.intake.preparation.window {
-            self.make_windows(&mut inputs, window.length, &reversed);
+            self.make_windows(&mut inputs, window.length, &breaks);
         }
         Ok(inputs)
     }
 
     /// Each row's own values.
-    fn samples(&self, sheet: &Sheet) -> Result<Inputs> {
-        let columns: Vec<_> = self.features.iter().map(|&index| &sheet.columns[index]).collect();
-        columns.iter().map(|column| column.check_numeric(&sheet.lines)).gather()?;
+    fn samples(&mut self, sheet: &mut Sheet) -> Result<Inputs> {
+        self.features.clean(sheet)?;
+        let columns = self.features.take(sheet);
         let (mut rows, mut gaps) =
             (Matrix::zeros(sheet.lines.len(), columns.len()), BTreeMap::<usize, Vec<&str>>::new());
         for (feature, column) in columns.iter().enumerate() {
@@ -108,28 +117,31 @@ impl<'a> Feeder<'a> {
         *self.numbers.entry(key).or_insert(count)
     }
 
-    /// Whether each row is earlier than the one before it in its series. Times that cannot be read say nothing.
-    fn reversed(&self, sheet: &Sheet, series: &[usize]) -> Vec<bool> {
-        let mut reversed = vec![false; series.len()];
-        let Some(time) = self.time else { return reversed };
+    /// Whether each row is earlier than the one before it in its series, or follows a pause. Times that
+    /// cannot be read say
+    /// nothing.
+    fn breaks(&mut self, sheet: &Sheet, series: &[usize]) -> Vec<bool> {
+        let mut breaks = vec![false; series.len()];
+        let Some(time) = self.time else { return breaks };
+        let longest = self.intake.preparation.window.as_ref().and_then(|window| window.longest_step);
         let timed: Vec<usize> = (0..series.len()).filter(|&row| !sheet.columns[time].is_missing(row)).collect();
-        let Ok(order) = chronology(sheet, time, &timed) else { return reversed };
-        let (mut ranks, mut latest) = (vec![0; timed.len()], HashMap::new());
-        order.into_iter().enumerate().for_each(|(rank, place)| ranks[place] = rank);
-        for (row, rank) in timed.into_iter().zip(ranks) {
-            reversed[row] = latest.insert(series[row], rank).is_some_and(|before| before > rank);
+        for (&row, time) in timed.iter().zip(autoassoc_data::read::times(sheet, time, &timed).unwrap_or_default()) {
+            let Some(step) = self.latest.insert(series[row], time).map(|before| time - before) else { continue };
+            breaks[row] = step < 0.0 || longest.is_some_and(|longest| step > longest);
+            self.reversals += usize::from(step < 0.0);
+            self.repeats += usize::from(step == 0.0);
         }
-        reversed
+        breaks
     }
 
-    /// A row without values breaks its series, as in training, and so does a step back in time.
-    fn make_windows(&mut self, inputs: &mut Inputs, length: usize, reversed: &[bool]) {
-        let (samples, width) = (inputs.rows.transpose().to_owned(), length * self.features.len());
+    /// A row without values breaks its series too, as in training.
+    fn make_windows(&mut self, inputs: &mut Inputs, length: usize, breaks: &[bool]) {
+        let (samples, width) = (inputs.rows.transpose().to_owned(), length * inputs.rows.ncols());
         let mut windows = Matrix::zeros(width, samples.ncols());
         self.pasts.resize(self.numbers.len().max(1), VecDeque::new());
         for (row, &series) in inputs.series.iter().enumerate() {
             let (past, has_gap) = (&mut self.pasts[series], inputs.reasons.contains_key(&row));
-            if has_gap || reversed[row] {
+            if has_gap || breaks[row] {
                 past.clear();
             }
             if has_gap {

@@ -44,6 +44,12 @@ impl Outputs {
             };
             // Of a matrix, the last `count` columns, which with a window are the latest sample's.
             let place = |columns: &mut Vec<Vec<f64>>, matrix: &Matrix, count: usize| {
+                if share.len() == members.len() {
+                    columns.clear();
+                    return columns.extend(
+                        (matrix.ncols() - count..matrix.ncols()).map(|index| matrix.col_as_slice(index).to_vec()),
+                    );
+                }
                 columns.resize_with(count, || vec![f64::NAN; members.len()]);
                 for (column, index) in columns.iter_mut().zip(matrix.ncols() - count..) {
                     share.iter().zip(matrix.col_as_slice(index)).for_each(|(&row, &value)| column[row] = value);
@@ -63,10 +69,13 @@ impl Outputs {
     pub fn top_features(&self, names: &[String]) -> Values {
         let mut tops = vec![[(f64::NEG_INFINITY, 0); TOP_FEATURES]; self.scores.len()];
         for (feature, parts) in self.contributions.iter().enumerate() {
-            for (top, &part) in tops.iter_mut().zip(parts).filter(|(top, part)| **part > top[TOP_FEATURES - 1].0) {
-                let place = top.iter().take_while(|(larger, _)| *larger >= part).count();
-                top[place..].rotate_right(1);
-                top[place] = (part, feature);
+            for (top, &part) in tops.iter_mut().zip(parts) {
+                // Each place keeps the larger and passes the other down, without a branch that could be mispredicted.
+                let mut entrant = (part, feature);
+                for held in top {
+                    (*held, entrant) =
+                        std::hint::select_unpredictable(entrant.0 > held.0, (entrant, *held), (*held, entrant));
+                }
             }
         }
         let words = |top: &[(f64, usize); TOP_FEATURES]| {

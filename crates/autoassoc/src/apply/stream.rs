@@ -31,8 +31,12 @@ pub struct Counts {
     pub alarms: Option<usize>,
     /// For each feature that was constant in training, the rows in which it differs.
     pub departures: BTreeMap<String, usize>,
+    /// For each categorical column, the rows in which it has a level that training did not.
+    pub unseen: BTreeMap<String, usize>,
     /// Those that are earlier than the row before them, where windows or alarms need their order.
     pub reversals: usize,
+    /// Those that have the same time as it.
+    pub repeats: usize,
 }
 
 /// Whether the table at `path` has the columns that `apply` writes, and none after them.
@@ -64,7 +68,7 @@ pub fn apply(
     }
     let has_series = alarm.is_some() || intake.preparation.window.is_some();
     let feeder = Feeder::new(&intake, &reader, has_series).map_err(|error| error.within_input(&data))?;
-    let taken: HashSet<usize> = feeder.features.iter().copied().collect();
+    let taken: HashSet<usize> = feeder.features.positions().into_iter().collect();
     let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
     reader.keep_spelling(others.iter().copied());
 
@@ -87,7 +91,13 @@ pub fn apply(
         counts: Counts { alarms: alarm.map(|_| 0), ..Counts::default() },
     };
     write_chunks(reader, rows, output, |sheet| scoring.chunk(sheet)).map_err(|error| error.within_input(&data))?;
-    Ok(Counts { departures: scoring.feeder.departures, reversals: scoring.feeder.reversals, ..scoring.counts })
+    Ok(Counts {
+        repeats: scoring.feeder.repeats,
+        unseen: scoring.feeder.features.unseen,
+        departures: scoring.feeder.departures,
+        reversals: scoring.feeder.reversals,
+        ..scoring.counts
+    })
 }
 
 /// Writes what `convert` makes of each chunk of that many `rows`, of which there must be some.
@@ -95,11 +105,13 @@ pub fn write_chunks(
     mut reader: Reader,
     rows: usize,
     output: &Path,
-    mut convert: impl FnMut(&Sheet) -> Result<Chunk>,
+    mut convert: impl FnMut(&mut Sheet) -> Result<Chunk> + Send,
 ) -> Result<()> {
-    let mut chunks = std::iter::from_fn(|| match reader.read(rows) {
+    let mut next = reader.read(rows);
+    let mut chunks = std::iter::from_fn(|| match std::mem::replace(&mut next, Ok(Sheet::default())) {
+        Err(error) => Some(Err(error)),
         Ok(sheet) if sheet.lines.is_empty() => None,
-        sheet => Some(sheet.and_then(|sheet| convert(&sheet))),
+        Ok(mut sheet) => Some(rayon::join(|| next = reader.read(rows), || convert(&mut sheet)).1),
     });
     let first = chunks.next().ok_or_else(|| Error::input("it has no rows of data"))??;
     autoassoc_tables::write_with(output, autoassoc_tables::chunks(output, first, chunks))
@@ -124,7 +136,7 @@ struct Scoring<'a> {
 }
 
 impl Scoring<'_> {
-    fn chunk(&mut self, sheet: &Sheet) -> Result<Chunk> {
+    fn chunk(&mut self, sheet: &mut Sheet) -> Result<Chunk> {
         let mut inputs = self.feeder.feed(sheet)?;
         let judges = self.judges(sheet, &mut inputs);
         let outputs = Outputs::new(self.model, &inputs.rows, &judges);

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use autoassoc_api::{Error, Gather, Matrix, Result, unknown};
-use autoassoc_data::read::{Reader, Sheet};
+use autoassoc_api::{Error, Matrix, Result, unknown};
+use autoassoc_data::read::{Features, Reader, Sheet};
 use autoassoc_tables::{Chunk, Overwrite, Values};
 
 use super::network::Autoencoder;
-use crate::apply::columns::locate;
 use crate::apply::{Counts, columns, write_chunks};
 
 impl Autoencoder {
@@ -23,7 +22,12 @@ impl Autoencoder {
     }
 
     fn decode_chunks(&self, mut reader: Reader, output: &Path) -> Result<Counts> {
-        let codes = locate(&reader, &(0..self.bottleneck()).map(columns::code).collect::<Vec<_>>(), "codes")?;
+        let codes = Features::find(
+            &reader,
+            &(0..self.bottleneck()).map(columns::code).collect::<Vec<_>>(),
+            &Default::default(),
+            "codes",
+        )?;
         let member = reader.named(columns::MEMBER).filter(|_| self.members.len() > 1);
         if member.is_none() && self.members.len() > 1 {
             return Err(Error::input(format!(
@@ -40,13 +44,13 @@ impl Autoencoder {
 
     fn decode_chunk(
         &self,
-        sheet: &Sheet,
-        codes: &[usize],
+        sheet: &mut Sheet,
+        codes: &Features,
         member: Option<usize>,
         counts: &mut Counts,
     ) -> Result<Chunk> {
-        let codes: Vec<_> = codes.iter().map(|&index| &sheet.columns[index]).collect();
-        codes.iter().map(|column| column.check_numeric(&sheet.lines)).gather()?;
+        codes.clean(sheet)?;
+        let codes: Vec<_> = codes.positions().into_iter().map(|index| &sheet.columns[index]).collect();
         let height = sheet.lines.len();
         let mut by_member: BTreeMap<Option<String>, Vec<usize>> = BTreeMap::new();
         for row in (0..height).filter(|&row| !codes.iter().any(|column| column.is_missing(row))) {

@@ -17,7 +17,6 @@ use super::foreign::Assumptions;
 use super::layer_order::Linear;
 use super::network::{Autoencoder, Member};
 use super::{foreign, layer_order};
-use crate::apply::columns::locate;
 
 /// What is known of a model file beyond its contents.
 #[derive(Clone, Default)]
@@ -67,18 +66,39 @@ impl Inspect {
                 &dataset,
             )
         };
-        let mut run = with_bias_decay(self.assumptions.bias_decay.unwrap_or(0.0))?;
-        let decay = self.assumptions.weight_decay.filter(|&decay| decay > 0.0 && run.description().has_bias());
-        if let (Some(decay), None) = (decay, self.assumptions.bias_decay) {
-            let other = with_bias_decay(decay)?;
+        let decay = self.assumptions.weight_decay.unwrap_or(0.0);
+        let mut run = with_bias_decay(self.assumptions.bias_decay.unwrap_or(decay))?;
+        if decay > 0.0 && run.description().has_bias() && self.assumptions.bias_decay.is_none() {
+            let other = with_bias_decay(0.0)?;
             if 2.0 * norm(&evaluate(&other).gradient) < norm(&evaluate(&run).gradient) {
                 run = other;
-                conclusions.push("the gradient shows that the biases were decayed too, as PyTorch does".into());
+                conclusions.push("the gradient shows that the biases were not decayed".into());
             } else {
-                conclusions.push("the biases are taken as not decayed; if they were, give --bias-decay".into());
+                conclusions.push(
+                    "the biases are taken as decayed too, as in PyTorch; if not, \
+                 give --bias-decay 0"
+                        .into(),
+                );
             }
         }
+        conclusions.push(self.assumed());
+        let mean_cost = run.data().spectrum(true)?.floor(0);
+        if evaluate(&run).value.cost > mean_cost {
+            conclusions.push("it does worse than the rows' mean, so those assumptions are likely wrong".into());
+        }
         Ok(Inspection { values: analyse(plugins, &run)?, notes: dataset.notes, conclusions })
+    }
+
+    /// What the file does not say, with the options that do.
+    fn assumed(&self) -> String {
+        let Assumptions { activation, bottleneck_activation, output_activation, .. } = &self.assumptions;
+        let hidden = activation.as_deref().unwrap_or_default();
+        format!(
+            "assumed: --activation {hidden} --bottleneck-activation {} --output-activation {} --scale {}",
+            bottleneck_activation.as_deref().unwrap_or(hidden),
+            output_activation.as_deref().unwrap_or("identity"),
+            self.scale.as_deref().unwrap_or("none"),
+        )
     }
 
     fn trained(&self, autoencoder: &Autoencoder, dataset: &Dataset) -> Result<Trained> {
@@ -154,22 +174,15 @@ fn analyse(plugins: &Plugins, run: &Trained) -> Result<Vec<(String, Cell)>> {
 }
 
 /// The file's features, in the model's order.
-fn load(autoencoder: &Autoencoder, mut file: File) -> Result<Dataset> {
+fn load(autoencoder: &Autoencoder, file: File) -> Result<Dataset> {
     let features = autoencoder.preparation.columns(&autoencoder.feature_names);
     let wanted = [features, autoencoder.target_names.as_deref().unwrap_or_default()].concat();
-    let reader = Reader::open(&file.path, &file.format)?;
-    let names: Vec<String> =
-        locate(&reader, &wanted, "features")?.into_iter().map(|index| reader.names()[index].clone()).collect();
-    file.columns = Some(names.clone());
+    let mut reader = Reader::open(&file.path, &file.format)?;
+    reader.choose(file.columns.as_deref().unwrap_or_default())?;
     let group = series_group(autoencoder).filter(|group| reader.named(group).is_some());
     let request = Request { role_columns: group.into_iter().cloned().collect() };
-    let dataset = file.interpret(reader, &request).map_err(|error| error.within(file.path.display()))?;
-    let found: std::collections::HashMap<&String, usize> = dataset.feature_names.iter().zip(0..).collect();
-    let place = |name: &String| {
-        found.get(name).copied().ok_or_else(|| Error::input(format!("the model needs `{name}` as a feature")))
-    };
-    let places = names.iter().map(place).collect::<Result<Vec<_>>>()?;
-    Ok(Dataset { feature_names: wanted, ..with_columns(dataset, &places) })
+    let dataset = file.interpret_as(reader, &request, &wanted, &autoencoder.preparation.coding);
+    dataset.map_err(|error| error.within(file.path.display()))
 }
 
 /// The column whose values each have their own windows.

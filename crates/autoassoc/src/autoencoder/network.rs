@@ -122,6 +122,11 @@ impl Autoencoder {
         self.findings.iter().find(|(name, _)| name == column.as_ref()).map_or(&Cell::Null, |(_, cell)| cell)
     }
 
+    /// Every column of its row in `runs`; none if it came from a file.
+    pub fn findings(&self) -> &[(String, Cell)] {
+        &self.findings
+    }
+
     /// The id of the run that it is from.
     pub fn run_id(&self) -> Option<&str> {
         self.origin.as_ref()?.run_id.as_deref()

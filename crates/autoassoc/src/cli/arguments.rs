@@ -80,7 +80,7 @@ pub enum Command {
     Decode(Box<Decode>),
     /// Run every analysis on a model file, which may be a PyTorch stack of Linear layers
     Inspect(Box<Inspect>),
-    /// List the plugins, or show the settings and columns of some
+    /// List the plugins, or show the settings and columns of one, or of a family
     Plugins {
         /// A family such as `optimizer`, or a plugin such as `adam`
         name: Option<String>,
@@ -162,6 +162,9 @@ pub struct Apply {
     /// Raise an alarm where K of the last M rows are rejected [default: the detector's own rule, if it has one]
     #[arg(long, value_name = "K/M")]
     pub alarm: Option<Alarm>,
+    /// The features in the model's order, by name, number or range [default: those with the model's names]
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    pub columns: Vec<String>,
     /// Write each feature's part of the score
     #[arg(long)]
     pub contributions: bool,
@@ -271,7 +274,8 @@ pub struct Detect {
     /// Let `apply` raise an alarm where K of the last M rows are rejected
     #[arg(long, value_name = "K/M")]
     pub alarm: Option<Alarm>,
-    /// How many splits to judge it on [default: 5 where labelled rows are drawn at random, otherwise 1]
+    /// How many ensembles to judge, each on its own split unless time or a file fixes that [default: 5
+    /// where labelled rows are drawn at random, otherwise 1]
     #[arg(long, value_name = "N")]
     pub seeds: Option<NonZeroUsize>,
     /// The seed of the detector that is saved
@@ -296,7 +300,7 @@ pub struct Foreign {
     /// μ, if it was trained on ½‖Y − X‖² + ½μ Σ‖W‖² [default: 0]
     #[arg(long, value_name = "MU")]
     weight_decay: Option<f64>,
-    /// The same for the biases [default: --weight-decay if that halves the gradient, otherwise 0]
+    /// The same for the biases [default: --weight-decay, as in PyTorch, unless 0 halves the gradient]
     #[arg(long, value_name = "MU")]
     bias_decay: Option<f64>,
     /// The layers from the input to the output, where their numbers and widths leave the order in doubt

@@ -14,6 +14,15 @@ pub const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common
 #[derive(Args)]
 #[command(next_help_heading = "Rows")]
 pub struct Rows {
+    /// Take all of the files as one dataset. The column `file` says which a row is from
+    #[arg(long)]
+    pub join: bool,
+    /// Further files with the same columns, whose rows follow
+    #[arg(long, value_name = "FILE")]
+    pub append_path: Vec<PathBuf>,
+    /// A file with the classes as its only column
+    #[arg(long, value_name = "FILE", conflicts_with = "label")]
+    pub label_path: Option<PathBuf>,
     /// How the columns are scaled [default: common for images, otherwise standard]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
@@ -24,11 +33,14 @@ pub struct Rows {
     #[arg(long, value_name = "COL")]
     pub split_column: Option<String>,
     /// A file of test rows, with the same columns
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["split", "split_column"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "split_column")]
     pub test_path: Option<PathBuf>,
     /// The column whose rows stay on one side of a split
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,
+    /// The column whose values each have their own windows and alarms, such as machines that run side by side
+    #[arg(long, value_name = "COL")]
+    pub series: Option<String>,
     /// The column whose rows are scored together
     #[arg(long, value_name = "COL")]
     pub score_by: Option<String>,
@@ -43,7 +55,7 @@ pub struct Rows {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Columns, each by name or by number from 1")]
+#[command(next_help_heading = "Columns, each by name or by number from 1; lists take ranges such as 3-26")]
 pub struct Columns {
     /// The column of classes, which is no feature
     #[arg(long, value_name = "COL")]
@@ -54,6 +66,9 @@ pub struct Columns {
     /// Columns to leave out
     #[arg(long, value_name = "COL", value_delimiter = ',')]
     pub exclude: Vec<String>,
+    /// Columns of categories, which become a feature for each level
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    pub categorical: Vec<String>,
     /// The column that orders the rows in time [default: the first column of dates]
     #[arg(long, value_name = "COL")]
     pub time: Option<String>,
@@ -82,19 +97,33 @@ pub struct Layout {
     /// The sheet of a workbook, or the matrix of a .mat or .npz file
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The text's encoding, such as windows-1252 [default: UTF-8, or what a byte-order mark says]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// Each variable is a row of the file
+    #[arg(long)]
+    transpose: bool,
+    /// Numbers or words that stand for a missing feature. A model remembers its own
+    #[arg(long, value_name = "CODE", value_delimiter = ',', allow_hyphen_values = true)]
+    missing_values: Vec<String>,
 }
 
 impl Rows {
     /// These files, with the options that are given.
     pub fn inputs(&self, data: &[PathBuf]) -> Inputs {
+        let (data, joined) = data.split_at(if self.join { 1 } else { data.len() });
+        let appended: Vec<_> = joined.iter().chain(&self.append_path).map(|path| path.to_string_lossy()).collect();
         let block = self
             .columns
             .block()
+            .set("append_path", Some(appended).filter(|paths| !paths.is_empty()))
+            .set("label_path", self.label_path.as_ref().map(|path| path.to_string_lossy()))
             .set("scale", &self.scale)
             .set("split", &self.split)
             .set("split_column", &self.split_column)
             .set("test_path", self.test_path.as_ref().map(|path| path.to_string_lossy()))
             .set("group", &self.group)
+            .set("series", &self.series)
             .set("score_by", &self.score_by)
             .set("model_per", &self.model_per)
             .set("window", self.window);
@@ -110,6 +139,9 @@ impl Layout {
             delimiter: self.delimiter.clone(),
             decimal: self.decimal.clone(),
             sheet: self.sheet.clone(),
+            encoding: self.encoding.clone(),
+            transpose: self.transpose,
+            missing_values: self.missing_values.clone(),
         }
     }
 }
@@ -117,7 +149,7 @@ impl Layout {
 impl Columns {
     /// The options that are given, as the settings of a `file` dataset.
     pub fn block(&self) -> Block {
-        let Layout { header, delimiter, decimal, sheet } = &self.layout;
+        let Layout { header, delimiter, decimal, sheet, encoding, transpose, missing_values } = &self.layout;
         Block::new()
             .set("label", &self.label)
             .set("columns", Some(&self.columns).filter(|columns| !columns.is_empty()))
@@ -129,5 +161,9 @@ impl Columns {
             .set("delimiter", delimiter)
             .set("decimal", decimal)
             .set("sheet", sheet)
+            .set("encoding", encoding)
+            .set("transpose", transpose.then_some(true))
+            .set("missing_values", Some(missing_values).filter(|codes| !codes.is_empty()))
+            .set("categorical", Some(&self.categorical).filter(|columns| !columns.is_empty()))
     }
 }

@@ -12,9 +12,9 @@ use super::arguments::Cli;
 use super::print::say;
 
 /// What the program was called as, which for one with outside plugins is not `autoassoc`.
-pub fn program_name() -> String {
+pub fn program_name(arguments: &[std::ffi::OsString]) -> String {
     let called =
-        std::env::args_os().next().and_then(|path| Some(Path::new(&path).file_stem()?.to_string_lossy().into_owned()));
+        arguments.first().and_then(|path| Some(Path::new(&path).file_stem()?.to_string_lossy().into_owned()));
     called.unwrap_or("autoassoc".into())
 }
 

@@ -18,6 +18,8 @@ use clap::Parser;
 use crate::Lab;
 use arguments::{Cli, Command};
 
+/// The exit code for a failed run or check.
+const FAILURE: u8 = 1;
 /// The exit code for input that is refused.
 const BAD_INPUT: u8 = 2;
 /// The exit code after Ctrl-C, as shells give it.
@@ -25,7 +27,14 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs the command line with these plugins.
 pub fn main(plugins: Plugins) -> ExitCode {
-    let cli = Cli::parse();
+    main_as(plugins, std::env::current_exe().unwrap_or_default(), std::env::args_os().collect()).into()
+}
+
+/// As [`main`], for a host that runs it as the `executable` with these `arguments`, of which the first is its name.
+///
+/// It takes over Ctrl-C and the panic hook, and returns the exit code.
+pub fn main_as(plugins: Plugins, executable: std::path::PathBuf, arguments: Vec<std::ffi::OsString>) -> u8 {
+    let cli = Cli::parse_from(&arguments);
     let level = if cli.quiet { tracing::Level::WARN } else { tracing::Level::INFO };
     let logger =
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).without_time();
@@ -37,27 +46,27 @@ pub fn main(plugins: Plugins) -> ExitCode {
     // Without the handler Ctrl-C still ends the program, and loses no more than a second's runs.
     interrupt::handle().ok();
 
-    let mut lab = Lab { force: cli.force, program: discovery::program_name(), ..Lab::with_plugins(plugins) };
+    let mut lab = Lab { force: cli.force, program: discovery::program_name(&arguments), ..Lab::with_plugins(plugins) };
     lab.jobs = cli.jobs.map_or(lab.jobs, usize::from);
-    match autoassoc_runner::guarded(|| perform(&lab, cli.command)) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
+    match autoassoc_runner::guarded(|| perform(&lab, cli.command, executable)) {
+        Ok(true) => 0,
+        Ok(false) => FAILURE,
         Err(error) => {
             let label = if std::io::stderr().is_terminal() { "\x1b[1;31merror:\x1b[0m" } else { "error:" };
             for line in error.message.lines().map(autoassoc_report::markup::printable) {
                 writeln!(std::io::stderr(), "{label} {line}").ok();
             }
             match error.bad_input {
-                _ if interrupt::is_requested() => INTERRUPTED.into(),
-                true => BAD_INPUT.into(),
-                false => ExitCode::FAILURE,
+                _ if interrupt::is_requested() => INTERRUPTED,
+                true => BAD_INPUT,
+                false => FAILURE,
             }
         }
     }
 }
 
 /// Returns whether every run and every check succeeded.
-fn perform(lab: &Lab, command: Command) -> Result<bool> {
+fn perform(lab: &Lab, command: Command, executable: std::path::PathBuf) -> Result<bool> {
     match command {
         Command::Compare(arguments) => return questions::compare(lab, &arguments),
         Command::Detect(arguments) => return questions::detect(lab, &arguments.request(), arguments.out.as_ref()),
@@ -66,7 +75,7 @@ fn perform(lab: &Lab, command: Command) -> Result<bool> {
         Command::Merge { dir, from } => return Ok(sweeps::conclude(&lab.merge(&dir, &from)?)),
         Command::Plan(experiment) => sweeps::plan(lab, &experiment),
         Command::Report { dir } => sweeps::report(lab, &dir),
-        Command::Submit(arguments) => sweeps::submit(lab, arguments),
+        Command::Submit(arguments) => sweeps::submit(lab, arguments, executable),
         Command::Prune { dir } => sweeps::prune(lab, &dir),
         Command::Export { dir, run, output } => models::export(lab, &dir, &run, &output),
         Command::Apply(arguments) => models::apply(lab, &arguments),

@@ -32,7 +32,9 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     arguments.threshold.into_iter().for_each(|threshold| model.set_threshold(threshold));
     let extras = crate::Apply { alarm: arguments.alarm, contributions: arguments.contributions };
     let overwrite = lab.overwrite().reading([model_path]);
-    let counts = model.apply(open(data, &arguments.layout)?, output, &overwrite, extras)?;
+    let mut reader = open(data, &arguments.layout)?;
+    reader.choose(&arguments.columns)?;
+    let counts = model.apply(reader, output, &overwrite, extras)?;
     let has_threshold = model.threshold_count() > 0;
     let outcomes = [
         has_threshold.then(|| format!("{} rejected", counts.rejected)),
@@ -44,12 +46,19 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     for (name, count) in &counts.departures {
         say(format!("`{name}` was constant in training, and differs in {count} rows"));
     }
+    for (name, count) in &counts.unseen {
+        say(format!("`{name}` has a level that training did not in {count} rows, which get 0 for every level"));
+    }
     if counts.reversals > 0 {
         say(format!(
             "time steps back at {} rows; windows and alarms go by the file's order, \
          so sort it by time",
             counts.reversals
         ));
+    }
+    if 3 * counts.repeats > counts.rows {
+        say("many rows share their time; if they are of several machines, windows and alarms mix them, \
+         so train with --series");
     }
     if !has_threshold {
         say("no decisions, since the model has no threshold; `autoassoc detect` makes a detector of anomalies");

@@ -98,11 +98,10 @@ pub fn reproduce(lab: &Lab, arguments: arguments::Reproduce) -> Result<bool> {
     Ok(failed == 0 && passed == checks.height())
 }
 
-pub fn submit(lab: &Lab, arguments: arguments::Submit) -> Result<()> {
+pub fn submit(lab: &Lab, arguments: arguments::Submit, program: PathBuf) -> Result<()> {
     let (prepared, folder) = prepare(lab, &arguments.experiment)?;
     let request = slurm::Request {
-        program: std::env::current_exe()
-            .map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?,
+        program,
         shards: arguments.shards.map(usize::from),
         throttle: arguments.throttle.map(usize::from),
         sbatch_arguments: arguments.sbatch,

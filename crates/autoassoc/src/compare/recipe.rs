@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use crate::experiment::Block;
 
 /// How much time a comparison spends on its networks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Effort {
-    /// About a quarter of the time: fewer candidates, and shorter runs.
+    /// About a fifth of the time: fewer candidates, and shorter runs.
     Quick,
     /// Twelve candidates at each bottleneck.
     #[default]

@@ -64,6 +64,11 @@ impl Detect {
         Self { inputs: self.inputs.data(name, dataset), ..self }
     }
 
+    /// Adds columns that are in memory, and are read as a file's are.
+    pub fn frame(self, name: &str, frame: crate::frame::Frame) -> Self {
+        Self { inputs: self.inputs.frame(name, frame), ..self }
+    }
+
     /// Sets a key of `[[dataset]]`, such as `label`, `normal` or `window`, for all of the data.
     pub fn set(self, key: &str, value: impl Serialize) -> Self {
         Self { inputs: self.inputs.set(key, value), ..self }

@@ -20,8 +20,13 @@ const NORMAL_LABELS: [&str; 4] = ["0", "0.0", "false", "normal"];
 
 /// Completes the subject's settings. It refuses a false-alarm rate that its rows cannot promise.
 pub fn deal(request: &Detect, subject: &mut Subject) -> Result<()> {
-    if subject.is_labelled && !subject.has("normal") && !subject.has("model_per") {
-        subject.set_default("normal", normal_label(subject)?);
+    if subject.is_labelled && !subject.has("normal") {
+        // A bundle's members are each other's anomalies, unless other labels say which rows are.
+        match (normal_label(subject), subject.settings()?.members(&subject.contents)?) {
+            (label, None) => subject.set_default("normal", label?),
+            (Ok(label), members) if members != subject.contents.labels() => subject.set_default("normal", label),
+            _ => {}
+        }
     }
     if subject.has("normal") {
         subject.set_default(if request.is_contaminated { "contaminated" } else { "test_anomalies" }, true);
@@ -32,7 +37,7 @@ pub fn deal(request: &Detect, subject: &mut Subject) -> Result<()> {
     if subject.contents.features.ncols() == 1 && subject.contents.chronology.is_some() {
         subject.set_default("window", SIGNAL_WINDOW);
     }
-    let has_own_order = ["split", "split_column", "window", "group", "score_by", "model_per", "contaminated"]
+    let has_own_order = ["split", "split_column", "window", "series", "group", "score_by", "model_per", "contaminated"]
         .iter()
         .any(|key| subject.has(key));
     let data = &subject.contents;

@@ -97,6 +97,12 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         sum(|split| split.train.rows())
     );
     match tested - normal {
+        0 if splits[0].test.rival_count() > 0 => {
+            uses += &format!(
+                "; {normal} judge it, \
+         with each member's as the others' anomalies"
+            )
+        }
         0 if normal == 0 => {}
         0 => uses += &format!("; {normal} judge it"),
         anomalies => uses += &format!("; {normal} normal ones and {anomalies} anomalies judge it"),
@@ -105,7 +111,13 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
     let is_in_order = subject.common.get("split").is_some_and(|split| split == "chronological");
     let serial = (is_in_order && subject.contents.chronology.is_none())
         .then(|| "the rows are taken as a recording, so the latest are held out; --split random deals them".to_owned());
-    Ok([uses].into_iter().chain(serial).chain(departures(&splits).into_iter().map(departure)).collect())
+    let mixed = splits[0].preparation.window.as_ref().filter(|window| window.shares_times);
+    let mixed = mixed.map(|_| {
+        "many rows share their time; if they are of several machines, give --series, \
+     or windows mix them"
+            .into()
+    });
+    Ok([uses].into_iter().chain(mixed).chain(serial).chain(departures(&splits).into_iter().map(departure)).collect())
 }
 
 /// The first seed's ensemble, or a baseline on its rows; `None` if all of its runs failed.
@@ -126,7 +138,7 @@ fn detector(request: &Detect, results: &Results, subject: &Subject) -> Result<Op
         false_alarm_rate: request.false_alarm_rate,
         alarm: request.alarm,
         series: Series {
-            group: settings.group_column(&subject.contents).cloned(),
+            group: settings.series_column(&subject.contents).cloned(),
             time: subject.contents.time.clone(),
         },
     };

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::experiment::{Block, MEMORY};
+use crate::frame::Frame;
 
 /// Some files and datasets, and the keys of `[[dataset]]` that hold for all of them.
 #[derive(Clone, Default)]
@@ -23,6 +24,7 @@ enum Source {
     /// A file, or else a bundled dataset of that name.
     Named(PathBuf),
     InMemory(String, Arc<Dataset>),
+    Frame(String, Frame),
 }
 
 /// One dataset, read once.
@@ -82,6 +84,11 @@ impl Inputs {
         self
     }
 
+    pub fn frame(mut self, name: &str, frame: Frame) -> Self {
+        self.sources.push(Source::Frame(name.to_owned(), frame));
+        self
+    }
+
     pub fn set(self, key: &str, value: impl Serialize) -> Self {
         Self { settings: self.settings.set(key, value), ..self }
     }
@@ -107,7 +114,7 @@ impl Inputs {
     /// A name for each dataset: its file's stem, or if two have the same, their whole paths.
     fn names(&self) -> Vec<String> {
         let name = |source: &Source, is_whole: bool| match source {
-            Source::InMemory(name, _) => name.clone(),
+            Source::InMemory(name, _) | Source::Frame(name, _) => name.clone(),
             Source::Named(path) if is_whole => path.to_string_lossy().into_owned(),
             Source::Named(path) => {
                 let text = path.to_string_lossy();
@@ -129,7 +136,8 @@ impl Inputs {
             return Err(Error::input(format!("`{name}` is given twice")));
         }
         let family = &plugins.catalogue()["dataset"];
-        let is_common = |key: &String| family.common.iter().any(|field| field.name == *key);
+        // A key that nobody takes stays with the common ones, for planning to refuse.
+        let is_common = |key: &String| !family.kinds["file"].fields.iter().any(|field| field.name == *key);
         let (common, mut own): (Settings, Settings) =
             self.settings.0.clone().into_iter().partition(|(key, _)| is_common(key));
         // As planning has them, so that it knows the data which is read here.
@@ -138,9 +146,9 @@ impl Inputs {
 
         let is_bundled = |source: &Source| match source {
             Source::Named(path) => !path.exists() && family.kinds.contains_key(&*path.to_string_lossy()),
-            Source::InMemory(..) => false,
+            _ => false,
         };
-        let has_files = self.sources.iter().any(|source| matches!(source, Source::Named(_)) && !is_bundled(source));
+        let has_files = self.sources.iter().any(|source| !matches!(source, Source::InMemory(..)) && !is_bundled(source));
         // Bundled sets have their classes in `label` already.
         if let Some(key) =
             own.iter().find(|(key, value)| !has_files && (*key != "label" || *value != "label")).map(|(key, _)| key)
@@ -153,13 +161,14 @@ impl Inputs {
         }
         let subject = |(given, name): (&Source, String)| {
             let source = match given {
-                Source::InMemory(..) => Choice { kind: MEMORY.into(), settings: Block::new().set("id", &name).0 },
+                Source::InMemory(..) | Source::Frame(..) => Choice { kind: MEMORY.into(), settings: Block::new().set("id", &name).0 },
                 Source::Named(_) if is_bundled(given) => name.as_str().into(),
                 Source::Named(path) => file(path, &own)?,
             };
             let settings: DataSettings = serde_json::from_value(common.clone().into()).map_err(Error::input)?;
             let contents = match given {
                 Source::InMemory(_, contents) => contents.clone(),
+                Source::Frame(_, frame) => Arc::new(frame.dataset(&self.settings.0).map_err(|error| error.within(&name))?),
                 Source::Named(_) => Arc::new(plugins.datasets.build(&source)?.load(&settings.request())?),
             };
             contents.check().map_err(|error| error.within(&name))?;
@@ -179,8 +188,12 @@ fn file(path: &Path, own: &Settings) -> Result<Choice> {
     let mut settings = own.clone();
     settings.shift_insert(0, "path".into(), path.to_string_lossy().into());
     for (_, value) in settings.iter_mut().filter(|(key, _)| autoassoc_runner::is_path_key(key)) {
-        let path = Path::new(value.as_str().unwrap_or_default());
-        *value = Value::from(std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?.to_string_lossy());
+        let values = if let Value::Array(values) = value { &mut values[..] } else { std::slice::from_mut(value) };
+        for value in values {
+            let path = Path::new(value.as_str().unwrap_or_default());
+            *value =
+                Value::from(std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?.to_string_lossy());
+        }
     }
     Ok(Choice { kind: "file".into(), settings })
 }

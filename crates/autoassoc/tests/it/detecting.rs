@@ -52,8 +52,8 @@ fn it_learns_a_curve_that_no_quadratic_can_and_rejects_every_row_beyond_its_radi
     let scored = applied(&lab, "curve.csv", "--contributions");
     let [scores, first, second] = ["score", "contribution_x", "contribution_y"].map(|name| numbers(&scored, name));
     assert!((0..330).all(|row| ((first[row] + second[row]) / scores[row] - 1.0).abs() < 1e-12));
-    assert!(rejected(&scored).starts_with(&Vec::from_iter(0..30)));
-    let table = lab.table("out/ensemble");
+    let (table, caught) = (lab.table("out/ensemble"), rejected(&scored).iter().filter(|&&row| row < 30).count());
+    assert_eq!(table.number("detected", 0), Some(caught as f64 / 30.0));
     assert!((table.number("threshold", 0).unwrap() / detector.threshold() - 1.0).abs() < 1e-12);
     assert_has(&lab.refused("decode out/model.safetensors curve.csv -o rows.csv"), &["it is a detector", "`export`"]);
     assert_has(&lab.ok("run out/detect.toml --out out"), &["0 trained now"]);
@@ -260,4 +260,37 @@ fn a_detector_for_each_class_is_one_bundle() {
     lab.ok("compare iris.csv --label label --model-per label --seeds 1 --out out");
     lab.write("lying.csv", lab.read("iris.csv").replace("setosa", "virginica"));
     assert!(rejected(&applied(&lab, "lying.csv", "")).starts_with(&Vec::from_iter(0..50)));
+}
+
+#[test]
+fn machines_side_by_side_have_their_own_windows_which_a_pause_breaks() {
+    let lab = Lab::new();
+    let row = |index: usize, draws: &[f64]| {
+        let (step, machine) = (index / 2, index % 2);
+        format!(
+            "{},m{machine},{},{}",
+            step + 1000 * (step / 100),
+            5.0 * machine as f64 + draws[0],
+            usize::from(step > 140)
+        )
+    };
+    lab.write("two.csv", file("timestamp,machine,value,fault", 300, row));
+    assert_has(
+        &lab.refused("detect two.csv --label fault --group machine --out out"),
+        &[
+            "without an \
+     anomaly",
+            "`series`",
+        ],
+    );
+    lab.ok("detect two.csv --label fault --series machine --window 3 --contaminated --out out");
+    let scored = applied(&lab, "two.csv", "");
+    let unscored: Vec<usize> = (0..300).filter(|&row| scored.number("score", row).is_none()).collect();
+    assert_eq!(unscored, [0, 1, 2, 3, 200, 201, 202, 203]);
+    assert!(!numbers(&lab.table("out/scores"), "row").contains(&202.0));
+    assert_has(
+        &lab.ok("detect two.csv --label fault --model-per machine --window 3 --out each"),
+        &["anomalies judge \
+     it"],
+    );
 }

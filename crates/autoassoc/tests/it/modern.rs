@@ -234,7 +234,7 @@ fn test_rows_may_come_in_a_file_of_their_own() {
     }
     lab.write("short.csv", "alcohol,label\n1,1\n");
     for (files, expected) in [
-        ("test_path = 'short.csv'", "short.csv: unknown column"),
+        ("test_path = 'short.csv'", "short.csv: the data lacks 12"),
         ("test_path = 'test.csv', split = 'stratified'", "decides the test rows"),
     ] {
         lab.write("e.toml", experiment(&format!("path = 'train.csv', {files}")));

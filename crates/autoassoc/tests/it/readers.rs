@@ -60,6 +60,26 @@ fn text_in_every_dialect_gives_the_same_numbers() {
         (text("n,a,b,c\n", |row, cells| format!("{},{}", row + 1, cells.join(","))), "`n` (a row index)"),
         (text("who,a,b,c\n", |row, cells| format!("\"Doe, J\n{row}\",{}", cells.join(","))), "`who` (text)"),
         (text("a,b,c,day\n", |row, cells| format!("{},2024-03-{:02}", cells.join(","), row + 1)), "`day` (the time"),
+        (
+            text("ok,a,ok,b,c\n", |_, cells| format!("y,{},n,{},{}", cells[0], cells[1], cells[2])),
+            "`ok`, \
+         `ok.1` (text)",
+        ),
+        (
+            text("a,b,c,user_id\n", |row, cells| format!("{},{}", cells.join(","), 7 + row * row)),
+            "`user_id` (an \
+         identifier)",
+        ),
+        (text("a,b,c,e\n", |row, cells| format!("{},900719925474099{row:02}", cells.join(","))), "`e` (an identifier)"),
+        (text("a,b,c,t\n", |row, cells| format!("{},2024-03-30 {row:02}:00:00+00", cells.join(","))), "`t` (the time"),
+        (
+            text(
+                "% Made up\n@RELATION r\n@attribute 'a a' real\n@attribute b NUMERIC\n@attribute c real\n\
+             @attribute k {0,'1, 2'}\n@data\n",
+                |row, cells| format!("{},{}\n% note", cells.join(", "), ["0", "'1, 2'"][row % 2]),
+            ),
+            "3 features: a a, b, c\nnot a feature: `k` (text)",
+        ),
         (clean() + "1.75,14.5,27.25\n", "row 14, which holds the totals"),
         (clean() + "1,NA,2\n?,1,2\n1,2,\n", "left out 3 rows with missing values: 1 in `a` (first in row 15)"),
     ];
@@ -83,7 +103,19 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
     let wavelengths = text("400,403,409,411,420,421,430,444,450\n", |_, cells| {
         [cells.join(","), cells.join(","), cells.join(",")].join(",")
     });
-    let files: [(Vec<u8>, &[&str]); 12] = [
+    let noted = |quoted: &[usize]| {
+        text("a,b,c,note\n", |row, cells| cells.join(",") + if quoted.contains(&row) { ",\"big" } else { ",ok" })
+    };
+    let files: [(Vec<u8>, &[&str]); 21] = [
+        (noted(&[4]).into(), &["row 6", "quote"]),
+        (noted(&[4, 5]).into(), &["row 6", "quote"]),
+        (noted(&[10]).replace('\n', "\r\n").into(), &["row 12", "quote"]),
+        (text("plot,475,560,668\n", |row, cells| format!("p{row},{}", cells.join(","))).into(), &["set `header`"]),
+        (text("2021,2019,2020\n", |_, cells| cells.join(",")).into(), &["set `header`"]),
+        (b"+1 2:-0.05 3:1.03\n-1 1:1.5 3:2\n".into(), &["LIBSVM", "load_svmlight_file"]),
+        (b"\x89HDF\r\n\x1a\n\0".into(), &["HDF5", "convert"]),
+        (b"\xfd7zXZ\0\0".into(), &["xz", "unpack"]),
+        (b"@relation r\n@attribute a real\n@attribute b real\n@data\n{0 1, 1 2}\n".into(), &["row 5", "sparse"]),
         ((clean() + "1,oops,2\n").into(), &["row 14", "`oops`", "column `b`"]),
         ((clean() + "\n\n1,inf,2\n").replace('\n', "\r\n").into(), &["row 16", "finite"]),
         ((clean() + "1,2\n").into(), &["row 14 has 2 values"]),
@@ -96,7 +128,7 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
         ),
         (wavelengths.into(), &["set `header`"]),
         (clean().replace("a,b", "a,a").into(), &["two columns are named `a`"]),
-        ([b"caf\xe9,b,c\n", &clean().as_bytes()[6..]].concat(), &["not UTF-8"]),
+        ([b"caf\xe9,b,c\n", &clean().as_bytes()[6..]].concat(), &["not UTF-8", "`encoding`"]),
         (b"a,b\n".into(), &["no rows"]),
         (b"".into(), &["empty"]),
         (b"\x89PNG\r\n\x1a\n\0\0".into(), &["neither UTF-8 text nor"]),
@@ -129,7 +161,7 @@ fn a_spreadsheets_serial_dates_are_no_feature_and_names_match_in_any_case() {
 #[test]
 fn a_column_that_looks_like_an_identifier_or_a_class_is_named() {
     let file =
-        text("patient_id,a,b,c,kind\n", |row, cells| format!("{},{},{}", 1000 + row * row, cells.join(","), row % 2));
+        text("patient_id,a,b,c,kind\n", |row, cells| format!("{},{},{}", 1000 + row / 2, cells.join(","), row % 2));
     assert_has(
         &read(&file).unwrap().notes.join("\n"),
         &["looks like an identifier", "--exclude patient_id", "looks like a class", "--label kind"],
@@ -175,4 +207,149 @@ fn idx_images_have_a_width_and_labels_beside_them() {
     assert_eq!((images.image_width, images.labels().unwrap()), (Some(3), &["7".to_owned(), "9".to_owned()][..]));
     assert_has(&load(idx(&[2, 2, 3], 0..11), "images", json!({})).unwrap_err().message, &["ends before"]);
     assert_has(&load(idx(&[4_000_000_000, 28, 28], 0..12), "images", json!({})).unwrap_err().message, &["limit"]);
+}
+
+fn load_fixture(name: &str, mut settings: Value) -> Result<Dataset> {
+    settings["path"] = json!(fixture("formats").join(name));
+    serde_json::from_value::<File>(settings).unwrap().load(&Request::default())
+}
+
+#[test]
+fn typed_columns_keep_their_types() {
+    for name in ["types.parquet", "types.arrow", "types.arrows"] {
+        let dataset = load_fixture(name, json!({ "label": "zip" })).unwrap_or_else(|error| panic!("{error}"));
+        assert_eq!(dataset.feature_names, ["half", "money", "lap", "flag", "pair_1", "pair_2"], "{name}");
+        assert!(
+            dataset.features.subcols(0, 3) == expected() && dataset.features.subcols(4, 2) == expected().subcols(0, 2)
+        );
+        assert_eq!(
+            (dataset.features[(1, 3)], &dataset.labels().unwrap()[..2]),
+            (1.0, &["00501".to_owned(), "NA".into()][..])
+        );
+        assert_eq!(dataset.chronology, Some((0..12).rev().collect()));
+        let notes = [
+            "`flag` is true or false",
+            "`patient` (a row index)",
+            "`big` (an identifier)",
+            "`record` (of \
+         the type struct)",
+            "pandas.period",
+        ];
+        assert_has(&dataset.notes.join("\n"), &notes);
+    }
+    let (lab, path) = (Lab::new(), fixture("formats/types.parquet"));
+    lab.write("types.parquet", std::fs::read(path).unwrap());
+    lab.ok("compare types.parquet --bottleneck 1 --seeds 1 --effort quick --out out");
+    lab.ok("apply out/model.safetensors types.parquet -o scored.parquet");
+    let scored = lab.table("scored");
+    assert_eq!([scored.text("big", 1), scored.text("zip", 0)], [Some("9223372036854775809"), Some("00501")]);
+}
+
+#[test]
+fn every_variable_of_a_matlab_file_is_seen() {
+    let listed = ["`data.X` (12 × 3)", "`sparse` (12 × 3)", "`wave` (complex)"];
+    assert_has(&load_fixture("variables.mat", json!({})).unwrap_err().message, &listed);
+    for (sheet, label, second) in [("data.X", "names", "bb"), ("sparse", "codes", "1")] {
+        let dataset = load_fixture("variables.mat", json!({ "sheet": sheet, "label": label })).unwrap();
+        assert!(dataset.features == expected() && dataset.labels().unwrap()[1] == second);
+    }
+}
+
+#[test]
+fn a_workbook_has_hidden_sheets_merged_labels_durations_and_milliseconds() {
+    let dataset = load_fixture("layout.xlsx", json!({ "label": "machine" })).unwrap();
+    assert!(dataset.features.subcols(0, 3) == expected() && dataset.features[(11, 3)] == 71.5);
+    assert_eq!(
+        (dataset.labels().unwrap().concat(), dataset.chronology),
+        ("AAAAAABBBBBB".into(), Some((0..12).rev().collect()))
+    );
+}
+
+#[test]
+fn layouts_give_the_numbers_of_a_plain_table() {
+    let line = |(name, column): (&str, usize)| {
+        expected().col(column).iter().fold(name.to_owned(), |line, value| format!("{line} {value}"))
+    };
+    let turned = [("a", 0), ("b", 1), ("c", 2)].map(line).join("\n");
+    let latin: Vec<u8> = clean().replace('a', "°").chars().map(|letter| letter as u8).collect();
+    let files: [(Vec<u8>, Value, &str); 4] = [
+        (turned.into(), json!({ "transpose": true }), "3 features: a, b, c"),
+        (latin, json!({ "encoding": "windows-1252" }), "°, b, c"),
+        ((clean() + "-999.0,1,2\n1,none,2\n").into(), json!({ "missing_values": ["-999", "none"] }), "left out 2 rows"),
+        (
+            text("p,a,b,c,q\n", |_, cells| format!("0.5,{},1.5", cells.join(","))).into(),
+            json!({ "columns": ["2-4"] }),
+            "a, b, c",
+        ),
+    ];
+    for (file, settings, note) in files {
+        let dataset = load(file, "data.txt", settings).unwrap();
+        assert!(dataset.features == expected());
+        assert_has(&dataset.notes.join("\n"), &[note]);
+    }
+    assert_has(&read(clean() + "-999,1,2\n").unwrap().notes.join("\n"), &["-999 is used as a number", "in `a`"]);
+    let turned = load_fixture("rows.npy", json!({ "transpose": true })).unwrap();
+    assert!(turned.features == expected().transpose());
+}
+
+#[test]
+fn several_files_are_one_dataset_and_a_mistake_names_its_file() {
+    let lab = Lab::new();
+    let with = |second: String| {
+        let settings = json!({ "append_path": [lab.write("second.csv", second)] });
+        load(clean(), "first.csv", settings)
+    };
+    let dataset = with(text("c,a,b\n", |_, [a, b, c]| [c, a, b].join(","))).unwrap();
+    assert!(
+        dataset.features.subrows(12, 12) == expected() && dataset.columns["file"][11..13] == ["1-first", "2-second"]
+    );
+    assert_has(&with(clean() + "1,oops,2\n").unwrap_err().message, &["row 14 of", "second.csv"]);
+    assert_has(&with(clean().replace("c\n", "d\n")).unwrap_err().message, &["second.csv has the column `d`"]);
+}
+
+#[test]
+fn a_model_remembers_its_codes_and_categories_and_its_files_width() {
+    let lab = Lab::new();
+    lab.write(
+        "train.csv",
+        text("a,b,c,site\n", |row, cells| format!("{},{}", cells.join(","), ["north", "south"][row % 2])),
+    );
+    lab.ok("compare train.csv --categorical site --missing-values -200 --bottleneck 1 --seeds 1 --effort quick --out \
+     out");
+    lab.write("new.csv", "site,a,b,c\nsouth,1.5,2,3\nsouth,-200,2,3\neast,1.5,2,3\n");
+    assert_has(
+        &lab.ok("apply out/model.safetensors new.csv -o scored.parquet"),
+        &[
+            "1 not scored",
+            "`site` has a \
+     level",
+            "in 1 rows",
+        ],
+    );
+    let (scored, model) =
+        (lab.table("scored"), autoassoc::Autoencoder::load(lab.path("out/model.safetensors")).unwrap());
+    let scores = model.score(&[[1.5, 2.0, 3.0, 0.0, 1.0], [1.5, 2.0, 3.0, 0.0, 0.0]]).unwrap();
+    assert!(
+        [0, 2]
+            .iter()
+            .zip(scores)
+            .all(|(&row, score)| (scored.number("score", row).unwrap() / score - 1.0).abs() < 1e-12)
+    );
+
+    lab.write("bare.csv", text("", |row, cells| format!("{},{}", cells.join(","), row % 2)));
+    lab.ok("compare bare.csv --label 4 --bottleneck 1 --seeds 1 --effort quick --out bare");
+    lab.ok("apply bare/model.safetensors bare.csv -o scored.csv");
+    lab.write("wide.csv", text("", |_, cells| format!("0.5,0.5,{}", cells.join(","))));
+    assert_has(
+        &lab.refused("apply bare/model.safetensors wide.csv -o wide.out"),
+        &[
+            "wrong width: 5 columns",
+            "3 \
+     features",
+        ],
+    );
+    lab.ok("apply bare/model.safetensors wide.csv --columns 3-5 -o wide.out");
+    let score =
+        |file: &str, column: usize| lab.read(file).lines().nth(1).unwrap().split(',').nth(column).unwrap().to_owned();
+    assert_eq!(score("scored.csv", 2), score("wide.out", 3));
 }

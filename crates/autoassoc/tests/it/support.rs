@@ -85,7 +85,7 @@ impl Lab {
     }
 
     pub fn table(&self, name: &str) -> Table {
-        autoassoc_tables::read_parquet(&self.path(&format!("{name}.parquet")), |_, _| Ok(())).unwrap()
+        autoassoc_tables::read_parquet(&self.path(&format!("{name}.parquet"))).unwrap()
     }
 
     /// Asserts that two folders have the same tables, to the bit, but for `seconds`.

@@ -1,23 +1,37 @@
-//! Arrays without column names: NumPy's, MATLAB's and IDX.
+//! Arrays without column names.
 
 use std::io::Read;
-use std::path::Path;
 
-use autoassoc_api::{Error, Result, unknown};
-use matfile::NumericData;
+use autoassoc_api::{Error, Result};
 use npyz::{NpyFile, Order};
 
-use super::{Column, Format, Reader, admit};
+use super::column::Column;
+use super::limits::admit;
+use super::reader::Reader;
 
 /// An array whose first axis is rows, with its other axes flattened to columns.
-struct Array {
-    columns: Vec<Column>,
+pub struct Array {
+    pub columns: Vec<Column>,
     image_width: Option<usize>,
 }
 
 impl Array {
+    pub fn vector(column: Column) -> Self {
+        Self { columns: vec![column], image_width: None }
+    }
+
     /// `values` come row by row, or, if `by_columns`, with the first axis running fastest.
-    fn read(shape: &[usize], by_columns: bool, mut values: impl Iterator<Item = std::io::Result<f64>>) -> Result<Self> {
+    ///
+    /// To `transpose` it is to make its last axis the rows.
+    pub fn read(
+        shape: &[usize],
+        by_columns: bool,
+        transpose: bool,
+        mut values: impl Iterator<Item = std::io::Result<f64>>,
+    ) -> Result<Self> {
+        let reversed: Vec<usize> = shape.iter().rev().copied().collect();
+        let (shape, by_columns) =
+            if transpose && shape.len() > 1 { (&reversed[..], !by_columns) } else { (shape, by_columns) };
         let (rows, width) = (
             shape.first().copied().unwrap_or(1),
             shape.iter().skip(1).fold(1_usize, |width, &axis| width.saturating_mul(axis)),
@@ -50,12 +64,12 @@ impl Array {
         Ok(Self { columns: columns.collect(), image_width: (shape.len() == 3).then(|| shape[2]) })
     }
 
-    fn rows(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.columns.first().map_or(0, |column| column.numbers.len())
     }
 
-    fn into_reader(self, notes: Vec<String>) -> Result<Reader> {
-        let mut reader = Reader::from_columns(self.columns, false, notes)?;
+    pub fn into_reader(self) -> Result<Reader> {
+        let mut reader = Reader::from_columns(self.columns, false)?;
         reader.image_width = self.image_width;
         Ok(reader)
     }
@@ -70,109 +84,33 @@ fn row_major(mut index: usize, shape: &[usize]) -> usize {
     })
 }
 
-pub fn npy(input: impl Read) -> Result<Reader> {
-    npy_array(input)?.into_reader(vec![])
-}
-
-fn npy_array(input: impl Read) -> Result<Array> {
-    let mut file = NpyFile::new(input).map_err(Error::input)?;
+/// `None` if the array is of neither numbers nor labels.
+pub fn npy(mut file: NpyFile<impl Read>, transpose: bool) -> Result<Option<Array>> {
     let shape: Vec<usize> = file.shape().iter().map(|&axis| axis as usize).collect();
     let by_columns = file.order() == Order::Fortran && !shape.is_empty();
     macro_rules! try_types {
         ($($type:ty => $convert:expr),*) => {$(
             file = match file.try_data::<$type>() {
-                Ok(values) => return Array::read(&shape, by_columns, values.map(|value| value.map($convert))),
+                Ok(values) => return Array::read(&shape, by_columns, transpose, values.map(|value| value.map($convert))).map(Some),
                 Err(file) => file,
             };
         )*};
     }
-    try_types!(f64 => f64::from, f32 => f64::from);
+    try_types!(f64 => f64::from, f32 => f64::from, npyz::half::f16 => f64::from);
     try_types!(i64 => |v| v as f64, i32 => f64::from, i16 => f64::from, i8 => f64::from);
     try_types!(u64 => |v| v as f64, u32 => f64::from, u16 => f64::from, u8 => f64::from, bool => f64::from);
     match file.try_data::<String>() {
         Ok(texts) if shape.len() == 1 => {
             admit(shape[0], 1)?;
-            let mut column = Column::new("x1", vec![]);
-            for text in texts {
-                column.push(text.map_err(Error::input)?.trim(), false, true);
-            }
-            Ok(Array { columns: vec![column], image_width: None })
+            let texts: Vec<String> = texts.collect::<std::io::Result<_>>().map_err(Error::input)?;
+            Ok(Some(Array::vector(Column::of_texts("x1", texts.iter().map(|text| Some(text.trim()))))))
         }
-        _ => Err(Error::input("its array is not of plain numbers; save it with .astype(float)")),
+        _ => Ok(None),
     }
-}
-
-pub fn npz(path: &Path, format: &Format) -> Result<Reader> {
-    let mut archive = zip::ZipArchive::new(std::fs::File::open(path).map_err(Error::input)?).map_err(Error::input)?;
-    let (mut arrays, mut notes) = (vec![], vec![]);
-    for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(Error::input)?;
-        let name = entry.name().map_err(Error::input)?.trim_end_matches(".npy").to_owned();
-        match npy_array(std::io::BufReader::new(entry)) {
-            Ok(array) => arrays.push((name, array)),
-            Err(error) if error.message.contains("plain numbers") => {
-                notes.push(format!("`{name}` is left out: {error}"))
-            }
-            Err(error) => return Err(error.within(format!("`{name}`"))),
-        }
-    }
-    choose(arrays, format, notes)
-}
-
-pub fn mat(input: impl Read, format: &Format) -> Result<Reader> {
-    let file = matfile::MatFile::parse(input).map_err(|_| Error::input("it is not a whole MATLAB 5 file"))?;
-    let mut arrays = vec![];
-    for array in file.arrays() {
-        // MATLAB has no vectors, only matrices of one row or column.
-        let shape = if array.size().len() == 2 && array.size()[0] == 1 { &array.size()[1..] } else { array.size() };
-        macro_rules! real_part {
-            ($($kind:ident)*) => {
-                match array.data() {
-                    NumericData::Double { real, imag: None } => Array::read(shape, true, real.iter().copied().map(Ok))?,
-                    $(NumericData::$kind { real, imag: None } => {
-                        Array::read(shape, true, real.iter().map(|&value| Ok(value as f64)))?
-                    })*
-                    _ => return Err(Error::input(format!("`{}` is complex", array.name()))),
-                }
-            };
-        }
-        arrays.push((array.name().to_owned(), real_part!(Single Int8 UInt8 Int16 UInt16 Int32 UInt32 Int64 UInt64)));
-    }
-    choose(arrays, format, vec![])
-}
-
-/// The one matrix, or the one that `sheet` names, with each vector of its length as a further column.
-fn choose(mut arrays: Vec<(String, Array)>, format: &Format, mut notes: Vec<String>) -> Result<Reader> {
-    let is_wanted = |(name, array): &(String, Array)| {
-        format.sheet.as_ref().map_or(array.columns.len() > 1, |wanted| wanted == name)
-    };
-    let wanted: Vec<usize> = (0..arrays.len()).filter(|&index| is_wanted(&arrays[index])).collect();
-    let names = || arrays.iter().map(|(name, _)| name.as_str());
-    let (name, mut matrix) = match (wanted.as_slice(), &format.sheet) {
-        ([only], _) => arrays.remove(*only),
-        (_, Some(name)) => return Err(Error::setting("sheet", unknown("matrix", name, names()))),
-        _ if arrays.is_empty() => return Err(Error::input("it holds no numeric matrix")),
-        _ => {
-            return Err(Error::setting(
-                "sheet",
-                format!("set `sheet` to the matrix of features, one of {}", names().collect::<Vec<_>>().join(", ")),
-            ));
-        }
-    };
-    notes.push(format!("read the matrix `{name}`"));
-    for (name, mut array) in arrays {
-        if array.rows() == matrix.rows() && array.columns.len() == 1 {
-            (array.columns[0].name, array.columns[0].is_beside) = (name, true);
-            matrix.columns.append(&mut array.columns);
-        } else {
-            notes.push(format!("`{name}` is left out: it is not a vector with a value for each row"));
-        }
-    }
-    matrix.into_reader(notes)
 }
 
 /// Two zero bytes, a type, the number of axes, each axis's length, and the values, all big-endian.
-pub fn idx(mut input: impl Read) -> Result<Reader> {
+pub fn idx(mut input: impl Read, transpose: bool) -> Result<Array> {
     #[inline(always)]
     fn next<const BYTES: usize>(input: &mut impl Read) -> std::io::Result<[u8; BYTES]> {
         let mut bytes = [0; BYTES];
@@ -187,17 +125,17 @@ pub fn idx(mut input: impl Read) -> Result<Reader> {
             Array::read(
                 &shape,
                 false,
+                transpose,
                 std::iter::repeat_with(|| next(&mut input).map(<$type>::from_be_bytes).map(f64::from)),
             )
         };
     }
-    let array = match kind {
+    match kind {
         0x08 => array_of!(u8),
         0x09 => array_of!(i8),
         0x0b => array_of!(i16),
         0x0c => array_of!(i32),
         0x0d => array_of!(f32),
         _ => array_of!(f64),
-    };
-    array?.into_reader(vec![])
+    }
 }

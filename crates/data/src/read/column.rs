@@ -1,9 +1,11 @@
+//! The cells of one column.
+
 use std::ops::Range;
 
-use autoassoc_api::{Cell, Error, Result};
+use super::number::Token;
 
-use super::dates::is_date;
-use super::number::{Token, is_numberlike};
+/// Up to this, f64 holds every whole number.
+pub const EXACT: f64 = (1_u64 << 53) as f64;
 
 /// One column, held as numbers so that a large file stays small.
 #[derive(Clone, Default)]
@@ -14,54 +16,99 @@ pub struct Column {
     pub numbers: Vec<f64>,
     /// The text of the cells that are not numbers, or whose spelling is kept, by ascending row.
     words: Vec<(usize, Box<str>)>,
-    /// Whether it is a vector that a .mat or .npz file holds beside its matrix.
-    pub(super) is_beside: bool,
+    /// What its file says that it is.
+    pub kind: Kind,
 }
 
-/// What a column is, judging by its name and values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
-    /// Mostly numbers.
-    Numbers,
-    /// Dates, or numbers under a name such as `timestamp`.
-    Time,
-    /// Mostly words.
+/// What is known of a column apart from its name and values.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// Numbers, or cells of text that have yet to be judged.
+    #[default]
+    Plain,
+    /// True and false, as 1 and 0.
+    Booleans,
+    /// Whole numbers, of which some are too long for f64.
+    LongIntegers,
+    /// Moments, as seconds.
+    Times,
+    /// Text, even where it looks like a number or says `NA`.
     Text,
-    /// Row numbers, as R and pandas write.
+    /// A pandas frame's index.
     Index,
-    /// No values at all.
-    Empty,
-    /// A vector beside the matrix of a .mat or .npz file.
+    /// A vector that a .mat or .npz file holds beside its matrix.
     Beside,
+    /// A type that is not read, by its name.
+    Other(String),
 }
 
 impl Column {
-    pub(super) fn new(name: impl Into<String>, numbers: Vec<f64>) -> Self {
-        let mut column = Self { name: name.into(), numbers, ..Self::default() };
-        for (row, number) in column.numbers.iter_mut().enumerate().filter(|(_, number)| number.is_infinite()) {
-            column.words.push((row, std::mem::replace(number, f64::NAN).to_string().into()));
-        }
-        column
-    }
-
-    pub(super) fn from_cells(name: &str, cells: &[Cell]) -> Self {
-        let mut column = Self::new(name, vec![]);
-        for cell in cells {
-            match cell {
-                Cell::Float(number) if number.is_finite() => column.numbers.push(*number),
-                Cell::Int(number) if number.unsigned_abs() < 1 << 53 => column.numbers.push(*number as f64),
-                other => column.push(other.to_string().trim(), false, true),
+    /// A column of numbers, in which NaN is missing.
+    pub fn new(name: impl Into<String>, numbers: Vec<f64>) -> Self {
+        let mut column = Self::named(&name.into(), numbers);
+        // Without a branch, so that the usual column is passed over quickly.
+        if column.numbers.iter().fold(false, |has_any, number| has_any | number.is_infinite()) {
+            for (row, number) in column.numbers.iter_mut().enumerate().filter(|(_, number)| number.is_infinite()) {
+                column.words.push((row, std::mem::replace(number, f64::NAN).to_string().into()));
             }
         }
         column
     }
 
+    /// As [`new`](Self::new), for numbers of which none is infinite.
+    pub(super) fn named(name: &str, numbers: Vec<f64>) -> Self {
+        Self { name: name.into(), numbers, ..Self::default() }
+    }
+
+    /// A column of text, in which `None` is missing.
+    pub fn of_texts<'a>(name: impl Into<String>, texts: impl ExactSizeIterator<Item = Option<&'a str>>) -> Self {
+        Self::new(name, vec![f64::NAN; texts.len()]).of_kind(Kind::Text).spelled(texts)
+    }
+
+    /// The same, known to be of that kind.
+    pub fn of_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// The same with its cells written so.
+    pub fn spelled<'a>(self, texts: impl Iterator<Item = Option<&'a str>>) -> Self {
+        let words =
+            texts.enumerate().filter_map(|(row, text)| Some((row, text.filter(|text| !text.is_empty())?.into())));
+        Self { words: words.collect(), ..self }
+    }
+
+    #[inline]
     pub(super) fn push(&mut self, text: &str, decimal_comma: bool, keep_spelling: bool) {
-        let token = Token::of(text, decimal_comma);
-        if token == Token::Word || keep_spelling && !text.is_empty() {
+        let is_usual = !decimal_comma && !keep_spelling && matches!(self.kind, Kind::Plain);
+        match fast_float2::parse::<f64, _>(text) {
+            Ok(number) if is_usual && number.abs() < EXACT => self.numbers.push(number),
+            _ => self.push_any(text.trim(), decimal_comma, keep_spelling),
+        }
+    }
+
+    fn push_any(&mut self, text: &str, decimal_comma: bool, keep_spelling: bool) {
+        let (number, is_word) = match Token::of(text, decimal_comma) {
+            Token::Missing => (f64::NAN, false),
+            _ if self.kind == Kind::Text => (f64::NAN, true),
+            Token::Number(number)
+                if number.abs() >= EXACT && text.bytes().skip(1).all(|byte| byte.is_ascii_digit()) =>
+            {
+                self.kind = Kind::LongIntegers;
+                (number, true)
+            }
+            Token::Number(number) => (number, false),
+            Token::Word => match ["false", "true"].iter().position(|flag| flag.eq_ignore_ascii_case(text)) {
+                Some(flag) => {
+                    self.kind = Kind::Booleans;
+                    (flag as f64, true)
+                }
+                None => (f64::NAN, true),
+            },
+        };
+        if is_word || keep_spelling && !text.is_empty() && self.kind != Kind::Text {
             self.words.push((self.numbers.len(), text.into()));
         }
-        self.numbers.push(if let Token::Number(number) = token { number } else { f64::NAN });
+        self.numbers.push(number);
     }
 
     pub(super) fn slice(&self, rows: Range<usize>) -> Self {
@@ -72,7 +119,27 @@ impl Column {
             name: self.name.clone(),
             words: words.collect(),
             numbers: self.numbers[rows].to_vec(),
-            is_beside: self.is_beside,
+            kind: self.kind.clone(),
+        }
+    }
+
+    pub(super) fn append(&mut self, mut later: Self) {
+        let earlier = self.numbers.len();
+        self.words.extend(later.words.into_iter().map(|(row, word)| (earlier + row, word)));
+        self.numbers.append(&mut later.numbers);
+        if self.kind == Kind::Plain {
+            self.kind = later.kind;
+        }
+    }
+
+    /// Makes the cells that hold one of these numbers or words missing.
+    pub fn mark_missing(&mut self, codes: &[String]) {
+        for code in codes.iter().map(|code| code.trim()) {
+            let value = if let Token::Number(value) = Token::of(code, false) { value } else { f64::NAN };
+            self.words.retain(|(row, word)| **word != *code && self.numbers[*row] != value);
+            // A code that was stored in f32 is not quite itself.
+            let is_code = |number: f64| number == value || number == f64::from(value as f32);
+            self.numbers.iter_mut().filter(|number| is_code(**number)).for_each(|number| *number = f64::NAN);
         }
     }
 
@@ -84,83 +151,25 @@ impl Column {
 
     /// Whether a cell is empty, or says `NA` or the like.
     pub fn is_missing(&self, row: usize) -> bool {
-        self.numbers[row].is_nan() && self.word(row).is_none_or(|word| Token::of(word, false) == Token::Missing)
+        self.numbers[row].is_nan() && self.word(row).is_none_or(|word| self.says_missing(word))
     }
 
-    /// What the column at `position` in its file is.
-    pub fn content(&self, position: usize) -> Content {
-        let (numbers, words) = (self.numbers.iter().filter(|number| !number.is_nan()).count(), self.strays().count());
-        let count_words = |test: fn(&str) -> bool| self.strays().filter(|(_, word)| test(word)).count();
-        let name = self.name.to_lowercase();
-        let is_unnamed = name.starts_with("unnamed: 0") || name.starts_with("__index_level_") || name == "...1";
-        let is_called_index = ["index", "idx", "row", "rownames", "id"].contains(&name.as_str());
-        let counts_rows = self.numbers.len() >= 10
-            && [0.0, 1.0].contains(&self.numbers[0])
-            && self.numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-        // `time` is as often a duration, so it must also be in order.
-        let is_called_time =
-            ["timestamp", "date", "datetime"].contains(&name.as_str()) || name == "time" && self.numbers.is_sorted();
-        if self.is_beside {
-            Content::Beside
-        } else if numbers + words == 0 {
-            Content::Empty
-        } else if 2 * count_words(is_date) > numbers + words || is_called_time && words == 0 {
-            Content::Time
-        } else if is_unnamed || counts_rows && (position == 0 || is_called_index) {
-            Content::Index
-        } else if 2 * (numbers + count_words(is_numberlike)) >= numbers + words {
-            Content::Numbers
-        } else {
-            Content::Text
-        }
+    /// How many cells are numbers.
+    pub fn count_numbers(&self) -> usize {
+        self.numbers.iter().filter(|number| !number.is_nan()).count()
     }
 
-    /// Refuses the cells that are neither numbers nor missing. `lines` are the rows' numbers in the file.
-    pub fn check_numeric(&self, lines: &[usize]) -> Result<()> {
-        const MOST_NAMED: usize = 5;
-        let Some((row, word)) = self.strays().next() else { return Ok(()) };
-        let others: Vec<String> =
-            self.strays().skip(1).take(MOST_NAMED).map(|(row, _)| lines[row].to_string()).collect();
-        let others = match self.strays().count() - 1 {
-            0 => String::new(),
-            1 => format!(". Row {} has another", others[0]),
-            count if count <= MOST_NAMED => format!(". Rows {} have others", others.join(", ")),
-            count => format!(". Rows {} and {} more have others", others.join(", "), count - MOST_NAMED),
-        };
-        let fix = match row {
-            _ if word.to_lowercase().contains("inf") && is_numberlike(word) => "every value must be finite",
-            _ if is_numberlike(word) => "write it without units, and with the file's decimal mark",
-            0 => "if this row holds names, set `header`; otherwise correct it, or `exclude` the column",
-            _ => "correct it, write NA for a missing value, or `exclude` the column",
-        };
-        let word: String = word.chars().take(60).map(|c| if c == '\n' { ' ' } else { c }).collect();
-        Err(Error::input(format!(
-            "row {}: `{word}` in the numeric column `{}` is not a number; {fix}{others}",
-            lines[row], self.name
-        )))
+    /// The cells that are neither numbers nor missing, with their rows.
+    pub(super) fn strays(&self) -> impl Iterator<Item = (usize, &str)> {
+        let words = self.words.iter().map(|(row, word)| (*row, &**word));
+        words.filter(|(row, word)| self.numbers[*row].is_nan() && !self.says_missing(word))
+    }
+
+    fn says_missing(&self, word: &str) -> bool {
+        !matches!(self.kind, Kind::Text | Kind::Beside) && Token::of(word, false) == Token::Missing
     }
 
     fn word(&self, row: usize) -> Option<&str> {
         self.words.binary_search_by_key(&row, |(row, _)| *row).ok().map(|index| &*self.words[index].1)
-    }
-
-    fn strays(&self) -> impl Iterator<Item = (usize, &str)> {
-        let words = self.words.iter().map(|(row, word)| (*row, &**word));
-        words.filter(|(row, word)| self.numbers[*row].is_nan() && Token::of(word, false) != Token::Missing)
-    }
-}
-
-/// Some rows of a file.
-#[derive(Default)]
-pub struct Sheet {
-    /// Every column.
-    pub columns: Vec<Column>,
-    /// Each row's number in the file, from 1.
-    pub lines: Vec<usize>,
-}
-
-impl Sheet {
-    pub(super) fn of(columns: Vec<Column>) -> Self {
-        Self { lines: (1..=columns.first().map_or(0, |column| column.numbers.len())).collect(), columns }
     }
 }

@@ -27,7 +27,8 @@ pub fn moment(text: &str, format: &str) -> Option<NaiveDateTime> {
     }
     let rest = rest.trim_start_matches(['T', ' ']).trim_end_matches(" UTC");
     let time = TIMES.iter().find_map(|format| NaiveTime::parse_from_str(rest, format).ok());
-    let with_zone = || DateTime::parse_from_rfc3339(text).ok().map(|moment| moment.naive_utc());
+    let zoned = |time: &str| DateTime::parse_from_str(&format!("{date} {rest}"), &format!("%Y-%m-%d {time}%#z")).ok();
+    let with_zone = || TIMES.into_iter().find_map(zoned).map(|moment| moment.naive_utc());
     time.or(rest.is_empty().then_some(NaiveTime::MIN)).map(|time| date.and_time(time)).or_else(with_zone)
 }
 
@@ -42,7 +43,15 @@ mod tests {
     #[test]
     fn a_zone_is_taken_into_the_moment_and_a_number_is_no_date() {
         let read = |text| moment(text, "%Y-%m-%d").unwrap();
-        assert_eq!(read("2024-03-01T01:30:00+02:00"), read("2024-02-29 23:30"));
+        for zoned in [
+            "2024-03-01T01:30:00+02:00",
+            "2024-03-01 \
+         01:30:00+02",
+            "2024-03-01T01:30:00.000+0200",
+            "2024-02-29T23:30:00Z",
+        ] {
+            assert_eq!(read(zoned), read("2024-02-29 23:30"));
+        }
         assert!(is_date("31/01/2024") && !is_date("31/31/2024") && !is_date("1234.56"));
     }
 }

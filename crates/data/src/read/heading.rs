@@ -81,21 +81,39 @@ fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric: &[
     if counts_from_zero && (has_fractions() || values.len() >= 4 && is_alone()) {
         return Ok(true);
     }
-    if values.len() < 5 || !is_ordered(&values) || !is_alone() {
-        return Ok(false);
-    }
-    let step = values[1] - values[0];
-    if values.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 1e-6 * step.abs()) {
+    let is_series = values.len() >= 5 && is_ordered(&values) && is_alone();
+    let step = if is_series { values[1] - values[0] } else { 0.0 };
+    if is_series && values.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 1e-6 * step.abs()) {
         return Ok(true);
     }
-    if values.len() < 8 {
-        return Ok(false);
+    let others: Vec<Vec<f64>> =
+        rest.iter().map(|record| numbers(record)).filter(|row| row.len() == values.len()).collect();
+    if is_series && values.len() >= 8 || stands_apart(&values, &others, is_ordered(&values)) {
+        let cause = "the first row's numbers are unlike the others, \
+         so they could be names such as wavelengths or years";
+        return Err(Error::setting("header", format!("{cause}; set `header` to true or false")));
     }
-    Err(Error::setting(
-        "header",
-        "the first row's numbers are in order, so they could be names such as wavelengths; \
-         set `header` to true or false",
-    ))
+    Ok(false)
+}
+
+/// Whether different numbers are each whole above a column of fractions, or are whole or in order and each
+/// far from its column.
+fn stands_apart(first: &[f64], others: &[Vec<f64>], is_ordered: bool) -> bool {
+    const LEAST_ROWS: usize = 4;
+    let column = |index: usize| others.iter().map(move |row| row[index]);
+    let has_fractions =
+        |index: usize| 5 * column(index).filter(|value| value.fract() != 0.0).count() >= 4 * others.len();
+    let is_far = |index: usize| {
+        let (least, greatest) =
+            (column(index).fold(f64::INFINITY, f64::min), column(index).fold(f64::NEG_INFINITY, f64::max));
+        (least - first[index]).max(first[index] - greatest) > greatest - least
+    };
+    let is_whole = first.iter().all(|value| value.fract() == 0.0);
+    let distinct: std::collections::HashSet<u64> = first.iter().map(|value| value.to_bits()).collect();
+    first.len() >= 2
+        && others.len() >= LEAST_ROWS
+        && distinct.len() == first.len()
+        && (is_whole && (0..first.len()).all(has_fractions) || (is_whole || is_ordered) && (0..first.len()).all(is_far))
 }
 
 #[cfg(test)]

@@ -1,23 +1,34 @@
 //! Users' files as named columns, whatever their format.
 
+mod arff;
 mod arrays;
 mod chronology;
 mod column;
+mod content;
 mod dates;
 mod dialect;
+mod features;
 mod format;
 mod heading;
 mod limits;
+mod matlab;
 mod number;
 mod open;
 mod reader;
 mod records;
+mod sheet;
 mod text;
+mod typed;
+mod unread;
+mod variables;
 mod workbook;
 
-pub use chronology::chronology;
-pub use column::{Column, Content, Sheet};
+pub use chronology::{chronology, times};
+pub use column::{Column, Kind};
+pub use content::Content;
+pub use features::Features;
 pub use format::Format;
 pub(crate) use limits::admit;
 pub use reader::Reader;
+pub use sheet::Sheet;
 pub use text::read_text;

@@ -6,9 +6,11 @@ use std::path::Path;
 
 use autoassoc_api::{Error, Result};
 
-use super::{arrays, text, workbook};
-use crate::read::limits::admit_bytes;
-use crate::read::{Format, Reader, admit};
+use super::format::Format;
+use super::limits::admit_bytes;
+use super::reader::Reader;
+use super::typed::Container;
+use super::{arff, arrays, matlab, text, typed, unread, variables, workbook};
 
 impl Reader {
     /// Opens a file, telling its format by how it starts.
@@ -19,41 +21,63 @@ impl Reader {
         opened.map_err(|error| Error::reading(path, error))
     }
 
-    pub(crate) fn from_text(bytes: impl Read + 'static, format: &Format) -> Result<Self> {
-        let mut notes = vec![];
-        let records = text::records(bytes, format, &mut notes)?;
-        Self::from_records(records, format, notes)
+    pub(crate) fn from_text(bytes: impl Read + Send + 'static, format: &Format) -> Result<Self> {
+        let (mut notes, mut input) = (vec![], text::decode(bytes, format)?);
+        if arff::is_at(input.fill_buf().map_err(Error::input)?) {
+            return arff::open(input, format);
+        }
+        let records = text::records(input, format, &mut notes)?;
+        Self::from_records(records, format, vec![], notes)
     }
 
     fn by_signature(path: &Path, format: &Format) -> Result<Self> {
         let file = std::fs::File::open(path).map_err(Error::input)?;
         let bytes = file.metadata().map_err(Error::input)?.len();
-        let mut input: Box<dyn BufRead> = Box::new(BufReader::new(file));
+        let mut input: Box<dyn BufRead + Send> = Box::new(BufReader::new(file));
         let is_gzipped = input.fill_buf().map_err(Error::input)?.starts_with(&[0x1f, 0x8b]);
         if is_gzipped {
             input = Box::new(BufReader::new(flate2::read::MultiGzDecoder::new(input)));
         }
         let is_npz = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
-        let start: Vec<u8> = input.fill_buf().map_err(Error::input)?.iter().take(10).copied().collect();
+        let start = input.fill_buf().map_err(Error::input)?.to_vec();
         let whole = || admit_bytes(bytes);
+        let typed = |container| match format.transpose {
+            true => Err(Error::setting(
+                "transpose",
+                "its columns have types, so it cannot be transposed; \
+             save it as CSV or .npy",
+            )),
+            false => whole().and_then(|()| typed::open(path, container)),
+        };
         let reader = match start.as_slice() {
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => arrays::npy(input),
-            [0, 0, 0x08..=0x0e, 1..=4, ..] => arrays::idx(input),
-            b"MATLAB 7.3" => Err(Error::input("it is a MATLAB 7.3 (HDF5) file; save it with -v7")),
-            b"MATLAB 5.0" => whole().and_then(|()| arrays::mat(input, format)),
-            [b'P', b'A', b'R', b'1', ..] => Self::from_table(autoassoc_tables::read_parquet(path, admit)?),
-            [b'A', b'R', b'R', b'O', b'W', b'1', ..] => {
-                whole().and_then(|()| Self::from_table(autoassoc_tables::read_arrow(path)?))
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+                let array = arrays::npy(npyz::NpyFile::new(input).map_err(Error::input)?, format.transpose)?;
+                array
+                    .ok_or_else(|| Error::input("its array is not of plain numbers; save it with .astype(float)"))?
+                    .into_reader()
             }
-            [b'P', b'K', 3, 4, ..] if is_npz => arrays::npz(path, format),
+            _ if start.starts_with(
+                b"MATLAB \
+             5.0",
+            ) =>
+            {
+                whole().and_then(|()| variables::choose(matlab::variables(input, format.transpose)?, format))
+            }
+            [b'P', b'A', b'R', b'1', ..] => typed(Container::Parquet),
+            _ if start.starts_with(b"ARROW1") => typed(Container::Arrow),
+            [0xff, 0xff, 0xff, 0xff, ..] => typed(Container::ArrowStream),
+            [b'P', b'K', 3, 4, ..] if is_npz => variables::choose(variables::of_npz(path, format.transpose)?, format),
             [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 whole().and_then(|()| workbook::open(path, format))
             }
-            _ => Self::from_text(input, format),
+            [0, 0, 0x08..=0x0e, 1..=4, ..] => arrays::idx(input, format.transpose)?.into_reader(),
+            _ => unread::refusal(path, &start)
+                .map_or_else(|| Self::from_text(input, format), |why| Err(Error::input(why))),
         };
         let mut reader = reader?;
         reader.bytes = bytes;
         reader.path = path.to_owned();
+        reader.missing_values.clone_from(&format.missing_values);
         Ok(reader)
     }
 }

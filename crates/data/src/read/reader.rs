@@ -1,18 +1,24 @@
 //! An open file, whatever its format.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use autoassoc_api::{Error, Result, Table, unknown};
+use autoassoc_api::{Error, Gather, Result, unknown};
 
-use super::records;
-use super::records::Records;
-use crate::read::limits::admit_bytes;
-use crate::read::{Column, Format, Sheet, admit};
+use super::column::{Column, Kind};
+use super::format::Format;
+use super::limits::{admit, admit_bytes};
+use super::records::{self, Records};
+use super::sheet::Sheet;
+
+/// Reads every column, given whether each one's spelling is kept.
+pub(super) type Deferred = Box<dyn FnOnce(&[bool]) -> Result<Vec<Column>> + Send>;
 
 enum Rows {
     /// Parsed as they are asked for.
     Records(Records),
+    /// Read whole when the first are asked for.
+    Deferred(Deferred),
     /// Read whole, with the next row to hand out.
     Whole(Sheet, usize),
 }
@@ -23,8 +29,16 @@ pub struct Reader {
     names: Vec<String>,
     /// The columns of each name in lower case.
     places: HashMap<String, Vec<usize>>,
+    /// For each column that shares its name in the file with another, that name.
+    repeated: HashMap<usize, String>,
+    keeps_spelling: Vec<bool>,
     pub(super) bytes: u64,
-    /// The file that is read; empty for text that is in the program.
+    pub(super) missing_values: Vec<String>,
+    /// The columns that are a model's features, in its order, where they are not to be found by name.
+    pub(super) chosen: Option<Vec<usize>>,
+    /// The number of columns, without any vectors beside a matrix.
+    pub(crate) width: usize,
+    /// The file that is read; empty for rows that are in the program.
     pub path: PathBuf,
     /// Whether the file names its columns. If not, they are `x1`, `x2`, ….
     pub has_names: bool,
@@ -35,7 +49,17 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// The columns' names.
+    /// Columns of one length that are in memory.
+    pub fn from_columns(columns: Vec<Column>, has_names: bool) -> Result<Self> {
+        let names = columns.iter().map(|column| column.name.clone()).collect();
+        let width = columns.iter().filter(|column| column.kind != Kind::Beside).count();
+        if columns.iter().any(|column| column.numbers.len() != columns[0].numbers.len()) {
+            return Err(Error::input("the columns differ in length"));
+        }
+        Ok(Self { has_names, width, ..Self::deferred(names, Box::new(|_| Ok(columns)))? })
+    }
+
+    /// The columns' names. One that the file repeats has `.1`, `.2`, … after the first.
     pub fn names(&self) -> &[String] {
         &self.names
     }
@@ -50,37 +74,94 @@ impl Reader {
 
     /// Where the column is that the setting `key` gives by name, or by number from 1.
     pub fn position(&self, key: &str, column: &str) -> Result<usize> {
-        let by_number = || {
-            column
-                .parse::<usize>()
-                .ok()
-                .filter(|number| (1..=self.names.len()).contains(number))
-                .map(|number| number - 1)
+        match self.named(column) {
+            Some(index) => self.check_unique(index).map(|()| index),
+            None => self.numbered(column).ok_or_else(|| self.unknown(key, column)),
+        }
+    }
+
+    /// As [`position`](Self::position) for each of several, which may be ranges of numbers such as `3-26`.
+    pub fn positions(&self, key: &str, columns: &[String]) -> Result<Vec<usize>> {
+        let one = |column: &String| match (self.named(column), column.split_once('-')) {
+            (Some(index), _) => Ok(match self.repeated.get(&index) {
+                Some(name) => {
+                    self.repeated.iter().filter(|(_, other)| *other == name).map(|(&index, _)| index).collect()
+                }
+                None => vec![index],
+            }),
+            (None, Some((first, last))) if [first, last].iter().all(|end| end.trim().parse::<usize>().is_ok()) => {
+                let range = self.numbered(first).zip(self.numbered(last)).filter(|(first, last)| first <= last);
+                let refusal = || {
+                    Error::setting(
+                        key,
+                        format!(
+                            "`{column}` is no range within the columns \
+                 1-{}",
+                            self.names.len()
+                        ),
+                    )
+                };
+                range.map(|(first, last)| (first..=last).collect()).ok_or_else(refusal)
+            }
+            _ => self.position(key, column).map(|index| vec![index]),
         };
-        let found = self.named(column).or_else(by_number);
-        found.ok_or_else(|| Error::setting(key, unknown("column", column, self.names.iter().map(String::as_str))))
+        Ok(columns.iter().map(one).gather()?.concat())
+    }
+
+    /// Takes these columns, in this order, as a model's features, whatever their names.
+    pub fn choose(&mut self, columns: &[String]) -> Result<()> {
+        self.chosen = Some(self.positions("columns", columns)?).filter(|chosen| !chosen.is_empty());
+        Ok(())
+    }
+
+    /// Refuses a column whose name does not tell it from another.
+    pub(crate) fn check_unique(&self, column: usize) -> Result<()> {
+        self.repeated.get(&column).map_or(Ok(()), |name| {
+            Err(Error::input(format!(
+                "two columns are named `{name}`; \
+         rename one"
+            )))
+        })
+    }
+
+    fn numbered(&self, number: &str) -> Option<usize> {
+        number
+            .trim()
+            .parse::<usize>()
+            .ok()
+            .filter(|number| (1..=self.names.len()).contains(number))
+            .map(|number| number - 1)
+    }
+
+    fn unknown(&self, key: &str, column: &str) -> Error {
+        Error::setting(key, unknown("column", column, self.names.iter().map(String::as_str)))
     }
 
     /// Keeps these columns' values as they are written, so that `007` is not `7`.
     pub fn keep_spelling(&mut self, columns: impl IntoIterator<Item = usize>) {
-        if let Rows::Records(records) = &mut self.rows {
-            columns.into_iter().for_each(|column| records.keeps_spelling[column] = true);
-        }
+        columns.into_iter().for_each(|column| self.keeps_spelling[column] = true);
     }
 
     /// The next rows, at most `most`; none at the end of the file.
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
+        self.rows = match std::mem::replace(&mut self.rows, Rows::Whole(Sheet::default(), 0)) {
+            Rows::Deferred(read) => {
+                let mut columns = read(&self.keeps_spelling)?;
+                columns.iter_mut().zip(&self.names).for_each(|(column, name)| column.name.clone_from(name));
+                Rows::Whole(Sheet::of(columns), 0)
+            }
+            other => other,
+        };
         match &mut self.rows {
-            Rows::Records(records) => records.read(&self.names, most),
+            Rows::Records(records) => records.read(&self.names, &self.keeps_spelling, most),
             Rows::Whole(sheet, 0) if most >= sheet.lines.len() => Ok(std::mem::take(sheet)),
             Rows::Whole(sheet, next) => {
                 let range = *next..sheet.lines.len().min(next.saturating_add(most));
                 *next = range.end;
-                Ok(Sheet {
-                    columns: sheet.columns.iter().map(|column| column.slice(range.clone())).collect(),
-                    lines: sheet.lines[range].to_vec(),
-                })
+                let columns = sheet.columns.iter().map(|column| column.slice(range.clone())).collect();
+                Ok(Sheet { columns, lines: sheet.lines[range].to_vec(), later_files: vec![] })
             }
+            Rows::Deferred(_) => unreachable!("it has just been read"),
         }
     }
 
@@ -91,26 +172,24 @@ impl Reader {
         if sheet.lines.is_empty() { Err(Error::input("it has no rows of data")) } else { Ok(sheet) }
     }
 
-    pub(super) fn from_records(source: records::Source, format: &Format, mut notes: Vec<String>) -> Result<Self> {
-        let (records, names) = Records::new(source, format, &mut notes)?;
-        let width = records.keeps_spelling.len();
-        Self::new(Rows::Records(records), names, width, notes)
+    /// `kinds` are those that the file declares, if it does.
+    pub(super) fn from_records(
+        source: records::Source,
+        format: &Format,
+        kinds: Vec<Kind>,
+        mut notes: Vec<String>,
+    ) -> Result<Self> {
+        let (records, names) = Records::new(source, format, kinds, &mut notes)?;
+        let width = records.width();
+        Ok(Self { notes, ..Self::new(Rows::Records(records), names, width)? })
     }
 
-    pub(super) fn from_table(table: Table) -> Result<Self> {
-        let columns: Vec<Column> = table.columns().map(|(name, _, cells)| Column::from_cells(name, cells)).collect();
-        Self::from_columns(columns, true, vec![])
+    pub(super) fn deferred(names: Vec<String>, read: Deferred) -> Result<Self> {
+        let width = names.len();
+        Self::new(Rows::Deferred(read), Some(names), width)
     }
 
-    pub(super) fn from_columns(mut columns: Vec<Column>, has_names: bool, notes: Vec<String>) -> Result<Self> {
-        let names = columns.iter().map(|column| column.name.clone()).collect();
-        let mut reader = Self::new(Rows::Whole(Sheet::default(), 0), Some(names), columns.len(), notes)?;
-        columns.iter_mut().zip(&reader.names).for_each(|(column, name)| column.name.clone_from(name));
-        (reader.rows, reader.has_names) = (Rows::Whole(Sheet::of(columns), 0), has_names);
-        Ok(reader)
-    }
-
-    fn new(rows: Rows, names: Option<Vec<String>>, width: usize, notes: Vec<String>) -> Result<Self> {
+    fn new(rows: Rows, names: Option<Vec<String>>, width: usize) -> Result<Self> {
         admit(0, width)?;
         let has_names = names.is_some();
         let name = |index: usize| match names.as_ref().map(|names| names.get(index).map_or("", |name| name.trim())) {
@@ -118,13 +197,41 @@ impl Reader {
             Some("") => format!("Unnamed: {index}"),
             Some(name) => name.to_owned(),
         };
-        let names: Vec<String> = (0..width).map(name).collect();
-        let mut seen = std::collections::HashSet::new();
-        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
-            return Err(Error::input(format!("two columns are named `{name}`; rename one")));
-        }
+        let mut names: Vec<String> = (0..width).map(name).collect();
+        let repeated = rename_repeated(&mut names);
         let mut places: HashMap<String, Vec<usize>> = HashMap::new();
         names.iter().enumerate().for_each(|(index, name)| places.entry(name.to_lowercase()).or_default().push(index));
-        Ok(Self { rows, names, places, bytes: 0, path: PathBuf::new(), has_names, notes, image_width: None })
+        Ok(Self {
+            rows,
+            names,
+            places,
+            repeated,
+            keeps_spelling: vec![false; width],
+            bytes: 0,
+            missing_values: vec![],
+            chosen: None,
+            width,
+            path: PathBuf::new(),
+            has_names,
+            notes: vec![],
+            image_width: None,
+        })
     }
+}
+
+/// Numbers each later use of a name. Returns the name of every column that shared one.
+fn rename_repeated(names: &mut [String]) -> HashMap<usize, String> {
+    let mut taken: HashSet<String> = names.iter().cloned().collect();
+    let (mut firsts, mut repeated) = (HashMap::new(), HashMap::new());
+    for (index, name) in names.iter_mut().enumerate() {
+        let (first, count) = firsts.entry(name.clone()).or_insert((index, 0));
+        if *first != index {
+            repeated.extend([(*first, name.clone()), (index, name.clone())]);
+            while !taken.insert(format!("{name}.{}", *count + 1)) {
+                *count += 1;
+            }
+            *name = format!("{name}.{}", *count + 1);
+        }
+    }
+    repeated
 }

@@ -2,29 +2,46 @@
 
 use autoassoc_api::{Error, Result};
 use csv::StringRecord;
+use rayon::prelude::*;
 
+use super::column::{Column, Kind};
 use super::dialect::{has_decimal_comma, usual_width};
-use super::{Column, Format, Sheet, admit, heading};
+use super::format::Format;
+use super::heading;
+use super::limits::admit;
+use super::sheet::Sheet;
 
-/// Records, each with its row's number in the file.
-pub type Source = Box<dyn Iterator<Item = Result<(usize, StringRecord)>>>;
+/// A record, with its row's number in the file.
+type Row = (usize, StringRecord);
+pub type Source = Box<dyn Iterator<Item = Result<Row>> + Send>;
 
 /// The layout is told from this many records, or from fewer that hold this many cells.
 const SAMPLE: (usize, usize) = (200, 200_000);
+/// This many cells are turned into numbers while the next are split.
+const BATCH_CELLS: usize = 25_000;
 
 pub struct Records {
     source: Source,
     decimal_comma: bool,
-    pub keeps_spelling: Vec<bool>,
+    kinds: Vec<Kind>,
 }
 
 impl Records {
-    /// Reads the heading, and returns the columns' names if it has them.
-    pub fn new(source: Source, format: &Format, notes: &mut Vec<String>) -> Result<(Self, Option<Vec<String>>)> {
-        let is_blank = |record: &StringRecord| {
-            record.iter().all(|cell| cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{1a}').is_empty())
-        };
-        let mut source = source.filter(move |record| !record.as_ref().is_ok_and(|(_, record)| is_blank(record)));
+    /// Reads the heading, and returns the columns' names if it has them. `kinds` are those that the file declares.
+    pub fn new(
+        source: Source,
+        format: &Format,
+        mut kinds: Vec<Kind>,
+        notes: &mut Vec<String>,
+    ) -> Result<(Self, Option<Vec<String>>)> {
+        // A spreadsheet that is saved twice pads its blank rows with both delimiters.
+        let is_padding = |c: char| c.is_whitespace() || c == '\u{1a}' || c == ',';
+        let is_blank = move |record: &StringRecord| record.as_slice().chars().all(is_padding);
+        let mut source: Source =
+            Box::new(source.filter(move |record| !record.as_ref().is_ok_and(|(_, record)| is_blank(record))));
+        if format.transpose {
+            source = transposed(source)?;
+        }
         let (mut sample, mut cells) = (vec![], 0);
         while let Some(record) =
             (sample.len() < SAMPLE.0 && (cells < SAMPLE.1 || sample.len() < 10)).then(|| source.next()).flatten()
@@ -37,7 +54,7 @@ impl Records {
             return Err(Error::input("it is empty"));
         }
         let records: Vec<&StringRecord> = sample.iter().map(|(_, record)| record).collect();
-        let width = usual_width(records.iter().copied());
+        let width = if kinds.is_empty() { usual_width(records.iter().copied()) } else { kinds.len() };
         admit(0, width)?;
         let heading = heading::find(&records, width, format.header)?;
         let first_row = heading.titles + usize::from(heading.names.is_some());
@@ -50,23 +67,70 @@ impl Records {
         notes.extend(heading.names.is_none().then(|| "no header, so the columns are x1, x2, …".to_owned()));
         notes.extend(decimal_comma.then(|| "commas mark decimals".to_owned()));
         let source = Box::new(sample.into_iter().skip(first_row).map(Ok).chain(source));
-        Ok((Self { source, decimal_comma, keeps_spelling: vec![false; width] }, heading.names))
+        kinds.resize(width, Kind::Plain);
+        Ok((Self { source, decimal_comma, kinds }, heading.names))
     }
 
-    pub fn read(&mut self, names: &[String], most: usize) -> Result<Sheet> {
-        let mut sheet = Sheet { columns: names.iter().map(|name| Column::new(name, vec![])).collect(), lines: vec![] };
-        for record in self.source.by_ref().take(most) {
-            let (line, record) = record?;
-            if record.len() < names.len() || record.iter().skip(names.len()).any(|cell| !cell.trim().is_empty()) {
-                let (found, expected) = (record.len(), names.len());
-                return Err(Error::input(format!("row {line} has {found} values, and the other rows have {expected}")));
-            }
-            admit(sheet.lines.len() + 1, names.len())?;
-            sheet.lines.push(line);
-            for ((column, cell), &keep_spelling) in sheet.columns.iter_mut().zip(&record).zip(&self.keeps_spelling) {
-                column.push(cell.trim(), self.decimal_comma, keep_spelling);
-            }
+    pub fn width(&self) -> usize {
+        self.kinds.len()
+    }
+
+    pub fn read(&mut self, names: &[String], keeps_spelling: &[bool], most: usize) -> Result<Sheet> {
+        let columns =
+            names.iter().zip(&self.kinds).map(|(name, kind)| Column::named(name, vec![]).of_kind(kind.clone()));
+        let mut sheet = Sheet { columns: columns.collect(), ..Sheet::default() };
+        let (mut source, decimal_comma) = (self.source.by_ref().take(most), self.decimal_comma);
+        let mut next_batch = || source.by_ref().take(BATCH_CELLS.div_ceil(names.len())).collect::<Result<Vec<Row>>>();
+        let mut batch = next_batch()?;
+        while !batch.is_empty() {
+            admit(sheet.lines.len() + batch.len(), names.len())?;
+            let (next, added) = rayon::join(&mut next_batch, || add(&mut sheet, &batch, decimal_comma, keeps_spelling));
+            batch = added.and(next)?;
         }
         Ok(sheet)
     }
+}
+
+fn add(sheet: &mut Sheet, rows: &[Row], decimal_comma: bool, keeps_spelling: &[bool]) -> Result<()> {
+    /// The columns that one thread takes at once.
+    const SHARE: usize = 16;
+    let width = sheet.columns.len();
+    let is_ragged = |record: &StringRecord| {
+        record.len() < width || (width..record.len()).any(|extra| !record[extra].trim().is_empty())
+    };
+    if let Some((line, record)) = rows.iter().find(|(_, record)| is_ragged(record)) {
+        return Err(Error::input(format!("row {line} has {} values, and the other rows have {width}", record.len())));
+    }
+    sheet.lines.extend(rows.iter().map(|(line, _)| line));
+    sheet.columns.par_chunks_mut(SHARE).enumerate().for_each(|(share, columns)| {
+        for (_, record) in rows {
+            for (column, index) in columns.iter_mut().zip(share * SHARE..) {
+                column.push(&record[index], decimal_comma, keeps_spelling[index]);
+            }
+        }
+    });
+    Ok(())
+}
+
+/// A record for each column, numbered as the columns are.
+fn transposed(source: Source) -> Result<Source> {
+    let (mut rows, mut cells) = (vec![], 0);
+    for row in source {
+        let row = row?;
+        cells += row.1.len();
+        admit(cells / (rows.len() + 1), rows.len() + 1)?;
+        rows.push(row);
+    }
+    let width = usual_width(rows.iter().take(SAMPLE.0).map(|(_, record)| record));
+    // Titles go, and so does R's heading, which is one short and would only name the patterns.
+    let is_title = |record: &StringRecord| {
+        record.len() != width && !record.iter().any(|cell| super::number::is_number(cell.trim()))
+    };
+    rows.drain(..rows.iter().take_while(|(_, record)| is_title(record)).count());
+    if let Some((line, record)) = rows.iter().find(|(_, record)| record.len() != width) {
+        return Err(Error::input(format!("row {line} has {} values, and the other rows have {width}", record.len())));
+    }
+    Ok(Box::new(
+        (0..width).map(move |column| Ok((column + 1, rows.iter().map(|(_, record)| &record[column]).collect()))),
+    ))
 }

@@ -117,6 +117,11 @@ impl<'a> Columns<'a> {
                 (_, Json::String(path)) if is_path_key(&field.name) => {
                     Path::new(path).file_name().map(|name| name.to_string_lossy().into_owned()).into()
                 }
+                (_, Json::Array(paths)) if is_path_key(&field.name) => {
+                    let name =
+                        |path: &Json| Some(Path::new(path.as_str()?).file_name()?.to_string_lossy().into_owned());
+                    (&Json::from_iter(paths.iter().filter_map(name))).into()
+                }
                 _ => value.into(),
             };
             values.push(self.value(format!("{}_{key}", block.name()), cell, || block.of_field(&key, field, role)));

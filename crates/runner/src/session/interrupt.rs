@@ -16,6 +16,11 @@ pub fn handle() -> std::io::Result<()> {
     flag::register(SIGINT, IS_REQUESTED.clone()).map(drop)
 }
 
+/// Stops all training in the process, or lets it start again, for a host that handles Ctrl-C itself.
+pub fn set_requested(is_requested: bool) {
+    IS_REQUESTED.store(is_requested, Ordering::SeqCst);
+}
+
 /// Whether Ctrl-C was pressed during training.
 pub fn is_requested() -> bool {
     IS_REQUESTED.load(Ordering::Relaxed)

@@ -1,0 +1,112 @@
+"""Reading a large table, and `apply` on it: autoassoc's whole process beside pandas with pyarrow, and NumPy."""
+
+import argparse
+import multiprocessing
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import product
+import pyarrow.csv
+from safetensors.numpy import load_file
+from workloads import ROOT
+
+COLUMNS = 50
+READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
+    "csv": partial(pd.read_csv, engine="pyarrow"),
+    "parquet": pd.read_parquet,
+}
+
+
+def fastest(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(2):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def command(arguments: list[object], scratch: Path, program: Path = product.PROGRAM) -> tuple[float, float]:
+    """Its seconds, and its peak memory in bytes."""
+    words = [str(word) for word in ["time", "-f", "%M", "-o", scratch / "memory", program, *arguments]]
+    seconds = fastest(lambda: subprocess.run(words, check=True, capture_output=True))
+    return seconds, 1024 * int((scratch / "memory").read_text())
+
+
+def read_matrix(data: Path) -> float:
+    started = time.perf_counter()
+    READERS[data.suffix[1:]](data).to_numpy()
+    return time.perf_counter() - started
+
+
+def read_afresh(data: Path) -> float:
+    """In a new process, whose memory is as untouched as ours."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(read_matrix, [data])
+
+
+def apply_in_numpy(model: Path, data: Path, output: Path) -> None:
+    """The columns that `apply` writes, for a network with one hidden layer of tanh units."""
+    tensors, frame = load_file(model), READERS[data.suffix[1:]](data)
+    inputs = (frame.to_numpy() - tensors["scaler.offset"]) / tensors["scaler.spread"]
+    codes = np.tanh(inputs @ tensors["layers.0.weight"].T + tensors["layers.0.bias"])
+    outputs = codes @ tensors["layers.1.weight"].T + tensors["layers.1.bias"]
+    squares = (outputs - inputs) ** 2
+    first, *others = (pd.Series(frame.columns[column]) for column in np.argsort(-squares, axis=1)[:, :3].T)
+    parts = [
+        pd.DataFrame({"score": squares.sum(axis=1), "top_features": first.str.cat(others, sep=", ")}),
+        pd.DataFrame(codes).add_prefix("code_"),
+        pd.DataFrame(outputs * tensors["scaler.spread"] + tensors["scaler.offset"]).add_prefix("reconstructed_"),
+    ]
+    pd.concat(parts, axis=1).to_parquet(output)
+
+
+def experiment(data: Path) -> str:
+    return f"""
+        analysis = []
+        dataset = {{ kind = "file", path = "{data}" }}
+        model = {{ bottleneck = 8, activation = "tanh" }}
+        optimizer = {{ max_steps = 5 }}
+    """
+
+
+def measure(rows: int, scratch: Path) -> None:
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, COLUMNS)).round(6)).add_prefix("c")
+    frame.to_parquet(scratch / "table.parquet")
+    # pandas' own writer takes a minute.
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame), scratch / "table.csv")
+    frame.head(1000).to_parquet(scratch / "head.parquet")
+    del frame
+    trained, model = product.run(experiment(scratch / "head.parquet"), 2, scratch), scratch / "model.safetensors"
+    command(["export", trained.folder, "--run", trained.runs["run_id"][0], "-o", model], scratch)
+    for kind in READERS:
+        data = scratch / f"table.{kind}"
+        (scratch / "plan.toml").write_text(experiment(data))
+        ours, memory = command([data], scratch, ROOT / "target" / "release" / "examples" / "read")
+        theirs = min(read_afresh(data) for _ in range(2))
+        print(f"{kind}: read in {ours:.2f} s, and {memory / (8 * rows * COLUMNS):.2f} times the matrix's memory;", end="")
+        print(f" pandas {theirs:.2f} s: {theirs / ours:.2f}x, required 1x")
+        ours, memory = command(["plan", scratch / "plan.toml"], scratch)
+        print(f"  with plan's hashing and scaling {ours:.2f} s, and {memory / (8 * rows * COLUMNS):.2f} times")
+        ours, _ = command(["apply", model, data, "-o", scratch / "ours.parquet"], scratch)
+        theirs = fastest(partial(apply_in_numpy, model, data, scratch / "theirs.parquet"))
+        print(f"  apply {ours:.2f} s, pandas and NumPy {theirs:.2f} s: {theirs / ours:.2f}x, required 2x", flush=True)
+        scores = [pd.read_parquet(scratch / f"{side}.parquet", columns=["score"]) for side in ("ours", "theirs")]
+        np.testing.assert_allclose(scores[0], scores[1], rtol=1e-10)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(parser.parse_args().rows, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

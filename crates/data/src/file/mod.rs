@@ -1,0 +1,9 @@
+//! A user's file as a dataset.
+
+mod load;
+mod roles;
+mod rows;
+mod settings;
+mod warnings;
+
+pub use settings::{File, Missing};

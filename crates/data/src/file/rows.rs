@@ -1,0 +1,71 @@
+//! Which rows are whole.
+
+use autoassoc_api::{Error, Result};
+
+use super::settings::Missing;
+use super::warnings::abridged;
+use crate::read::Sheet;
+
+/// The rows that are used. `needed` are the columns of roles, which cannot be filled.
+pub fn whole_rows(
+    missing: Missing,
+    sheet: &Sheet,
+    features: &[usize],
+    needed: &[usize],
+    notes: &mut Vec<String>,
+) -> Result<Vec<usize>> {
+    let mut is_whole = vec![true; sheet.lines.len()];
+    if ends_with_totals(sheet, features) {
+        is_whole.pop();
+        notes.push(format!("left out {}, which holds the totals of the rows above", sheet.place(is_whole.len())));
+    }
+    let mut causes = vec![];
+    for (index, is_feature) in
+        features.iter().map(|index| (index, true)).chain(needed.iter().map(|index| (index, false)))
+    {
+        let column = &sheet.columns[*index];
+        if column.count_numbers() == sheet.lines.len() {
+            continue;
+        }
+        let gaps: Vec<usize> = (0..is_whole.len()).filter(|&row| column.is_missing(row)).collect();
+        let Some(&first) = gaps.first() else { continue };
+        let cause = format!("{} in `{}` (first in {})", gaps.len(), column.name, sheet.place(first));
+        match missing {
+            Missing::Error => return Err(Error::setting("missing", format!("values are missing: {cause}"))),
+            Missing::Fill if is_feature => notes.push(format!("filled with the training mean: {cause}")),
+            _ => {
+                gaps.into_iter().for_each(|row| is_whole[row] = false);
+                causes.push(cause);
+            }
+        }
+    }
+    let rows: Vec<usize> = (0..is_whole.len()).filter(|&row| is_whole[row]).collect();
+    if causes.is_empty() {
+        return Ok(rows);
+    }
+    let account = format!(
+        "missing values: {}. The option `missing` (--missing fill) keeps rows that lack only features",
+        abridged(&causes)
+    );
+    if rows.is_empty() {
+        return Err(Error::setting("missing", format!("every row has {account}")));
+    }
+    notes.push(format!("left out {} rows with {account}", is_whole.len() - rows.len()));
+    Ok(rows)
+}
+
+/// Whether the last row is a spreadsheet's totals: far above the other rows, and equal to their sums.
+fn ends_with_totals(sheet: &Sheet, features: &[usize]) -> bool {
+    let parts = || {
+        features
+            .iter()
+            .filter_map(|&index| sheet.columns[index].numbers.split_last())
+            .filter(|(last, _)| !last.is_nan())
+    };
+    let is_sum = |(last, rest): (&f64, &[f64])| {
+        (rest.iter().filter(|value| !value.is_nan()).sum::<f64>() - last).abs() <= 1e-3 * last.abs() + 1e-9
+    };
+    sheet.lines.len() > 5
+        && parts().all(is_sum)
+        && parts().any(|(last, rest)| last.abs() > 2.0 * autoassoc_numerics::linalg::max_abs(rest))
+}

@@ -1,0 +1,68 @@
+//! What a user may say of a file.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::read::Format;
+
+/// What becomes of a row with a missing feature.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the setting explains them, and bare names keep its schema a plain list")]
+pub enum Missing {
+    #[default]
+    Drop,
+    Fill,
+    Error,
+}
+
+/// A table in a file: CSV, TSV or whitespace, gzipped or not; ARFF; Parquet; Arrow; .npy; .npz; .mat; xlsx; IDX.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct File {
+    /// The file, relative to the experiment.
+    pub path: PathBuf,
+    /// Further files with the same columns, whose rows follow. The column `file` then says which a row is from.
+    #[serde(default)]
+    pub append_path: Vec<PathBuf>,
+    /// The column of classes. A column is given by its name, or its number from 1.
+    #[schemars(extend("format" = "text"))]
+    pub label: Option<String>,
+    /// A file with the classes as its only column, as beside IDX images.
+    pub label_path: Option<PathBuf>,
+    /// A file of test rows, with the same columns. All rows of `path` are then for training and validation.
+    pub test_path: Option<PathBuf>,
+    /// The classes of those rows, where the others' are in `label_path`.
+    pub test_label_path: Option<PathBuf>,
+    /// The features, with ranges such as `3-26`; by default every numeric column that has no other role.
+    #[schemars(extend("format" = "text"))]
+    pub columns: Option<Vec<String>>,
+    /// Columns to leave out.
+    #[serde(default)]
+    #[schemars(extend("format" = "text"))]
+    pub exclude: Vec<String>,
+    /// Columns of categories, each of which becomes a feature of 0 and 1 for each of its levels.
+    #[serde(default)]
+    #[schemars(extend("format" = "text"))]
+    pub categorical: Vec<String>,
+    /// The column that puts the rows in order of time; by default the first column of dates.
+    #[schemars(extend("format" = "text"))]
+    pub time: Option<String>,
+    /// A row with a missing feature is dropped, filled with the training rows' mean, or an error.
+    #[serde(default)]
+    pub missing: Missing,
+    /// The width in pixels, if each row is an image.
+    #[schemars(range(min = 1))]
+    pub image_width: Option<usize>,
+    /// How the file is laid out, where that cannot be seen.
+    #[serde(flatten)]
+    pub format: Format,
+}
+
+impl File {
+    /// The file with every other setting at its default.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+}

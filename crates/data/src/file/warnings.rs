@@ -1,0 +1,117 @@
+//! Features that look like something else.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use crate::read::{Column, Kind, Sheet};
+
+const CLASS_NAMES: [&str; 9] =
+    ["label", "labels", "class", "classes", "target", "targets", "category", "outcome", "cls"];
+/// Names that a class has as often as a measurement, so that its values must look like one too.
+const LIKELY_CLASS_NAMES: [&str; 14] = [
+    "y",
+    "anomaly",
+    "anomalies",
+    "outlier",
+    "fault",
+    "attack",
+    "changepoint",
+    "diagnosis",
+    "species",
+    "type",
+    "status",
+    "state",
+    "group",
+    "cluster",
+];
+const MOST_CLASSES: usize = 20;
+
+/// A warning for a feature that nobody asked for, and that looks like an identifier or a class.
+pub fn misuse(column: &Column, index: usize, columns: usize, has_label: bool) -> Option<String> {
+    let (name, for_class) = (&column.name, if has_label { "exclude" } else { "label" });
+    if column.kind == Kind::Booleans {
+        return Some(format!(
+            "`{name}` is true or false, and is used as a feature of 1 and 0; if it is a class, \
+         give --{for_class} {name}"
+        ));
+    }
+    let (is_called_identifier, is_called_class) = (column.is_called_identifier(), column.is_called(&CLASS_NAMES));
+    let may_be_class = index == 0 || index + 1 == columns || column.is_called(&LIKELY_CLASS_NAMES);
+    if !(may_be_class || is_called_identifier || is_called_class) {
+        return None;
+    }
+    let (distinct, count) = (column.distinct_integers()?, column.count_numbers());
+    let (looks_like, option) = if is_called_identifier || index == 0 && count >= 20 && distinct * 10 >= count * 9 {
+        ("an identifier", "exclude")
+    } else if is_called_class || (2..=MOST_CLASSES).contains(&distinct) && count >= 5 * distinct {
+        ("a class", for_class)
+    } else {
+        return None;
+    };
+    Some(format!(
+        "`{name}` is used as a feature, but looks like {looks_like}; \
+     the option `{option}` (--{option} {name}) takes it out"
+    ))
+}
+
+/// A warning for each number that looks like a code for a missing value in some of these columns.
+pub fn codes(sheet: &Sheet, features: &[usize]) -> Vec<String> {
+    let suspects: Vec<Option<i64>> = features.par_iter().map(|&index| suspect(&sheet.columns[index].numbers)).collect();
+    let mut columns: BTreeMap<i64, Vec<String>> = BTreeMap::new();
+    for (&index, code) in features.iter().zip(suspects) {
+        code.into_iter()
+            .for_each(|code| columns.entry(code).or_default().push(format!("`{}`", sheet.columns[index].name)));
+    }
+    let warning = |(code, names): (i64, Vec<String>)| {
+        format!(
+            "{code} is used as a number, but looks like a code for a missing value, in {}; \
+             the option `missing_values` (--missing-values={code}) takes it out",
+            abridged(&names)
+        )
+    };
+    columns.into_iter().map(warning).collect()
+}
+
+/// A whole number, of nines or repeated, that lies further from the column's other values than they are spread.
+fn suspect(numbers: &[f64]) -> Option<i64> {
+    let range = |left_out: f64| {
+        let others = numbers.iter().filter(|&&number| number != left_out);
+        others.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, greatest), &number| {
+            (if number < least { number } else { least }, if number > greatest { number } else { greatest })
+        })
+    };
+    let (least, greatest) = range(f64::NAN);
+    let is_code = |&end: &f64| {
+        if end.fract() != 0.0 || end == 0.0 || end.abs() > 1e15 {
+            return false;
+        }
+        let is_nines = end.abs() >= 99.0 && end.abs().to_string().bytes().all(|digit| digit == b'9');
+        // A count that is mostly small has repeated large values too, so those must be negative.
+        let is_repeated = || end < 0.0 && numbers.iter().filter(|&&number| number == end).count() > 1;
+        let (low, high) = range(end);
+        low < high && (low - end).max(end - high) > high - low && (is_nines || is_repeated())
+    };
+    [least, greatest].into_iter().find(is_code).map(|code| code as i64)
+}
+
+/// A list that fits on a few lines.
+pub fn abridged(items: &[String]) -> String {
+    const MOST: usize = 40;
+    match items {
+        [first @ .., last] if items.len() > MOST => format!("{}, … {last}", first[..MOST / 2].join(", ")),
+        _ => items.join(", "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_stands_apart_and_is_of_nines_or_repeated() {
+        let with = |extra: &[f64]| suspect(&[&[19.5, 20.0, 21.5, f64::NAN], extra].concat());
+        assert_eq!([with(&[9999.0]), with(&[-200.0, -200.0])], [Some(9999), Some(-200)]);
+        assert_eq!([with(&[-200.0]), with(&[0.0, 0.0]), with(&[-200.5, -200.5]), with(&[99.0, 80.0])], [None; 4]);
+    }
+}

@@ -1,0 +1,146 @@
+//! A model's features in a file: where they are, and how their cells become numbers.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use autoassoc_api::{Category, Coding, Error, Gather, Result, unknown};
+
+use super::column::Column;
+use super::reader::Reader;
+use super::sheet::Sheet;
+
+/// A column with more levels than this is an identifier, and would make as many features as rows.
+const MOST_LEVELS: usize = 1000;
+
+/// The columns that some features are made of.
+pub struct Features {
+    /// Each column's position, and its levels if it is categorical.
+    sources: Vec<(usize, Option<Category>)>,
+    missing_values: Vec<String>,
+    /// For each categorical column, in how many rows it has had a level that training did not.
+    pub unseen: BTreeMap<String, usize>,
+}
+
+impl Features {
+    /// These columns of a sheet, of which the `categorical` get a feature for each level that they have there.
+    pub(crate) fn learn(sheet: &Sheet, columns: &[usize], categorical: impl Fn(usize) -> bool) -> Result<Self> {
+        let source =
+            |&index: &usize| Ok((index, categorical(index).then(|| category(&sheet.columns[index])).transpose()?));
+        Ok(Self { sources: columns.iter().map(source).gather()?, missing_values: vec![], unseen: BTreeMap::new() })
+    }
+
+    /// Finds the features of those `names`, which were made by that `coding`. `what` they are is for the error.
+    ///
+    /// They are found by name, or by position among the reader's `chosen` columns or in a file without names.
+    pub fn find(reader: &Reader, names: &[String], coding: &Coding, what: &str) -> Result<Self> {
+        let firsts: HashMap<String, &Category> =
+            coding.categories.iter().filter_map(|category| Some((category.features().next()?, category))).collect();
+        let (mut wanted, mut categories, mut next) = (vec![], vec![], 0);
+        while let Some(name) = names.get(next) {
+            let category = firsts.get(name).copied();
+            wanted.push(category.map_or(name, |category| &category.column));
+            next += category.map_or(1, |category| category.levels.len());
+            categories.push(category.cloned());
+        }
+        let sources = locate(reader, &wanted, coding.width, what)?.into_iter().zip(categories).collect();
+        Ok(Self {
+            sources,
+            missing_values: [&coding.missing_values[..], &reader.missing_values].concat(),
+            unseen: BTreeMap::new(),
+        })
+    }
+
+    /// The positions of the columns that they are made of.
+    pub fn positions(&self) -> Vec<usize> {
+        self.sources.iter().map(|(position, _)| *position).collect()
+    }
+
+    pub(crate) fn categories(&self) -> Vec<Category> {
+        self.sources.iter().filter_map(|(_, category)| category.clone()).collect()
+    }
+
+    /// Marks the missing values in their columns, and refuses cells that are not numbers.
+    pub fn clean(&self, sheet: &mut Sheet) -> Result<()> {
+        self.sources.iter().for_each(|(index, _)| sheet.columns[*index].mark_missing(&self.missing_values));
+        let numeric = self.sources.iter().filter(|(_, category)| category.is_none());
+        numeric.map(|(index, _)| sheet.check_numeric(*index)).gather().map(drop)
+    }
+
+    /// Takes each feature in turn out of a [clean](Self::clean) sheet. A level that is unknown has 0 in
+    /// all of its column's.
+    pub fn take(&mut self, sheet: &mut Sheet) -> Vec<Column> {
+        let mut features = vec![];
+        for (index, category) in &self.sources {
+            let column = &mut sheet.columns[*index];
+            let Some(category) = category else {
+                features.push(Column::named(&column.name, std::mem::take(&mut column.numbers)));
+                continue;
+            };
+            let places: HashMap<&String, usize> = category.levels.iter().zip(0..).collect();
+            let own: Vec<Option<Option<usize>>> =
+                (0..sheet.lines.len()).map(|row| level(column, row).map(|level| places.get(&level).copied())).collect();
+            let unseen = own.iter().filter(|place| **place == Some(None)).count();
+            if unseen > 0 {
+                *self.unseen.entry(category.column.clone()).or_default() += unseen;
+            }
+            let indicator = |place: usize| {
+                own.iter().map(|own| own.map_or(f64::NAN, |own| f64::from(own == Some(place)))).collect()
+            };
+            features.extend(category.features().zip(0..).map(|(name, place)| Column::named(&name, indicator(place))));
+        }
+        features
+    }
+}
+
+/// `1.0` is the level `1`, since one program writes what another does not.
+fn level(column: &Column, row: usize) -> Option<String> {
+    let text = column.text(row).filter(|_| !column.is_missing(row))?;
+    let number = Some(column.numbers[row]).filter(|number| !number.is_nan()).or(text.parse().ok());
+    Some(number.filter(|number| number.abs() < super::column::EXACT).map_or(text, |number| number.to_string()))
+}
+
+fn category(column: &Column) -> Result<Category> {
+    let levels: BTreeSet<String> = (0..column.numbers.len()).filter_map(|row| level(column, row)).collect();
+    if !(1..=MOST_LEVELS).contains(&levels.len()) {
+        let cause = format!(
+            "`{}` has {} levels, \
+         and a categorical column may have from 1 to {MOST_LEVELS}",
+            column.name,
+            levels.len()
+        );
+        return Err(Error::setting("categorical", cause));
+    }
+    Ok(Category { column: column.name.clone(), levels: levels.into_iter().collect() })
+}
+
+/// `trained_width` is that of the file that the model was trained on, if it had no names.
+fn locate(reader: &Reader, wanted: &[&String], trained_width: Option<usize>, what: &str) -> Result<Vec<usize>> {
+    let width = reader.chosen.as_ref().map_or(reader.width, Vec::len);
+    let is_by_position = reader.chosen.is_some() || !reader.has_names;
+    if is_by_position && width == wanted.len() {
+        return Ok(reader.chosen.clone().unwrap_or_else(|| (0..width).collect()));
+    }
+    let missing: Vec<&&String> = wanted.iter().filter(|name| reader.named(name).is_none()).collect();
+    if is_by_position
+        && (reader.chosen.is_some() || !missing.is_empty() || trained_width.is_some_and(|trained| trained != width))
+    {
+        let columns = if reader.chosen.is_some() { "are chosen" } else { "without names" };
+        let trained = trained_width
+            .filter(|&trained| trained != wanted.len())
+            .map_or(String::new(), |trained| format!(" from a file of {trained}"));
+        return Err(Error::input(format!(
+            "the file has the wrong width: {width} columns {columns}, and the model has {} {what}{trained}; \
+             see --columns and --transpose",
+            wanted.len()
+        )));
+    }
+    if let Some(first) = missing.first() {
+        let hint = unknown("column", first, reader.names().iter().map(String::as_str));
+        return Err(Error::input(format!(
+            "the data lacks {} of the model's {} {what}: \
+         {hint}",
+            missing.len(),
+            wanted.len()
+        )));
+    }
+    wanted.iter().map(|name| reader.position("columns", name)).collect()
+}

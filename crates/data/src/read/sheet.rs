@@ -1,0 +1,74 @@
+//! Some rows of a file.
+
+use autoassoc_api::{Error, Result};
+
+use super::column::{Column, Kind};
+use super::number::is_numberlike;
+
+/// Some rows of a file, or of several.
+#[derive(Default)]
+pub struct Sheet {
+    /// Every column.
+    pub columns: Vec<Column>,
+    /// Each row's number in its file, from 1.
+    pub lines: Vec<usize>,
+    /// The first row and the name of each file after the first.
+    pub(super) later_files: Vec<(usize, String)>,
+}
+
+impl Sheet {
+    pub(super) fn of(columns: Vec<Column>) -> Self {
+        let lines = (1..=columns.first().map_or(0, |column| column.numbers.len())).collect();
+        Self { lines, columns, later_files: vec![] }
+    }
+
+    /// Adds the rows of the file of that `name`, whose `columns` are in this sheet's order.
+    pub(crate) fn append(&mut self, name: String, columns: Vec<Column>, lines: Vec<usize>) {
+        self.later_files.push((self.lines.len(), name));
+        self.columns.iter_mut().zip(columns).for_each(|(column, later)| column.append(later));
+        self.lines.extend(lines);
+    }
+
+    /// Where a row is, for a message, such as `row 7`.
+    pub fn place(&self, row: usize) -> String {
+        let file = self.later_files.iter().rfind(|(first, _)| *first <= row);
+        format!("row {}{}", self.lines[row], file.map_or(String::new(), |(_, name)| format!(" of {name}")))
+    }
+
+    /// Refuses the cells of that column which are neither numbers nor missing.
+    pub fn check_numeric(&self, column: usize) -> Result<()> {
+        const MOST_NAMED: usize = 5;
+        let column = &self.columns[column];
+        let name = &column.name;
+        if let Kind::Other(kind) = &column.kind {
+            return Err(Error::input(format!("`{name}` is of the type {kind}, and holds no numbers")));
+        }
+        let Some((row, word)) = column.strays().next() else { return Ok(()) };
+        if column.kind == Kind::Text {
+            return Err(Error::input(format!(
+                "`{name}` is stored as text; store it as numbers, \
+             or make it `categorical`"
+            )));
+        }
+        let others: Vec<String> =
+            column.strays().skip(1).take(MOST_NAMED).map(|(row, _)| self.lines[row].to_string()).collect();
+        let others = match column.strays().count() - 1 {
+            0 => String::new(),
+            1 => format!(". Row {} has another", others[0]),
+            count if count <= MOST_NAMED => format!(". Rows {} have others", others.join(", ")),
+            count => format!(". Rows {} and {} more have others", others.join(", "), count - MOST_NAMED),
+        };
+        let fix = match row {
+            _ if word.to_lowercase().contains("inf") && is_numberlike(word) => "every value must be finite",
+            _ if is_numberlike(word) => "write it without units, and with the file's decimal mark",
+            0 => "if this row holds names, set `header`; otherwise correct it, or `exclude` the column",
+            _ => "correct it, name it in `missing_values`, or `exclude` the column",
+        };
+        let word: String = word.chars().take(60).map(|c| if c == '\n' { ' ' } else { c }).collect();
+        Err(Error::input(format!(
+            "{}: `{word}` in the numeric column `{name}` is not a number; \
+         {fix}{others}",
+            self.place(row)
+        )))
+    }
+}

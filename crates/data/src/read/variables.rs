@@ -1,0 +1,99 @@
+//! Files of several named arrays, of which one is the matrix of features.
+
+use std::path::Path;
+
+use autoassoc_api::{Error, Result, unknown};
+
+use super::arrays::{Array, npy};
+use super::column::Kind;
+use super::format::Format;
+use super::reader::Reader;
+
+/// A variable's name, and its contents or why they are not read.
+pub type Variable = (String, std::result::Result<Array, Unread>);
+
+pub struct Unread {
+    pub why: &'static str,
+    /// Whether it could be the data.
+    pub may_be_matrix: bool,
+}
+
+pub fn of_npz(path: &Path, transpose: bool) -> Result<Vec<Variable>> {
+    let mut archive = zip::ZipArchive::new(std::fs::File::open(path).map_err(Error::input)?).map_err(Error::input)?;
+    let mut variables = vec![];
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(Error::input)?;
+        let name = entry.name().map_err(Error::input)?.trim_end_matches(".npy").to_owned();
+        let file = npyz::NpyFile::new(std::io::BufReader::new(entry));
+        let may_be_matrix =
+            file.as_ref().map_or(true, |file| file.shape().len() != 1 || file.dtype().descr().starts_with('['));
+        let array = file
+            .ok()
+            .map(|file| npy(file, transpose))
+            .transpose()
+            .map_err(|error| error.within(format!("`{name}`")))?;
+        variables.push((name, array.flatten().ok_or(Unread { why: "not of plain numbers", may_be_matrix })));
+    }
+    Ok(variables)
+}
+
+/// The one matrix, or the one that `sheet` names, with each vector of its length as a further column.
+pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
+    let is_wanted = |(name, contents): &Variable| match (&format.sheet, contents) {
+        (Some(wanted), _) => wanted == name,
+        (None, Ok(array)) => array.columns.len() > 1,
+        (None, Err(unread)) => unread.may_be_matrix,
+    };
+    let mut wanted: Vec<usize> = (0..variables.len()).filter(|&index| is_wanted(&variables[index])).collect();
+    if variables.len() == 1 && format.sheet.is_none() {
+        wanted = vec![0];
+    }
+    let (name, matrix) = match (wanted.as_slice(), &format.sheet) {
+        ([only], _) => variables.remove(*only),
+        (_, Some(name)) => {
+            return Err(Error::setting(
+                "sheet",
+                unknown("matrix", name, variables.iter().map(|(name, _)| name.as_str())),
+            ));
+        }
+        _ if variables.is_empty() => return Err(Error::input("it holds no variable")),
+        _ => {
+            let all: Vec<String> = variables.iter().map(describe).collect();
+            return Err(Error::setting(
+                "sheet",
+                format!(
+                    "set `sheet` to the matrix of features, \
+             one of {}",
+                    all.join(", ")
+                ),
+            ));
+        }
+    };
+    let mut matrix = matrix.map_err(|unread| {
+        Error::input(format!(
+            "`{name}` is {}; \
+     save it as a matrix of real numbers",
+            unread.why
+        ))
+    })?;
+    let mut notes = vec![format!("read the matrix `{name}`")];
+    for variable in variables {
+        match variable {
+            (name, Ok(mut array)) if array.rows() == matrix.rows() && array.columns.len() == 1 => {
+                array.columns[0].name = name;
+                matrix.columns.extend(array.columns.into_iter().map(|column| column.of_kind(Kind::Beside)));
+            }
+            other => notes.push(format!("left out: {}", describe(&other))),
+        }
+    }
+    let mut reader = matrix.into_reader()?;
+    reader.notes = notes;
+    Ok(reader)
+}
+
+fn describe((name, contents): &Variable) -> String {
+    match contents {
+        Ok(array) => format!("`{name}` ({} × {})", array.rows(), array.columns.len()),
+        Err(unread) => format!("`{name}` ({})", unread.why),
+    }
+}
