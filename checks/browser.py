@@ -49,6 +49,7 @@ def shown(page: Page, heading: str) -> list[str]:
 
 
 def sort_and_filter(page: Page) -> None:
+    page.click("#each-run > summary")
     unsorted = [float(text) for text in shown(page, "test_cost")]
     assert unsorted != sorted(unsorted)
     for descending in (False, True):

@@ -21,7 +21,7 @@ columns! {
         /// Theorem 1: no pattern with ‖x‖∞ above this is accepted.
         BOUND_RADIUS: f64 = metric("bound_radius");
         /// The largest ratio of a measured limit to its bound, at most 1 by Theorem 1.
-        LIMIT_OVER_BOUND: f64 = metric("limit_over_bound");
+        LIMIT_OVER_BOUND: f64 = metric("limit_over_bound").called("measured limit over the bound");
     }
 }
 
@@ -30,7 +30,7 @@ table! {
     mod patterns = "patterns" {
         /// Which training row, from 0.
         PATTERN: i64 = identity("pattern");
-        /// Eq. 5: ‖y − x‖∞ / ‖y‖∞.
+        /// The relative error, ‖y − x‖∞ / ‖y‖∞.
         ERROR: f64 = metric("error");
         /// Whether that is below ε.
         ACCEPTED: bool = metric("accepted");
@@ -45,7 +45,7 @@ table! {
     }
 }
 
-/// Which patterns are ε-autoassociated (eq. 5), how far along its ray each stays so, and Theorem 1's bound on that.
+/// Which patterns have a relative error below ε, how far along its ray each stays so, and Theorem 1's bound on that.
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Autoassociation {
@@ -142,7 +142,7 @@ impl Figure for LimitsFigure {
         let caption = "How many times each pattern can be scaled and stay accepted, against Theorem 1's bound. \
                        No dot may lie above the dashed line.";
         let has_bounds = |run| view.tables.runs.number(LIMIT_OVER_BOUND, run).is_some();
-        Drawing::of(view.panels(&[runs::MODEL_BOTTLENECK], has_bounds), MOST_PANELS / 2, |panel| {
+        view.draw(view.panels(&[runs::MODEL_BOTTLENECK], has_bounds), MOST_PANELS / 2, |panel| {
             let cloud = |Configuration { name, colour, runs }: &Configuration| {
                 let points = view.tables.rows_of(patterns::TABLE, runs[0])?.points(patterns::BOUND, patterns::LIMIT);
                 Some(Series::new(name, colour, Style::Cloud, points))

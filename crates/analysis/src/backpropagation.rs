@@ -41,7 +41,7 @@ pub fn blocks<'a>(run: &'a Trained, dense: &'a Dense) -> impl Iterator<Item = Bl
     })
 }
 
-/// Eq. 4, the gradient X′ₗ₋₁ Yₗ of each layer: a column for each unit, and a last row for the biases.
+/// The gradient X′ₗ₋₁ Yₗ of each layer: a column for each unit, and a last row for the biases.
 pub struct LayerGradients(pub Vec<Matrix>);
 
 impl LayerGradients {

@@ -13,9 +13,9 @@ use crate::subspace::{LOST_RANK, largest_angle, line_angle, principal_angles};
 columns! {
     OUTPUTS {
         /// The largest angle between a left singular vector of B and its eigenvector.
-        AXIS_ANGLE: f64 = metric("axis_angle").lower_is_better();
+        AXIS_ANGLE: f64 = metric("axis_angle").called("angle to the principal axes (rad)").lower_is_better();
         /// The largest angle between a column of B and its eigenvector.
-        COLUMN_ANGLE: f64 = metric("column_angle").lower_is_better();
+        COLUMN_ANGLE: f64 = metric("column_angle").called("angle of the columns to the axes (rad)").lower_is_better();
         /// The largest |cosine| between two columns of B.
         COLUMN_OVERLAP: f64 = metric("column_overlap");
         /// The largest principal angle between the encoder's span and PCA's.
@@ -27,7 +27,7 @@ columns! {
         /// The least canonical correlation between the codes and the principal scores.
         LEAST_CORRELATION: f64 = metric("least_correlation");
         /// The length of the mean code.
-        CODE_MEAN: f64 = metric("code_mean");
+        CODE_MEAN: f64 = metric("code_mean").called("mean code");
     }
 }
 
@@ -183,7 +183,7 @@ impl Figure for ModesFigure {
         let caption = "How much of each principal component the network passes on. \
                        From small weights they rise in turn, each on a logistic curve.";
         let samples = components::TABLE.samples();
-        Drawing::of(view.single_runs(&samples), MOST_PANELS / 2, |(name, run)| {
+        view.draw(view.single_runs(&samples), MOST_PANELS / 2, |(name, run)| {
             let RunRows { table, rows } = view.tables.rows_of(&samples, run)?;
             let mut series = vec![];
             for ((component, rows), colour) in table.groups(&[components::COMPONENT], rows).into_iter().zip(PALETTE) {

@@ -13,7 +13,8 @@ columns! {
         /// How many codes move the output.
         ACTIVE_UNITS: i64 = metric("active_units");
         /// The largest angle between such a code's column and the principal axis of its rank.
-        DECODER_AXIS_ANGLE: f64 = metric("decoder_axis_angle").lower_is_better();
+        DECODER_AXIS_ANGLE: f64 = metric("decoder_axis_angle").called("angle of the columns to the axes \
+         (rad)").lower_is_better();
     }
 }
 
@@ -90,7 +91,7 @@ impl Figure for DecoderAxesFigure {
     fn draw(&self, view: &View) -> Drawing {
         let caption = "In probabilistic PCA each column's squared length is the variance along its axis less the \
                        noise's, so the dots lie that far below the dashed line, or at 0 where a code has collapsed.";
-        Drawing::of(view.panels_with(units::TABLE), MOST_PANELS, |panel| {
+        view.draw(view.panels_with(units::TABLE), MOST_PANELS, |panel| {
             let lengths = |Configuration { name, colour, runs }: &Configuration| {
                 let points = view.tables.rows_of(units::TABLE, runs[0])?.points(units::VARIANCE, units::SQUARED_LENGTH);
                 Some(Series::new(name, colour, Style::Dots, points))

@@ -163,7 +163,7 @@ impl Figure for DensityFigure {
     fn draw(&self, view: &View) -> Drawing {
         let caption = "The share of the Hessian's eigenvalues in bins of half a power of ten, at the first seed's end. \
                        Any left of 0 show that the run is at no minimum.";
-        Drawing::of(view.panels_with(bins::TABLE), MOST_PANELS, |panel| {
+        view.draw(view.panels_with(bins::TABLE), MOST_PANELS, |panel| {
             let mut least_edge = f64::INFINITY;
             let line = |Configuration { name, colour, runs }: &Configuration| {
                 let bins = view.tables.rows_of(bins::TABLE, runs[0])?;

@@ -11,32 +11,34 @@ use crate::learning::by_step;
 
 columns! {
     OUTPUTS {
-        /// Eq. 9: ‖Y′(Y − X)‖ / ‖X′X‖, for linear outputs.
-        RESIDUAL: f64 = metric("eol_residual").lower_is_better().in_detail().unless(ENFORCED);
-        /// The optimizer meets eq. 9 by construction.
+        /// ‖Y′(Y − X)‖ / ‖X′X‖, for linear outputs.
+        RESIDUAL: f64 = metric("eol_residual").called("end-of-learning \
+         residual").lower_is_better().in_detail().unless(ENFORCED);
+        /// The optimizer makes Y′(Y − X) = 0 by construction.
         ENFORCED: bool = metric("eol_enforced").in_detail();
-        /// Eq. 9 with weight decay: ‖Y′(Y − X) + μBB′‖ / ‖X′X‖.
+        /// The same with weight decay: ‖Y′(Y − X) + μBB′‖ / ‖X′X‖.
         DECAY: f64 = metric("eol_decay").lower_is_better().unless(ENFORCED);
-        /// Eq. 12: |tr Y′(Y − X)| / ‖X‖².
-        TRACE: f64 = metric("eol_trace").lower_is_better().unless(ENFORCED);
-        /// Eq. 14: ‖Y‖² / ‖X‖².
+        /// |tr Y′(Y − X)| / ‖X‖².
+        TRACE: f64 = metric("eol_trace").called("trace of the end-of-learning \
+         residual").lower_is_better().unless(ENFORCED);
+        /// ‖Y‖² / ‖X‖².
         OUTPUT_ENERGY: f64 = metric("eol_output_energy").unless(ENFORCED);
-        /// Eq. 14: ‖Y − X‖² / ‖X‖².
-        ERROR_ENERGY: f64 = metric("eol_error_energy").unless(ENFORCED);
-        /// Eq. 14: the sum of those two, which is 1 at the end of learning.
+        /// ‖Y − X‖² / ‖X‖².
+        ERROR_ENERGY: f64 = metric("eol_error_energy").called("error's share of the energy").unless(ENFORCED);
+        /// The sum of those two, which is 1 at the end of learning.
         ENERGY: f64 = metric("eol_energy").unless(ENFORCED);
         /// The length of the mean of Y − X, over the RMS length of a row.
-        MEAN_RESIDUAL: f64 = metric("eol_mean_residual").lower_is_better().unless(ENFORCED);
+        MEAN_RESIDUAL: f64 = metric("eol_mean_residual").called("mean error").lower_is_better().unless(ENFORCED);
         /// Remark 4: the largest gradient of a hidden unit's weights, over ‖X‖².
-        HIDDEN: f64 = metric("eol_hidden").lower_is_better();
+        HIDDEN: f64 = metric("eol_hidden").called("hidden layer's residual").lower_is_better();
         /// Remark 4: ‖(Y′Y − X′X)Y′‖ / (‖X′X‖ ‖X‖), for linear networks without decay.
         LINEAR: f64 = metric("eol_linear").lower_is_better();
         /// Remark 2: ‖(H² − H)X′‖ / ‖X‖, for a linear network's matrix H.
         PROJECTION: f64 = metric("eol_projection").lower_is_better();
-        /// Eq. 17: |Σ Φ(y)(y − x) + μ‖B‖²| / ‖X‖², for sigmoid outputs.
-        PHI: f64 = metric("eol_phi").lower_is_better();
-        /// Eq. 9's residual for sigmoid outputs, which need not vanish.
-        SQUASHED_RESIDUAL: f64 = metric("eol_squashed_residual");
+        /// |Σ Φ(y)(y − x) + μ‖B‖²| / ‖X‖², for sigmoid outputs.
+        PHI: f64 = metric("eol_phi").called("weighted sum of errors").lower_is_better();
+        /// ‖Y′(Y − X)‖ / ‖X′X‖ for sigmoid outputs, which need not vanish.
+        SQUASHED_RESIDUAL: f64 = metric("eol_squashed_residual").called("end-of-learning residual");
     }
 }
 
@@ -223,26 +225,26 @@ impl Squashed {
     }
 }
 
-/// Eq. 9's residual through training, with `end_of_learning` in the curves.
+/// The residual of Y′Y = Y′X through training, with `end_of_learning` in the curves.
 #[derive(Deserialize, JsonSchema)]
 pub struct ResidualFigure {}
 
 impl Figure for ResidualFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "Eq. 9 holds once this has fallen to rounding. varpro, als and svd meet it by construction.";
+        let caption = "Y′Y = Y′X holds once this has fallen to rounding. varpro, als and svd meet it by construction.";
         by_step(view, RESIDUAL, "end-of-learning residual", caption)
     }
 }
 
-/// The weight that eq. 17 gives to an error at each output of a sigmoid.
+/// The weight Φ(y) that the end of learning gives to an error at each output of a sigmoid.
 #[derive(Deserialize, JsonSchema)]
 pub struct PhiFigure {}
 
 impl Figure for PhiFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "The weight that eq. 17 gives to an error, by the output at which it is made. \
+        let caption = "The weight Φ(y) that the end of learning gives to an error, by the output at which it is made. \
                        Outputs near 0, ½ and 1 count for nothing.";
-        Drawing::of(view.single_runs(phi::TABLE), 1, |(name, run)| {
+        view.draw(view.single_runs(phi::TABLE), 1, |(name, run)| {
             let points = view.tables.rows_of(phi::TABLE, run)?.points(phi::OUTPUT, phi::MEAN_PHI);
             let series = vec![Series::new("", PALETTE[1], Style::LineWithDots, points)];
             Some(Chart::new(name, caption, Axis::linear("output y"), Axis::linear("mean |Φ(y)|"), series))

@@ -8,11 +8,11 @@ use crate::backpropagation::{LayerGradients, blocks};
 columns! {
     OUTPUTS {
         /// The distance between the two gradients, over the norm of autodiff's.
-        ERROR: f64 = metric("gradient_form_error").lower_is_better();
+        ERROR: f64 = metric("gradient_form_error").called("relative difference from autodiff").lower_is_better();
     }
 }
 
-/// Builds each layer's gradient as its inputs times its deltas (eq. 4), and compares that with burn's autodiff.
+/// Builds each layer's gradient as its inputs times its deltas, and compares that with burn's autodiff.
 #[derive(Deserialize, JsonSchema)]
 pub struct GradientForm {}
 

@@ -11,6 +11,9 @@ use serde::Deserialize;
 
 use crate::learning::MOST_POINTS;
 
+/// More paths than this cannot be followed.
+const MOST_PATHS: usize = 4;
+
 columns! {
     OUTPUTS {
         /// The weights' coordinate along the plane's first axis.
@@ -138,20 +141,30 @@ impl Figure for LandscapeFigure {
     fn draw(&self, view: &View) -> Drawing {
         let tables = view.tables;
         let caption = "The objective over a plane through the first run's final weights, \
-                       with the paths of training projected onto it.";
+                       with a few paths of training projected onto it. Darker is higher.";
         // Paths share a surface only if their objectives are the same.
         let objective = tables.settings_of(Role::Architecture);
         let mut panels = view.panels(&objective, |run| tables.rows_of(surface::TABLE, run).is_some());
         panels.sort_by_key(|panel| tables.runs.is(runs::LINEAR, panel.configurations[0].runs[0]));
-        Drawing::of(panels, MOST_PANELS / 2, |panel| {
+        view.draw(panels, MOST_PANELS / 2, |panel| {
             let first = panel.configurations[0].runs[0];
-            let path = |Configuration { name, colour, runs }: &Configuration| {
-                let points = tables.rows_of(runs::curves::TABLE, runs[0])?.points(X, Y);
-                Some(Series::new(name, colour, Style::Line, spaced(points, MOST_POINTS)))
+            let path = |Configuration { name, runs, .. }: Configuration| {
+                let points = spaced(tables.rows_of(runs::curves::TABLE, runs[0])?.points(X, Y), MOST_POINTS);
+                points.iter().any(|point| *point != points[0]).then_some(((name, points), runs[0]))
             };
-            let mut series: Vec<Series> = panel.configurations.iter().filter_map(path).collect();
+            let paths = autoassoc_figure::choose(
+                tables,
+                panel.configurations.into_iter().filter_map(path).collect(),
+                MOST_PATHS,
+                MOST_PATHS,
+            );
+            let starts: Vec<(f64, f64)> = paths.iter().map(|((_, points), _)| points[0]).collect();
+            let line = |(((name, points), _), colour)| Series::new(name, colour, Style::Line, points);
+            let mut series: Vec<Series> = paths.into_iter().zip(autoassoc_figure::PALETTE).map(line).collect();
+            let is_still = series.is_empty();
+            series.push(Series::new("start", BLACK, Style::Dots, starts));
             let end = tables.runs.number(X, first).zip(tables.runs.number(Y, first));
-            series.push(Series::new("final weights", BLACK, Style::Dots, end));
+            series.push(Series::new("final weights", BLACK, Style::Dots, end.filter(|_| is_still)));
             let field = contours(tables.rows_of(surface::TABLE, first)?)?;
             let (x, y) = (Axis::linear("first coordinate"), Axis::linear("second coordinate"));
             Some(Chart { field: Some(field), ..Chart::new(panel.title, caption, x, y, series) })

@@ -43,7 +43,7 @@ pub use landscape::{Landscape, LandscapeFigure};
 pub use learning::LearningFigure;
 pub use line::{Line, LineFigure};
 pub use pca::{AngleFigure, GapFigure, Pca};
-pub use portrait::{CodesFigure, ImagesFigure, PlaneFigure, Portrait, RegionFigure};
+pub use portrait::{CodesFigure, CurveFigure, ImagesFigure, PlaneFigure, Portrait, RegionFigure};
 pub use score::Score;
 pub use shown::ShownFigure;
 pub use test_blocks::TestBlocks;

@@ -90,7 +90,7 @@ impl Figure for LineFigure {
         const MOST_LINES: usize = 6;
         let caption = "The objective between a run's weights (0) and the best run's (1). \
                        A hump is a barrier, which two copies of one solution have too.";
-        Drawing::of(view.panels_with(points::TABLE), MOST_PANELS / 2, |panel| {
+        view.draw(view.panels_with(points::TABLE), MOST_PANELS / 2, |panel| {
             let mut series = vec![];
             for Configuration { name, colour, runs } in panel.configurations {
                 let lines =

@@ -16,9 +16,9 @@ columns! {
         /// PCA's cost on the training rows.
         FLOOR: f64 = metric("pca_floor").in_brief();
         /// (cost − floor) / floor.
-        GAP: f64 = metric("pca_gap").lower_is_better().in_brief();
+        GAP: f64 = metric("pca_gap").called("relative gap to the PCA floor").lower_is_better().in_brief();
         /// The largest principal angle, in radians, between the decoder's span and PCA's.
-        ANGLE: f64 = metric("pca_angle").lower_is_better().in_detail();
+        ANGLE: f64 = metric("pca_angle").called("angle to the principal subspace (rad)").lower_is_better().in_detail();
         /// Whether no weights of this model can beat the floor.
         IS_BOUND: bool = metric("pca_is_bound");
         /// PCA's cost on the test rows.

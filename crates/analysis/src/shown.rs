@@ -1,10 +1,14 @@
-use autoassoc_api::Tables;
-use autoassoc_figure::{Axis, Chart, Drawing, Figure, MOST_ROWS, Scale, Series, Style, View, counted, names, spaced};
+use autoassoc_api::{Tables, runs};
+use autoassoc_figure::{
+    Axis, Chart, Drawing, Figure, MOST_ROWS, PALETTE, Scale, Series, Style, View, choose, counted, names, spaced,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// The runs drawn of each configuration.
+/// The runs drawn of each row.
 const MOST_DOTS: usize = 100;
+/// With more configurations than this, those of one dataset, network and optimizer share a row.
+const MOST_APART: usize = 20;
 /// A value that is less negative than this is rounding, and may lie at a logarithmic axis's floor.
 const ROUNDING: f64 = -1e-9;
 
@@ -19,23 +23,45 @@ impl Figure for ShownFigure {
 }
 
 fn chart(view: &View, column: &String) -> Chart {
-    let Tables { runs, schema, .. } = view.tables;
-    let all = view.configurations(|run| runs.number(column, run).is_some());
+    let Tables { runs: table, schema, .. } = view.tables;
+    let mut all = view.configurations(|run| table.number(column, run).is_some());
+    let is_pooled = all.len() > MOST_APART;
+    let pooled_by =
+        [runs::DATASET, runs::MODEL, runs::OPTIMIZER_NAME, runs::OPTIMIZER].map(|column| column.name().to_owned());
+    if is_pooled {
+        all = view.tables.grouped(&pooled_by, &all.concat());
+    }
     let total = all.len();
     // The first is at the top.
-    let configurations: Vec<Vec<usize>> = spaced(all, MOST_ROWS).into_iter().rev().collect();
-    let row = |(place, own): (usize, &Vec<usize>)| {
-        let values = spaced(runs.numbers(column, own), MOST_DOTS).into_iter().map(|value| (value, place as f64));
-        Series::new("", view.colour(own[0]), Style::Dots, values)
-    };
-    let series: Vec<Series> = configurations.iter().enumerate().map(row).collect();
-
-    let is_signed = series.iter().flat_map(|series| &series.points).any(|point| point.0 < ROUNDING);
-    let x = Axis::new(column, if is_signed { Scale::Linear } else { Scale::Log });
-    let y = Axis::new("configuration", Scale::Names(view.names(&names::firsts(&configurations))));
+    let rows: Vec<Vec<usize>> = choose(view.tables, all, MOST_ROWS, MOST_ROWS).into_iter().rev().collect();
+    let words = schema.column(column).map_or_else(|| column.clone(), |column| column.words());
+    let is_signed = rows.iter().flat_map(|own| table.numbers(column, own)).any(|value| value < ROUNDING);
+    let values = Axis::new(&words, if is_signed { Scale::Linear } else { Scale::Log });
     let meaning = schema.column(column).map_or("", |column| &column.meaning);
-    let caption =
-        format!("A dot for each run's {column}. {meaning} {}", view.tables.caveat(column).unwrap_or_default());
-    let title = counted(column.clone(), configurations.len(), total);
-    Chart { stem: Some(column.clone()), ..Chart::new(title, caption.trim_end(), x, y, series) }
+    let caption = format!("The {words} of each run. {meaning} {}", view.tables.caveat(column).unwrap_or_default());
+    let title = counted(crate::wording::capitalised(&words), rows.len(), total);
+
+    let chart = if let [only] = &rows[..] {
+        let points = spaced(only.clone(), MOST_DOTS)
+            .into_iter()
+            .zip(1..)
+            .filter_map(|(run, place)| Some((f64::from(place), table.number(column, run)?)));
+        let series = vec![Series::new("", PALETTE[1], Style::Dots, points)];
+        Chart::new(title, caption.trim_end(), Axis::new("run", Scale::Count), values, series)
+    } else {
+        let row = |(place, own): (usize, &Vec<usize>)| {
+            let dots = spaced(table.numbers(column, own), MOST_DOTS).into_iter().map(|value| (value, place as f64));
+            Series::new("", view.colour(own[0]), Style::Dots, dots)
+        };
+        let firsts = names::firsts(&rows);
+        let keys = names::distinguishing(view.tables, &pooled_by, &firsts);
+        let labels = if is_pooled {
+            firsts.iter().map(|&run| names::describe(view.tables, &keys, run)).collect()
+        } else {
+            view.names(&firsts)
+        };
+        let series = rows.iter().enumerate().map(row).collect();
+        Chart::new(title, caption.trim_end(), values, Axis::new("configuration", Scale::Names(labels)), series)
+    };
+    Chart { stem: Some(column.clone()), ..chart }
 }

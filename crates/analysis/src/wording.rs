@@ -5,3 +5,9 @@ pub fn listed(items: &[String]) -> String {
         _ => items.concat(),
     }
 }
+
+/// With its first letter in upper case.
+pub fn capitalised(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

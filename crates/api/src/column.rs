@@ -79,9 +79,16 @@ pub struct Output {
     pub traits: Traits,
     /// A boolean column that is shown beside it, since where that is true this one means little.
     pub caveat: Option<&'static str>,
+    /// What figures call it, where its name with spaces will not do.
+    pub called: Option<&'static str>,
 }
 
 impl Output {
+    /// Gives the words that figures use for it.
+    pub const fn called(mut self, words: &'static str) -> Self {
+        self.called = Some(words);
+        self
+    }
     /// Declares that less is better.
     pub const fn lower_is_better(mut self) -> Self {
         self.traits.better = Some(Better::Lower);
@@ -136,7 +143,7 @@ pub mod roles {
     use super::{CellType, Output, Role, Traits};
 
     const fn named(name: &'static str, role: Role) -> Output {
-        Output { name, cell_type: CellType::Float, meaning: "", traits: Traits::of(role), caveat: None }
+        Output { name, cell_type: CellType::Float, meaning: "", traits: Traits::of(role), caveat: None, called: None }
     }
 
     /// A column that says which row it is.

@@ -3,6 +3,7 @@
 //! Matrices hold one pattern a row. Parameters are one flat `[f64]`, laid out as a model's
 //! [`Description`] says.
 
+mod account;
 mod activation;
 mod analysis;
 mod batch;
@@ -31,6 +32,7 @@ mod table;
 mod tables;
 mod trained;
 
+pub use account::Account;
 pub use activation::{ActivationInfo, ActivationKernel, Kernel, Symmetry};
 pub use analysis::{Analysis, Findings};
 pub use autoassoc_numerics::{Matrix, MatrixRef, Noise, Spectrum, TrainingData, random};

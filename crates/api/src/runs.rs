@@ -86,7 +86,7 @@ columns! {
         /// The last optimizer's rate, if it has one.
         LEARNING_RATE: f64 = training("learning_rate");
         /// The first step with a cost below the optimizer's `passing_cost`.
-        PASSED_STEP: i64 = training("passed_step").lower_is_better();
+        PASSED_STEP: i64 = training("passed_step").called("step at which the cost passes").lower_is_better();
         /// On large data, the size of the sample that stands for it in curves and in burn's certificate.
         SAMPLE_ROWS: i64 = training("sample_rows");
         /// Whether `grad_norm` is from that sample.

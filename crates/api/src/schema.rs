@@ -33,18 +33,26 @@ pub struct ColumnSchema {
     /// As [`Output::caveat`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
+    /// As [`Output::called`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called: Option<String>,
     /// Where it is set, if it is a setting.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setting: Option<Setting>,
 }
 
 impl ColumnSchema {
+    /// What a title or an axis calls it.
+    pub fn words(&self) -> String {
+        self.called.clone().unwrap_or_else(|| self.name.replace('_', " "))
+    }
     /// A declared column.
     pub fn of(output: &Output, producer: &str) -> Self {
         Self {
             meaning: output.meaning.to_owned(),
             traits: output.traits,
             caveat: output.caveat.map(str::to_owned),
+            called: output.called.map(str::to_owned),
             ..Self::metric(output.name, output.cell_type, producer)
         }
     }
@@ -58,6 +66,7 @@ impl ColumnSchema {
             traits: Traits::of(Role::Metric),
             producer: producer.to_owned(),
             caveat: None,
+            called: None,
             setting: None,
         }
     }

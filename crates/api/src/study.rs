@@ -48,7 +48,8 @@ pub enum Need {
 }
 
 /// What a study found, for the top of the report and the end of the command's output.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Answer {
     /// The name of the study's table that has the figures in full.
     pub table: String,
@@ -58,6 +59,19 @@ pub struct Answer {
     pub brief: Table,
     /// How to read them.
     pub note: String,
+    /// The dataset that each of the first sentences is about. Any after those are about all.
+    pub datasets: Vec<String>,
+    /// The rows of `brief` that the report opens with; if there are none, all.
+    pub leading_rows: Vec<usize>,
+    /// The kinds of figure that the report may open with, the best first.
+    pub figures: Vec<String>,
+}
+
+impl Answer {
+    /// The sentences about all datasets, or without any those about each.
+    pub fn headlines(&self) -> &[String] {
+        self.sentences.get(self.datasets.len()..).filter(|general| !general.is_empty()).unwrap_or(&self.sentences)
+    }
 }
 
 /// A plugin that looks at many runs together, once all are finished.

@@ -125,6 +125,7 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::PhiFigure>("phi");
     figures.add_built_in::<analysis::DecoderAxesFigure>("decoder_axes");
     figures.add_built_in::<analysis::CodesFigure>("codes");
+    figures.add_built_in::<analysis::CurveFigure>("curve");
     figures.add_built_in::<analysis::RegionFigure>("region");
     figures.add_built_in::<analysis::PlaneFigure>("plane");
     figures.add_built_in::<analysis::ImagesFigure>("images");

@@ -26,12 +26,16 @@ impl Frame {
 
     /// Its dataset, by these keys of `[[dataset]]`.
     pub(crate) fn dataset(&self, settings: &Settings) -> Result<Dataset> {
-        let is_for_files = |key: &&String| autoassoc_runner::is_path_key(key) || ["header", "delimiter", "decimal", "encoding", "sheet", "transpose"].contains(&key.as_str());
+        let is_for_files = |key: &&String| {
+            autoassoc_runner::is_path_key(key)
+                || ["header", "delimiter", "decimal", "encoding", "sheet", "transpose"].contains(&key.as_str())
+        };
         if let Some(key) = settings.keys().find(is_for_files) {
             return Err(Error::input(format!("`{key}` is for files, and this data is in memory")));
         }
         // Only the columns that they name matter here, and the others may be axes.
-        let roles = settings.iter().filter(|(_, value)| value.is_string()).map(|(key, value)| (key.clone(), value.clone()));
+        let roles =
+            settings.iter().filter(|(_, value)| value.is_string()).map(|(key, value)| (key.clone(), value.clone()));
         let roles: DataSettings = serde_json::from_value(roles.collect()).map_err(Error::input)?;
         let mut settings = settings.clone();
         settings.insert("path".into(), "".into());

@@ -60,6 +60,7 @@ impl Lab {
             failed_runs += results.tally.failed;
             entries.push(Entry {
                 name: results.manifest.name.clone(),
+                account: results.manifest.account.clone(),
                 claims: results.tables.table(claims::TABLE).cloned().unwrap_or_default(),
                 conclusions: results.conclusions(),
                 pictures: results

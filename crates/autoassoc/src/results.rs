@@ -119,6 +119,11 @@ impl Results {
         self.tables.run_of(&id.into()).is_none().then_some(path)
     }
 
+    /// The first screen of the report, as a piece of HTML for a notebook.
+    pub fn answer_html(&self) -> String {
+        autoassoc_report::answer_html(&self.manifest, &self.tables, &self.plugins.figures)
+    }
+
     /// Where the report's page is, if there is a folder.
     pub fn page(&self) -> Option<PathBuf> {
         self.folder.as_ref().map(|folder| folder.join(autoassoc_report::PAGE))

@@ -39,7 +39,7 @@ pub struct ModelSettings {
     /// Further terms of the objective.
     #[schemars(extend("x-plugin" = "penalty", "x-role" = "architecture"))]
     penalties: Vec<Choice>,
-    /// Where training starts.
+    /// The initialiser, which gives the weights that training starts from.
     #[schemars(extend("x-plugin" = "initialiser"))]
     init: Choice,
     /// Multiplies the initial parameters.

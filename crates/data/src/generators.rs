@@ -167,7 +167,7 @@ pub struct Circle {
     /// The number of rows.
     #[schemars(range(min = 1))]
     rows: usize,
-    /// The radius.
+    /// The distance of the points from the axis, before any noise.
     radius: f64,
     /// The deviation of noise that is added to every feature.
     #[schemars(range(min = 0))]
@@ -286,7 +286,7 @@ impl Source for OneHot {
 /// A matrix written in the experiment.
 #[derive(Deserialize, JsonSchema)]
 pub struct Inline {
-    /// The rows.
+    /// The rows themselves, as a list of lists of numbers.
     values: Vec<Vec<f64>>,
     /// Each row's class.
     labels: Option<Vec<String>>,

@@ -15,6 +15,8 @@ pub const GREY: &str = "#999999";
 pub enum Scale {
     /// In proportion.
     Linear,
+    /// In proportion, down to this value. Any below it are marked at the edge.
+    From(f64),
     /// Whole numbers, with no ticks between them.
     Count,
     /// Logarithmic, with a floor for zeros. Values that span too little for that get a linear scale.
@@ -148,17 +150,34 @@ pub struct Chart {
     pub series: Vec<Series>,
     /// What is drawn behind the series.
     pub field: Option<Field>,
+    /// Whether a unit is as long on both axes, so that shapes are kept.
+    pub has_equal_units: bool,
+    /// The dataset in whose section it goes; [`View::draw`](crate::View::draw) sets it.
+    pub dataset: Option<String>,
 }
 
 impl Chart {
     /// A chart of series alone.
     pub fn new(title: impl Into<String>, caption: impl Into<String>, x: Axis, y: Axis, series: Vec<Series>) -> Self {
-        Self { stem: None, title: title.into(), caption: caption.into(), x, y, series, field: None }
+        Self {
+            stem: None,
+            title: title.into(),
+            caption: caption.into(),
+            x,
+            y,
+            series,
+            field: None,
+            has_equal_units: false,
+            dataset: None,
+        }
     }
 
-    /// Whether there is nothing to draw. The report leaves such a chart out.
-    pub fn is_empty(&self) -> bool {
-        self.field.is_none() && self.series.iter().all(|series| series.points.is_empty())
+    /// Whether it would show no more than one dot or one name, which a sentence says better. The report leaves it out.
+    pub fn is_trivial(&self) -> bool {
+        let mut points = self.series.iter().flat_map(|series| &series.points);
+        let is_one_point = points.next().is_none_or(|first| points.all(|point| point == first));
+        let is_one_name = |axis: &Axis| matches!(&axis.scale, Scale::Names(names) if names.len() < 2);
+        self.field.is_none() && (is_one_point || is_one_name(&self.x) || is_one_name(&self.y))
     }
 
     /// What is drawn, as the table that goes beside the picture.
@@ -185,4 +204,13 @@ impl Chart {
         }
         table
     }
+}
+
+/// The charts of one figure.
+#[derive(Default)]
+pub struct Drawing {
+    /// The charts, in their order on the page.
+    pub charts: Vec<Chart>,
+    /// How many more there would be if there were room. The report says so.
+    pub omitted: usize,
 }

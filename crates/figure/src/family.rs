@@ -1,6 +1,7 @@
 //! The plugins that draw.
 
-use crate::{Chart, View, spaced};
+use crate::chart::Drawing;
+use crate::view::View;
 
 /// A plugin that makes charts from a sweep's tables. Every registered one is asked, for every report.
 ///
@@ -11,20 +12,3 @@ pub trait Figure: Send + Sync {
 }
 
 autoassoc_api::family!(Figure, "figure");
-
-/// The charts of one figure.
-#[derive(Default)]
-pub struct Drawing {
-    /// The charts, in their order on the page.
-    pub charts: Vec<Chart>,
-    /// How many more there would be if there were room. The report says so.
-    pub omitted: usize,
-}
-
-impl Drawing {
-    /// A chart for each of the `subjects`, or for `most` of them, evenly spaced.
-    pub fn of<T>(subjects: Vec<T>, most: usize, draw: impl Fn(T) -> Option<Chart>) -> Self {
-        let omitted = subjects.len().saturating_sub(most);
-        Self { charts: spaced(subjects, most).into_iter().filter_map(draw).collect(), omitted }
-    }
-}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use autoassoc_api::{Cell, Role, Tables, runs};
+use serde_json::Value;
 
 /// The settings that are tried first to tell runs apart, since they say the most.
 const PREFERRED: [&str; 6] = [
@@ -67,20 +68,54 @@ pub fn key<'a>(tables: &'a Tables, column: &str) -> Option<&'a str> {
     tables.schema.column(column)?.setting.as_ref()?.key.as_deref()
 }
 
-/// These columns of a run, as in `iris, bottleneck 2, lr 0.01`.
+/// These columns of a run, as in `iris, bottleneck 2, rate 0.01`.
 pub fn describe(tables: &Tables, columns: &[String], run: usize) -> String {
     let part = |name: &String| {
         let key = key(tables, name);
-        let word = key.unwrap_or(name);
+        let word = match key.unwrap_or(name) {
+            "lr" => "rate".into(),
+            "init" => "start".into(),
+            "max_steps" => "steps".into(),
+            other => other.strip_prefix("init_").filter(|&own| own != "scale").unwrap_or(other).replace('_', " "),
+        };
         match tables.runs.get(name, run) {
             Cell::Null => None,
             Cell::Bool(true) => Some(word.to_owned()),
             Cell::Bool(false) => Some(format!("no {word}")),
             Cell::Text(text) if key.is_none() => Some(text.to_string()),
+            Cell::Text(text) if let Ok(list @ Value::Array(_)) = serde_json::from_str(text) => Some(format!(
+                "{word} \
+             {}",
+                in_words(&list)
+            )),
             cell => Some(format!("{word} {}", cell.brief())),
         }
     };
     columns.iter().filter_map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// A setting that is a list or a plugin with its keys, as in `sparsity strength 0.1`.
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::Array(items) if items.is_empty() => "none".into(),
+        Value::Array(items) if items.len() == 1 => in_words(&items[0]),
+        Value::Array(items) => format!("({})", items.iter().map(in_words).collect::<Vec<_>>().join(", ")),
+        Value::Object(keys) => {
+            let entry = |(key, value): (&String, &Value)| {
+                if key == "kind" {
+                    in_words(value)
+                } else {
+                    format!(
+                        "{key} \
+             {}",
+                        in_words(value)
+                    )
+                }
+            };
+            keys.iter().map(entry).collect::<Vec<_>>().join(" ").replace('_', " ")
+        }
+        other => Cell::from(other).brief(),
+    }
 }
 
 /// The parts that are not empty, with commas between them.

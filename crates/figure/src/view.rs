@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use autoassoc_api::{Role, Tables, runs};
 
+use crate::chart::{Chart, Drawing, PALETTE};
+use crate::choice::{Subject, choose};
 use crate::names::{self, Namer, Networks, firsts};
-use crate::{PALETTE, spaced};
 
-/// The most charts of one figure that a page has room for.
+/// The charts of one figure that a page usually has room for.
 pub const MOST_PANELS: usize = 6;
+/// And the most, where it takes more to show every dataset, optimizer and network.
+const MOST_COVERING: usize = 16;
 /// The most configurations in one chart, which is the number of colours.
 pub const MOST_SERIES: usize = PALETTE.len();
 /// The most rows of a chart that has one for each configuration.
@@ -43,6 +46,12 @@ pub struct Configuration {
     pub runs: Vec<usize>,
 }
 
+impl Subject for Panel {
+    fn runs(&self) -> Vec<usize> {
+        self.configurations.iter().map(|configuration| configuration.runs[0]).collect()
+    }
+}
+
 /// A title that says so if only some of the configurations are shown.
 pub fn counted(title: String, shown: usize, total: usize) -> String {
     if shown < total { format!("{title} ({shown} of {total} configurations)") } else { title }
@@ -57,6 +66,28 @@ impl<'a> View<'a> {
         let skipped = usize::from(kinds.first().is_some_and(|(is_nonlinear, _)| *is_nonlinear));
         let colours = kinds.into_iter().zip(PALETTE.into_iter().cycle().skip(skipped)).collect();
         Self { tables, networks, keys: tables.answering_keys(), colours }
+    }
+
+    /// A chart for each of the `subjects`; or for about `usual` of them, in which every dataset, optimizer
+    /// and network appears.
+    pub fn draw<S: Subject>(
+        &self,
+        subjects: Vec<S>,
+        usual: usize,
+        mut draw: impl FnMut(S) -> Option<Chart>,
+    ) -> Drawing {
+        let (count, table) = (subjects.len(), &self.tables.runs);
+        let chosen = choose(self.tables, subjects, usual, MOST_COVERING);
+        let omitted = count - chosen.len();
+        let chart = |subject: S| {
+            let own = subject.runs();
+            let dataset = own
+                .first()
+                .filter(|_| !table.differs(runs::DATASET, &own))
+                .map(|&run| table.get(runs::DATASET, run).to_string());
+            draw(subject).map(|chart| Chart { dataset, ..chart })
+        };
+        Drawing { charts: chosen.into_iter().filter_map(chart).collect(), omitted }
     }
 
     /// The colour of a run's network.
@@ -109,8 +140,12 @@ impl<'a> View<'a> {
         let groups = self.tables.grouped(&outer, &leading);
         let titles = names::titles(self.tables, &outer, &firsts(&groups));
         let mut by_first: HashMap<usize, Vec<usize>> = leading.into_iter().zip(configurations).collect();
-        let panel = |group: Vec<usize>| {
-            let shown = spaced(group.clone(), MOST_SERIES);
+        let parts = |group: Vec<usize>| {
+            let (total, chosen) = (group.len(), choose(self.tables, group, MOST_SERIES, 3 * MOST_SERIES));
+            let size = chosen.len().div_ceil(chosen.len().div_ceil(MOST_SERIES));
+            chosen.chunks(size).map(|shown| (shown.to_vec(), total)).collect::<Vec<_>>()
+        };
+        let panel = |(shown, total): (Vec<usize>, usize)| {
             let namer = Namer::new(self.networks, &inner, &shown);
             let configuration = |(&first, own_colour): (&usize, &'static str)| Configuration {
                 name: namer.name(first),
@@ -118,11 +153,11 @@ impl<'a> View<'a> {
                 runs: by_first.remove(&first).unwrap_or_default(),
             };
             Panel {
-                title: counted(names::describe(self.tables, &titles, group[0]), shown.len(), group.len()),
+                title: counted(names::describe(self.tables, &titles, shown[0]), shown.len(), total),
                 configurations: shown.iter().zip(PALETTE).map(configuration).collect(),
             }
         };
-        groups.into_iter().map(panel).collect()
+        groups.into_iter().flat_map(parts).map(panel).collect()
     }
 }
 

@@ -46,6 +46,17 @@ impl Variance {
     }
 }
 
+/// The values between which the middle half lie, interpolated; `None` for fewer than two.
+pub fn quartiles(values: &[f64]) -> Option<(f64, f64)> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let at = |share: f64| {
+        let place = share * (sorted.len() - 1) as f64;
+        sorted[place as usize] + place.fract() * (sorted[place as usize + 1] - sorted[place as usize])
+    };
+    (sorted.len() > 1).then(|| (at(0.25), at(0.75)))
+}
+
 /// Half the width of an interval for the mean difference that holds together with `comparisons` like it (Bonferroni).
 ///
 /// Pairs on the same held-out rows count as one split. Different splits share rows, so they agree more than fresh data

@@ -42,10 +42,10 @@ pub struct AdamSettings {
     /// The learning rate: about how far a parameter moves in a step.
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub lr: f64,
-    /// How slowly m forgets.
+    /// How slowly the running mean of the gradient forgets.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     pub beta1: f64,
-    /// How slowly v forgets.
+    /// How slowly the running mean of its square forgets.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     pub beta2: f64,
     /// What is added to √v, so that a gradient far below it moves nothing.

@@ -10,7 +10,7 @@ pub struct Rprop {
     /// Each weight's first step, on data of unit RMS.
     #[schemars(extend("exclusiveMinimum" = 0))]
     first_step: f64,
-    /// The longest step.
+    /// The most that one parameter may move in a step.
     #[schemars(extend("exclusiveMinimum" = 0))]
     longest_step: f64,
 }

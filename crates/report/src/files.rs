@@ -18,7 +18,7 @@ const SUMMARY: &str = "summary";
 pub struct Report {
     /// The columns of the summary that fit on a screen.
     pub summary: Table,
-    /// The few pictures that stand for the experiment.
+    /// The panels of the figure that stands for the experiment.
     pub pictures: Vec<Picture>,
 }
 
@@ -44,7 +44,6 @@ pub fn write(
     figures: &Registry<dyn Figure>,
     overwrite: &Overwrite,
 ) -> Result<Report> {
-    const MOST_STANDING: usize = 4;
     let summary = Summary::of(tables);
     let pictures = Pictures::draw(tables, figures);
 
@@ -58,7 +57,7 @@ pub fn write(
         let file = format!("{name}.csv");
         owned.stage(&file, table(file.as_ref(), full))?;
         owned.stage(&format!("{name}.md"), bytes(markup::markdown(brief)))?;
-        owned.stage(&format!("{name}.tex"), bytes(markup::latex(brief)))?;
+        owned.stage(&format!("{name}.tex"), bytes(crate::latex::latex(brief)))?;
     }
     for picture in &pictures.drawn {
         let file = picture.file("csv");
@@ -69,6 +68,11 @@ pub fn write(
     owned.commit()?;
 
     let stem = manifest.figure.clone().or_else(|| pictures.drawn.first().map(|picture| picture.stem.clone()));
-    let standing = pictures.drawn.into_iter().filter(|picture| Some(&picture.stem) == stem.as_ref());
-    Ok(Report { summary: summary.brief, pictures: standing.take(MOST_STANDING).collect() })
+    let mut of_kind: Vec<Picture> =
+        pictures.drawn.into_iter().filter(|picture| Some(&picture.stem) == stem.as_ref()).collect();
+    let mut panel =
+        |words: &String| Some(of_kind.remove(of_kind.iter().position(|picture| picture.chart.title.contains(words))?));
+    let mut panels: Vec<Picture> = manifest.account.panels.iter().filter_map(&mut panel).collect();
+    panels.extend(of_kind.into_iter().take(usize::from(panels.is_empty())));
+    Ok(Report { summary: summary.brief, pictures: panels })
 }

@@ -34,14 +34,23 @@ pub fn document(title: &str, body: &Markup) -> Markup {
     }
 }
 
-/// A picture above its caption. As an image, its SVG can run nothing and shares no ids with the others.
-pub fn figure(picture: &Picture, links: &Markup) -> Markup {
+/// As an image, a picture's SVG can run nothing and shares no ids with the others.
+pub fn image(picture: &Picture) -> Markup {
     let svg = picture.svg.replace('%', "%25").replace('#', "%23").replace('\n', "%0A");
+    html! { img alt=(picture.chart.title) src={ "data:image/svg+xml;charset=utf-8," (svg) }; }
+}
+
+/// A picture above its caption.
+pub fn figure(picture: &Picture, links: &Markup) -> Markup {
+    html! { figure { (image(picture)) figcaption { (picture.chart.caption) " " (links) } } }
+}
+
+/// A claim, its formula and any correction.
+pub fn account(account: &autoassoc_api::Account) -> Markup {
     html! {
-        figure {
-            img alt=(picture.chart.caption) src={ "data:image/svg+xml;charset=utf-8," (svg) };
-            figcaption { (picture.chart.caption) " " (links) }
-        }
+        @if let Some(statement) = &account.statement { p { (statement) } }
+        @if let Some(formula) = &account.formula { p.formula { (formula) } }
+        @if let Some(correction) = &account.correction { p { b.corrected { "Corrected." } " " (correction) } }
     }
 }
 

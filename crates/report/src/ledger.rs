@@ -1,28 +1,39 @@
-//! The index page of `reproduce`: each claim, with its checks and its figure.
+//! The page of `reproduce`: an account of the claims, each with its figure and its checks.
 
 use std::path::Path;
 
 use autoassoc_api::runs::claims;
-use autoassoc_api::{Column, Result, Table};
+use autoassoc_api::{Account, Column, Result, Table};
 use autoassoc_tables::{Overwrite, OwnedFiles, bytes};
 use maud::{Markup, html};
 
-use crate::Picture;
 use crate::files::PAGE;
-use crate::html::{checks, document, figure};
+use crate::html::{account, checks, document, image};
+use crate::pictures::Picture;
 
 const OWNER: &str = "ledger";
 const CLAIMS: &str = "claims.csv";
+const TITLE: &str = "What autoassociators learn";
+const PREFACE: &str = "An autoassociator is a network that is trained to give back its input through a narrow layer, \
+ the \
+    bottleneck. Each claim below was tested just now, by an experiment whose checks can fail. A control is a case in \
+    which the claim must not hold.";
+const NOTATION: &str = "X has a pattern in each of its T rows, \
+ and Y the network's outputs. A is the encoder's matrix, B \
+    the decoder's, p the bottleneck and μ the weight decay. λ₁ ≥ λ₂ ≥ … and u₁, u₂, … are the eigenvalues and \
+    eigenvectors of X′X. The cost is ½‖Y − X‖².";
 
 /// One experiment of the ledger.
 pub struct Entry {
     /// Its name, which is also its folder's.
     pub name: String,
+    /// How its claim is told.
+    pub account: Account,
     /// Its rows of `claims`.
     pub claims: Table,
-    /// Its answer in sentences, which stands in for the checks of one that has none.
+    /// Its answer in sentences, which stands in for a statement that it lacks.
     pub conclusions: Vec<String>,
-    /// The pictures that stand for it.
+    /// The panels of the figure that stands for it.
     pub pictures: Vec<Picture>,
 }
 
@@ -31,22 +42,38 @@ pub fn check_ledger_room(folder: &Path, overwrite: &Overwrite) -> Result<()> {
     OwnedFiles::open(folder, OWNER, overwrite)?.check([CLAIMS, PAGE])
 }
 
-/// Writes `claims.csv`, and the index page as `report.html`. Returns every entry's checks.
+/// Writes `claims.csv`, and the page as `report.html`. Returns every entry's checks.
 pub fn write_ledger(folder: &Path, entries: &[Entry], overwrite: &Overwrite) -> Result<Table> {
     let mut all = Table::default();
     entries.iter().for_each(|entry| all.append(&[], &entry.claims));
+    let mut ordered: Vec<(usize, &Entry)> = entries.iter().enumerate().collect();
+    ordered.sort_by_key(|(_, entry)| entry.account.position.unwrap_or(u32::MAX));
+    let chapters: Vec<_> = ordered.chunk_by(|first, second| first.1.chapter() == second.1.chapter()).collect();
+    let corrected = entries.iter().filter(|entry| entry.account.correction.is_some()).count();
     let body = html! {
-        p.answer { (passed(&all)) " of " (all.height()) " checks pass." }
-        ul {
-            @for (index, entry) in entries.iter().enumerate() {
-                li { a href={ "#claim-" (index) } { (entry.title()) } (entry.state()) }
+        p { (PREFACE) }
+        p.answer {
+            (passed(&all)) " of " (all.height()) " checks pass."
+            @if corrected > 0 { " Of the " (entries.len()) " claims, " (corrected) " hold only as corrected here." }
+        }
+        nav {
+            @for chapter in &chapters {
+                div {
+                    b { (chapter[0].1.chapter()) }
+                    ul { @for (index, entry) in *chapter { li { a href={ "#claim-" (index) } { (entry.title()) } " \
+                     " (entry.state()) } } }
+                }
             }
         }
-        @for (index, entry) in entries.iter().enumerate() { (entry.section(index)) }
+        p.note { (NOTATION) }
+        @for chapter in &chapters {
+            h2 { (chapter[0].1.chapter()) }
+            @for (index, entry) in *chapter { (entry.section(*index)) }
+        }
     };
     let mut owned = OwnedFiles::open(folder, OWNER, overwrite)?;
     owned.stage(CLAIMS, autoassoc_tables::table(CLAIMS.as_ref(), &all))?;
-    owned.stage(PAGE, bytes(document("The ledger of claims", &body).into_string()))?;
+    owned.stage(PAGE, bytes(document(TITLE, &body).into_string()))?;
     owned.commit().map(|()| all)
 }
 
@@ -60,13 +87,22 @@ impl Entry {
     }
 
     fn title(&self) -> &str {
-        self.first(claims::CLAIM).unwrap_or(&self.name)
+        self.account.title.as_deref().or(self.first(claims::CLAIM)).unwrap_or(&self.name)
+    }
+
+    fn chapter(&self) -> &str {
+        self.account.chapter.as_deref().unwrap_or("Other experiments")
+    }
+
+    fn fails(&self) -> bool {
+        passed(&self.claims) < self.claims.height()
     }
 
     fn state(&self) -> Markup {
         html! {
-            @if passed(&self.claims) < self.claims.height() { ": " span.bad { "fails" } }
-            @else if self.claims.height() > 0 { ": holds" }
+            @if self.fails() { span.state.bad { "fails" } }
+            @else if self.account.correction.is_some() { span.state.corrected { "corrected" } }
+            @else if self.claims.height() > 0 { span.state { "holds" } }
         }
     }
 
@@ -76,17 +112,25 @@ impl Entry {
         };
         let folder: String = self.name.bytes().map(escaped).collect();
         html! {
-            h2 id={ "claim-" (index) } { (self.title()) (self.state()) }
+            h3 id={ "claim-" (index) } { (self.title()) " " (self.state()) }
+            (account(&self.account))
+            @for sentence in self.conclusions.iter().filter(|_| self.account.statement.is_none()) { p.answer { (sentence) } }
             p.note {
                 @if let Some(source) = self.first(claims::SOURCE) { (source) ". " }
-                a href={ (folder) "/" (PAGE) } { "The full report" }
+                a href={ (folder) "/" (PAGE) } { "The full report of " (self.name) }
+            }
+            @if let Some(first) = self.pictures.first() {
+                figure {
+                    div.panels { @for picture in &self.pictures { (image(picture)) } }
+                    figcaption { (self.account.caption.as_ref().unwrap_or(&first.chart.caption)) }
+                }
             }
             @if self.claims.height() > 0 {
-                (checks(&format!("checks-{index}"), &self.claims))
-            } @else {
-                @for sentence in &self.conclusions { p.answer { (sentence) } }
+                details open[self.fails()] {
+                    summary { (passed(&self.claims)) " of " (self.claims.height()) " checks pass" }
+                    (checks(&format!("checks-{index}"), &self.claims))
+                }
             }
-            div.figures { @for picture in &self.pictures { (figure(picture, &html! {})) } }
         }
     }
 }

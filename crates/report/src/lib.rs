@@ -3,13 +3,16 @@
 mod chart;
 mod files;
 mod html;
+mod latex;
 mod ledger;
 pub mod markup;
+mod opening;
 mod page;
 mod pictures;
 mod summary;
 
 pub use files::{PAGE, Report, check_room, write};
 pub use ledger::{Entry, check_ledger_room, write_ledger};
+pub use opening::answer_html;
 pub use pictures::Picture;
 pub use summary::Summary;

@@ -1,4 +1,4 @@
-//! A table for a terminal, for Markdown and for LaTeX. Whatever its cells hold stays text.
+//! A table for a terminal and for Markdown. Whatever its cells hold stays text.
 
 use autoassoc_api::{CellType, Table};
 
@@ -38,7 +38,7 @@ pub fn aligned(table: &Table, most: usize) -> String {
 }
 
 /// The most rows of a table that is meant for a document.
-const MOST_ROWS: usize = 2000;
+pub(crate) const MOST_ROWS: usize = 2000;
 
 pub(crate) fn markdown(table: &Table) -> String {
     let escape = |text: &str| {
@@ -49,27 +49,7 @@ pub(crate) fn markdown(table: &Table) -> String {
     lines.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).chain(rest(table, "\n")).collect()
 }
 
-pub(crate) fn latex(table: &Table) -> String {
-    let escape = |c: char| match c {
-        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),
-        '\\' => "\\textbackslash{}".into(),
-        '~' => "\\textasciitilde{}".into(),
-        '^' => "\\textasciicircum{}".into(),
-        '<' => "\\textless{}".into(),
-        '>' => "\\textgreater{}".into(),
-        '|' => "\\textbar{}".into(),
-        // After the end of a row, these would be read as its arguments.
-        '[' | '*' => format!("{{{c}}}"),
-        _ => c.into(),
-    };
-    let (lines, numeric) = grid(table, MOST_ROWS, |text| text.chars().map(escape).collect());
-    let rows: Vec<String> = lines.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
-    let alignment: String = numeric.iter().map(|&numeric| if numeric { 'r' } else { 'l' }).collect();
-    let (heading, body, rest) = (&rows[0], rows[1..].concat(), rest(table, "% ").unwrap_or_default());
-    format!("\\begin{{tabular}}{{{alignment}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\\end{{tabular}}\n{rest}")
-}
-
-fn rest(table: &Table, prefix: &str) -> Option<String> {
+pub(crate) fn rest(table: &Table, prefix: &str) -> Option<String> {
     (table.height() > MOST_ROWS)
         .then(|| format!("{prefix}The first {MOST_ROWS} of {} rows; the CSV has all.\n", table.height()))
 }

@@ -7,8 +7,10 @@ use autoassoc_figure::{names, spaced};
 use autoassoc_tables::Manifest;
 use maud::{Markup, html};
 
+use crate::html::account;
 use crate::html::{checks, document, figure, table};
-use crate::pictures::Pictures;
+use crate::opening::{MOST_HEADLINES, leading, leading_picture, opening, rows_of};
+use crate::pictures::{Picture, Pictures};
 use crate::summary::{heading, shown_columns, tally};
 
 /// The most rows of any table on the page.
@@ -19,64 +21,100 @@ const MOST_DATASETS: usize = 40;
 const MOST_ERRORS: usize = 5;
 
 pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pictures) -> Markup {
+    let first = leading_picture(manifest, pictures);
+    let mut rest: Vec<&Picture> = pictures.drawn.iter().collect();
+    rest.retain(|&picture| first.is_none_or(|first| !std::ptr::eq(picture, first)));
+    let datasets: Vec<String> =
+        tables.runs.groups(&[runs::DATASET], &tables.runs.rows()).into_keys().map(|name| name[0].to_string()).collect();
+    let (own, across): (Vec<&Picture>, Vec<&Picture>) =
+        rest.into_iter().partition(|picture| picture.chart.dataset.is_some() || datasets.len() == 1);
     let body = html! {
-        @if let Some(description) = &manifest.description { p { (description) } }
-        (answer(manifest, tables))
+        @if let Some(description) = &manifest.description { p.question { (description) } }
+        (account(&manifest.account))
+        (opening(manifest, tables, html! { @if let Some(first) = first { (linked(first)) } }))
+        (outcomes(manifest, tables))
         @if let Some(all) = tables.table(claims::TABLE) {
             h2 { "Checks" }
             (checks("checks", all))
         }
-        @if !pictures.drawn.is_empty() { (figures(pictures)) }
-        h2 { "Summary" }
-        p.note { "Medians over each configuration's runs." }
-        (table("summary", summary, MOST_ROWS))
-        (runs_section(tables))
-        (other_tables(tables))
-        (provenance(manifest))
+        @for (index, dataset) in datasets.iter().enumerate().take(MOST_DATASETS) {
+            @let own: Vec<&Picture> = own.iter().copied().filter(|picture| picture.chart.dataset.as_ref().is_none_or(|name| name == dataset)).collect();
+            (dataset_section(manifest, index, dataset, &own))
+        }
+        @if !across.is_empty() {
+            h2 { "All datasets" }
+            (grid(&across))
+        }
+        h2 { "Details" }
+        @for omission in &pictures.omissions { p.note { (omission) } }
+        details {
+            summary { "Each configuration" }
+            p.note { "Medians over its runs." }
+            (table("summary", summary, MOST_ROWS))
+        }
+        details #each-run { summary { "Each run" } (runs_section(tables)) }
+        details { summary { "The tables in this folder" } (other_tables(tables)) }
+        details { summary { "What was read, and how to run it again" } (provenance(manifest)) }
     };
-    document(&manifest.name, &body)
+    document(manifest.account.title.as_ref().unwrap_or(&manifest.name), &body)
 }
 
-fn answer(manifest: &Manifest, tables: &Tables) -> Markup {
+fn outcomes(manifest: &Manifest, tables: &Tables) -> Markup {
     let (runs, all) = (&tables.runs, tables.runs.rows());
-    let conclusions = manifest.conclusions();
     let outcomes = tables.schema.runs().iter().filter(|column| column.traits.is_outcome);
     let errors = runs.groups(&[runs::ERROR], &all);
     html! {
-        h2 { "Answer" }
-        @for sentence in &conclusions { p.answer { (sentence) } }
-        @if runs.numbers(runs::COST, &all).is_empty() {
-            p.answer.bad { "Every run diverged or failed, so there is nothing to compare." }
-        } @else if conclusions.is_empty() {
-            p { "Nothing is compared: that needs a nonlinear network, and held-out rows." }
-        }
-        p {
+        p.note {
             "Runs: " (runs.height()) "."
             @for column in outcomes {
                 @if let Some(counts) = tally(runs, &column.name, &all).text() { " By " (column.name) ": " (counts) "." }
             }
+            @if manifest.answers.is_empty() { " Nothing is compared: that needs a nonlinear network, \
+             and held-out rows." }
         }
         @for (error, rows) in errors.iter().filter(|(error, _)| !error[0].is_null()).take(MOST_ERRORS) {
             p.bad { (rows.len()) " failed: " (error[0]) }
         }
+    }
+}
+
+/// What the answers say of one dataset, and its first figures, with the others and its rows folded away.
+fn dataset_section(manifest: &Manifest, index: usize, dataset: &str, pictures: &[&Picture]) -> Markup {
+    const OPEN_FIGURES: usize = 2;
+    // A name may go on with the dataset's swept settings.
+    let is_own = |name: &str| name.strip_prefix(dataset).is_some_and(|rest| rest.is_empty() || rest.starts_with(", "));
+    let is_said = |sentence: &String| {
+        leading(manifest)
+            .is_some_and(|answer| answer.headlines().iter().take(MOST_HEADLINES).any(|said| said == sentence))
+    };
+    let sentences = manifest.answers.iter().flat_map(|answer| answer.datasets.iter().zip(&answer.sentences));
+    let (open, folded) = pictures.split_at(pictures.len().min(OPEN_FIGURES));
+    html! {
+        h2 { (dataset) }
+        @for (_, sentence) in sentences.filter(|(name, sentence)| is_own(name) && !is_said(sentence)).take(MOST_DATASETS) { p { (sentence) } }
+        (grid(open))
+        @if !folded.is_empty() { details { summary { "More figures (" (folded.len()) ")" } (grid(folded)) } }
         @for answer in &manifest.answers {
-            (table(&answer.table, &answer.brief, MOST_ROWS))
-            p.note { (answer.note) }
+            @let is_row_own = |row: &usize| answer.brief.text(runs::DATASET, *row).is_none_or(is_own);
+            @let rows = rows_of(&answer.brief, answer.brief.rows().into_iter().filter(is_row_own));
+            @if rows.height() > 0 {
+                details {
+                    summary { "Its rows of the " (answer.table) }
+                    (table(&format!("{}-{index}", answer.table), &rows, MOST_ROWS / manifest.datasets.len().clamp(1, MOST_DATASETS)))
+                    p.note { (answer.note) }
+                }
+            }
         }
     }
 }
 
-fn figures(pictures: &Pictures) -> Markup {
-    html! {
-        h2 { "Figures" }
-        div.figures {
-            @for picture in &pictures.drawn {
-                @let link = |format, words| html! { a href=(picture.file(format)) { (words) } };
-                (figure(picture, &html! { (link("svg", "SVG")) " " (link("csv", "data")) }))
-            }
-        }
-        @for omission in &pictures.omissions { p.note { (omission) } }
-    }
+fn grid(pictures: &[&Picture]) -> Markup {
+    html! { div.figures { @for picture in pictures { (linked(picture)) } } }
+}
+
+fn linked(picture: &Picture) -> Markup {
+    let link = |format, words| html! { a href=(picture.file(format)) { (words) } };
+    figure(picture, &html! { (link("svg", "SVG")) " " (link("csv", "data")) })
 }
 
 fn runs_section(tables: &Tables) -> Markup {
@@ -99,7 +137,6 @@ fn runs_section(tables: &Tables) -> Markup {
         rows.push(columns.iter().map(|&(heading, name)| (heading, runs.get(name, run).clone())));
     }
     html! {
-        h2 { "Runs" }
         @for caveat in shown.iter().filter_map(|column| tables.caveat(&column.name)) { p.note { (caveat) } }
         @if listed.len() < runs.height() {
             p.note {
@@ -114,13 +151,8 @@ fn runs_section(tables: &Tables) -> Markup {
 /// Every table in the folder, with what its columns mean and its first rows.
 fn other_tables(tables: &Tables) -> Markup {
     const FIRST_ROWS: usize = 8;
-    let first_rows = |whole: &Table| {
-        let mut first = Table::default();
-        (0..whole.height().min(FIRST_ROWS)).for_each(|row| first.push(whole.row(row)));
-        first
-    };
+    let first_rows = |whole: &Table| rows_of(whole, 0..whole.height().min(FIRST_ROWS));
     html! {
-        h2 { "Tables" }
         @for (name, whole) in tables.iter() {
             @let declared = tables.schema.table(name);
             @let columns = declared.iter().flat_map(|table| &table.columns);
@@ -145,7 +177,6 @@ fn provenance(manifest: &Manifest) -> Markup {
     const MOST_CHARACTERS: usize = 50_000;
     let machine: Vec<String> = manifest.machine.iter().map(|(key, value)| format!("{key} {value}")).collect();
     html! {
-        h2 { "Provenance" }
         p { "To run it again:" }
         pre #command { (manifest.command) }
         ul {

@@ -48,11 +48,13 @@ impl Pictures {
     }
 
     fn add(&mut self, kind: &str, Drawing { mut charts, omitted }: Drawing) {
-        charts.retain(|chart| !chart.is_empty());
+        charts.retain(|chart| !chart.is_trivial());
         if omitted > 0 && !charts.is_empty() {
             let (count, possible) = (charts.len(), charts.len() + omitted);
-            self.omissions
-                .push(format!("{count} of {possible} possible figures of the kind `{kind}` are drawn, evenly spaced."));
+            self.omissions.push(format!(
+                "{count} of {possible} possible figures of the kind `{kind}` are drawn, \
+                 chosen to show every dataset, optimizer and network."
+            ));
         }
         for chart in charts {
             let stem = chart.stem.clone().unwrap_or_else(|| kind.to_owned());
@@ -74,7 +76,7 @@ mod tests {
     #[test]
     fn no_two_pictures_share_a_file() {
         let drawing = |stem: Option<&str>| {
-            let series = vec![Series::new("", BLACK, Style::Dots, [(0.0, 1.0)])];
+            let series = vec![Series::new("", BLACK, Style::Dots, [(0.0, 1.0), (1.0, 0.0)])];
             let chart = Chart::new("", "", Axis::linear("x"), Axis::linear("y"), series);
             Drawing { charts: vec![Chart { stem: stem.map(str::to_owned), ..chart }], omitted: 0 }
         };

@@ -47,7 +47,25 @@ impl Summary {
             let mut cells = vec![first(runs::DATASET.name()), first(runs::MODEL.name())];
             cells.extend(namer.others().iter().map(|name| (heading(tables, name), runs.get(name, own[0]).clone())));
             cells.extend(count);
-            cells.extend(in_brief.iter().map(|column| (column.name.as_str(), middle(tables, column, own))));
+            for column in &in_brief {
+                cells.push((column.name.as_str(), middle(tables, column, own)));
+                if column.name == runs::TEST_COST.name() {
+                    let spread = autoassoc_numerics::statistics::quartiles(&runs.numbers(runs::TEST_COST, own));
+                    cells.push((
+                        "middle half",
+                        spread
+                            .map(|(low, high)| {
+                                format!(
+                                    "{} to \
+                     {}",
+                                    Cell::from(low).brief(),
+                                    Cell::from(high).brief()
+                                )
+                            })
+                            .into(),
+                    ));
+                }
+            }
             cells.push(("outcome", counted(own.iter().map(|&run| tables.outcome(run)))));
             brief.push(cells.into_iter().chain(selected));
         }
@@ -64,6 +82,13 @@ pub fn shown_columns(tables: &Tables, level: Shown) -> Vec<&ColumnSchema> {
     columns.extend(columns.clone().into_iter().filter_map(|column| schema.column(column.caveat.as_ref()?)));
     let mut seen = HashSet::new();
     columns.retain(|column| tables.runs.column(&column.name).is_some() && seen.insert(&column.name));
+    // What a network does with new rows matters more than what it does with its own.
+    let place = |name: &str| columns.iter().position(|column| column.name == name);
+    if let Some((training, test)) =
+        place(runs::COST.name()).zip(place(runs::TEST_COST.name())).filter(|(training, test)| training < test)
+    {
+        columns[training..=test].rotate_right(1);
+    }
     columns
 }
 

@@ -34,6 +34,9 @@ pub struct Manifest {
     pub show: Vec<String>,
     /// The figure that stands for the experiment.
     pub figure: Option<String>,
+    /// How its claim is told.
+    #[serde(default)]
+    pub account: autoassoc_api::Account,
     /// Combinations that were not run, and why.
     pub skipped: Vec<String>,
     /// If the sweep is unfinished, how many of its runs the tables lack.

@@ -61,7 +61,7 @@ pub struct SizesFigure {}
 
 impl Figure for SizesFigure {
     fn draw(&self, view: &View) -> Drawing {
-        Drawing::of(view.panels_with(sizes::TABLE), MOST_PANELS, |panel| {
+        view.draw(view.panels_with(sizes::TABLE), MOST_PANELS, |panel| {
             let line = |Configuration { name, colour, runs }: &Configuration| {
                 let points = view.tables.rows_of(sizes::TABLE, runs[0])?.points(sizes::RANK, sizes::SIZE);
                 Some(Series::new(name, colour, Style::LineWithDots, points))

@@ -21,7 +21,7 @@ impl Figure for CensusFigure {
         let Some(table) = tables.table(census::TABLE) else { return Drawing::default() };
         let mut restarted = landscapes(tables);
         restarted.retain(|runs| tables.runs.varies(runs::SEED, runs));
-        Drawing::of(restarted, MOST_PANELS, |runs| chart(table, &rows_of(tables, &runs)))
+        view.draw(restarted, MOST_PANELS, |runs| chart(table, &rows_of(tables, &runs)))
     }
 }
 
@@ -33,9 +33,8 @@ fn chart(table: &Table, rows: &[usize]) -> Option<Chart> {
     let mut classes = rows.to_vec();
     classes.sort_by_key(|&row| class(row));
     classes.dedup_by_key(|row| class(*row));
-    let mut caption = "The solutions, best first, \
-     with the share of restarts that lead to each and its 95% interval."
-        .to_owned();
+    let mut caption =
+        "The solutions, best first, with the share of restarts that lead to each and its 95% interval.".to_owned();
     if classes.len() > MOST_CLASSES {
         caption += &format!(" These are the best {MOST_CLASSES} of {}.", classes.len());
     }

@@ -17,7 +17,15 @@ pub fn answer(tables: &Tables) -> Option<Answer> {
     let (restarted, single): (Vec<_>, Vec<_>) = landscapes(tables).into_iter().partition(has_restarts);
     let mut sentences: Vec<String> = restarted.iter().map(|runs| sentence(tables, table, runs)).collect();
     sentences.extend((!single.is_empty() && has_restarts(&tables.runs.rows())).then(|| OF_ONE.to_owned()));
-    Some(Answer { table: census::TABLE.name.into(), sentences, brief: brief(table), note: NOTE.into() })
+    Some(Answer {
+        table: census::TABLE.name.into(),
+        sentences,
+        brief: brief(table),
+        note: NOTE.into(),
+        datasets: restarted.iter().map(|runs| tables.runs.get(runs::DATASET, runs[0]).to_string()).collect(),
+        leading_rows: vec![],
+        figures: vec!["census".into()],
+    })
 }
 
 /// With seven digits, since minima may differ only in the fourth.

@@ -4,7 +4,7 @@ use autoassoc_api::{Cell, Column, Role, Table, runs};
 use autoassoc_figure::names::Namer;
 use autoassoc_figure::{
     Axis, BLACK, Chart, Drawing, Figure, MOST_PANELS, MOST_ROWS, MOST_SERIES, PALETTE, Scale, Series, Style, View,
-    names, spaced,
+    names,
 };
 use autoassoc_numerics::linalg::median;
 use schemars::JsonSchema;
@@ -13,17 +13,15 @@ use serde::Deserialize;
 use super::table::{Metric, by_dataset, gains};
 use crate::pca;
 
-/// A network that does far worse is drawn at the edge, so that it does not flatten the others.
-fn percent(gain: f64) -> f64 {
-    100.0 * gain.max(-1.0)
-}
+/// A network that does far worse is marked at the edge, so that it does not flatten the others.
+const LEAST_PERCENT: f64 = -100.0;
 
 /// A row's gain in percent, with the ends of its interval, or itself twice if it has none.
 fn gain_of(table: &Table, row: usize) -> Option<[f64; 3]> {
     let gain = table.number(gains::GAIN, row)?;
     Some(
         [gains::GAIN, gains::GAIN_LOW, gains::GAIN_HIGH]
-            .map(|column| percent(table.number(column, row).unwrap_or(gain))),
+            .map(|column| 100.0 * table.number(column, row).unwrap_or(gain)),
     )
 }
 
@@ -32,7 +30,12 @@ fn colour(view: &View, table: &Table, row: usize) -> &'static str {
 }
 
 fn saved(table: &Table, row: usize) -> Axis {
-    Axis::linear(format!("{} saved (%)", Metric::of_row(table, row).words()))
+    Axis::new(format!("{} saved (%)", Metric::of_row(table, row).words()), Scale::From(LEAST_PERCENT))
+}
+
+/// A run of each of these rows.
+fn runs_of(view: &View, table: &Table, rows: &[usize]) -> Vec<usize> {
+    rows.iter().filter_map(|&row| view.tables.run_of(table.get(gains::RUN_ID, row))).collect()
 }
 
 /// For several datasets, the best network's gain at each bottleneck, on one axis.
@@ -42,18 +45,17 @@ pub struct AnswerFigure {}
 impl Figure for AnswerFigure {
     fn draw(&self, view: &View) -> Drawing {
         let Some(table) = view.tables.table(gains::TABLE) else { return Drawing::default() };
-        let datasets = by_dataset(table);
-        let best = |rows: &Vec<usize>| rows.iter().copied().max_by_key(|&row| table.get(gains::GAIN, row));
-        let by_width = datasets.iter().flat_map(|rows| table.groups(&[gains::BOTTLENECK], rows).into_values());
-        let mut rows: Vec<usize> = by_width.filter_map(|rows| best(&rows)).collect();
-        // With too many for that, each dataset has its best alone.
-        if rows.len() > MOST_ROWS {
-            rows = datasets.iter().filter_map(best).collect();
+        let mut rows = super::table::leading_rows(table);
+        rows.retain(|&row| gain_of(table, row).is_some());
+        if !table.differs(gains::DATASET, &rows) && table.differs(gains::BOTTLENECK, &rows) {
+            return Drawing::default();
         }
-        rows.retain(|&row| datasets.len() > 1 && gain_of(table, row).is_some());
-        let caption = "What the best nonlinear network saves of the exact linear optimum's cost. \
-                       It helps where a whole 95% interval lies right of the dashed line. The axis stops at −100%.";
-        Drawing::of(rows.chunks(MOST_ROWS).collect(), MOST_PANELS, |rows| {
+        let caption = "What the nonlinear network saves of the exact linear optimum's cost. \
+                       It helps where a whole 95% interval lies right of the dashed line.";
+        let subjects = rows.chunks(MOST_ROWS).map(|rows| (rows, runs_of(view, table, rows)));
+        view.draw(subjects.collect(), MOST_PANELS, |(rows, _)| {
+            let is_ambiguous =
+                table.groups(&[gains::DATASET.name(), gains::BOTTLENECK.name()], rows).len() < rows.len();
             let mut series =
                 vec![Series::new("linear", PALETTE[0], Style::Dashed, [(0.0, -0.5), (0.0, rows.len() as f64 - 0.5)])];
             let mut labels = vec![];
@@ -68,7 +70,15 @@ impl Figure for AnswerFigure {
                 ));
                 let width =
                     table.number(gains::BOTTLENECK, row).map_or(String::new(), |width| format!("bottleneck {width}"));
-                labels.push(names::joined(&[table.get(gains::DATASET, row).to_string(), width]));
+                let apart = |column: Column<String>| {
+                    table.text(column, row).filter(|_| is_ambiguous && table.differs(column, rows)).unwrap_or_default()
+                };
+                labels.push(names::joined(&[
+                    &table.get(gains::DATASET, row).to_string(),
+                    &width,
+                    apart(gains::MODEL),
+                    apart(gains::SETTINGS),
+                ]));
             }
             let y = Axis::new("dataset", Scale::Names(labels));
             Some(Chart::new("Does nonlinearity help?", caption, saved(table, rows[0]), y, series))
@@ -96,9 +106,11 @@ impl Figure for GainFigure {
         }
         // One gain is a sentence, and no figure.
         panels.retain(|(_, rows)| rows.len() > 1);
-        Drawing::of(panels, 2 * MOST_PANELS, |(title, rows): (String, Vec<usize>)| {
-            gains_by_width(view, table, title, &rows)
-        })
+        let subjects = panels.into_iter().map(|(title, rows): (String, Vec<usize>)| {
+            let runs = runs_of(view, table, &rows);
+            ((title, rows), runs)
+        });
+        view.draw(subjects.collect(), 2 * MOST_PANELS, |((title, rows), _)| gains_by_width(view, table, title, &rows))
     }
 }
 
@@ -116,11 +128,12 @@ fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> 
         series.push(Series::new(model.to_string(), colour(view, table, row), Style::IntervalY(low, high), [(x, gain)]));
     }
     let x = Axis::new("bottleneck", Scale::Names(widths.iter().map(ToString::to_string).collect()));
-    let caption = "Nonlinearity helps where a whole 95% interval lies above the dashed line. The axis stops at −100%.";
+    let caption = "What each network saves of the linear optimum's cost. It helps where a whole 95% interval lies \
+     above the dashed line.";
     Some(Chart::new(title, caption, x, saved(table, rows[0]), series))
 }
 
-/// The training cost and the test cost at each bottleneck, beside PCA's. The latter's files are `test_cost`.
+/// The test cost and then the training cost at each bottleneck, beside PCA's. The former's files are `test_cost`.
 #[derive(Deserialize, JsonSchema)]
 pub struct CostFigure {}
 
@@ -144,9 +157,9 @@ impl Figure for CostFigure {
         panels.retain(|runs| tables.runs.varies(&width, runs));
 
         let mut drawing = Drawing::default();
-        for (metric, floor) in [(Metric::Training, pca::FLOOR), (Metric::Test, pca::TEST_COST)] {
-            let Drawing { charts, omitted } = Drawing::of(panels.iter().collect(), 2 * MOST_PANELS, |runs| {
-                Some(costs(view, names::describe(tables, &titles, runs[0]), runs, metric, floor))
+        for (metric, floor) in [(Metric::Test, pca::TEST_COST), (Metric::Training, pca::FLOOR)] {
+            let Drawing { charts, omitted } = view.draw(panels.clone(), 2 * MOST_PANELS, |runs| {
+                Some(costs(view, names::describe(tables, &titles, runs[0]), &runs, metric, floor))
             });
             drawing.charts.extend(charts);
             drawing.omitted += omitted;
@@ -165,14 +178,24 @@ fn costs(view: &View, title: String, all: &[usize], metric: Metric, floor: Colum
     };
     let mut by_network: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     all.iter().for_each(|&run| by_network.entry(view.networks.name(run)).or_default().push(run));
-    let line = |(name, own): (&str, Vec<usize>)| {
-        Series::new(name, view.colour(own[0]), Style::LineWithDots, medians(&own, metric.column()))
-    };
-    let mut series: Vec<Series> = spaced(by_network.into_iter().collect(), MOST_SERIES).into_iter().map(line).collect();
+    let mut series = vec![];
+    for (name, own) in autoassoc_figure::choose(view.tables, by_network.into_iter().collect(), MOST_SERIES, MOST_SERIES)
+    {
+        let colour = view.colour(own[0]);
+        for (width, own) in table.groups(&[runs::MODEL_BOTTLENECK], &own) {
+            let values = table.numbers(metric.column(), &own);
+            let spread =
+                autoassoc_numerics::statistics::quartiles(&values).map(|(low, high)| Style::IntervalY(low, high));
+            series.extend(spread.map(|style| Series::new("", colour, style, width[0].number().zip(median(&values)))));
+        }
+        series.push(Series::new(name, colour, Style::LineWithDots, medians(&own, metric.column())));
+    }
     series.push(Series::new("PCA", BLACK, Style::Dashed, medians(all, floor)));
     let cost = metric.words();
-    let caption =
-        format!("Median {cost} at each bottleneck. Lines that reach PCA's hide one another; one below it beats PCA.");
+    let caption = format!(
+        "The median {cost} at each bottleneck, \
+         with the middle half of the runs. A line below the dashed one beats PCA."
+    );
     let chart = Chart::new(title, caption, Axis::new("bottleneck", Scale::Count), Axis::log(cost), series);
     Chart { stem: Some(metric.column().name().into()), ..chart }
 }

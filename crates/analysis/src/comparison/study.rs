@@ -57,6 +57,12 @@ impl Study for Comparison {
             sentences: if is_asked { words::conclusions(table) } else { vec![] },
             brief: words::brief(table),
             note: words::NOTE.into(),
+            datasets: super::table::by_dataset(table)
+                .iter()
+                .map(|rows| table.get(gains::DATASET, rows[0]).to_string())
+                .collect(),
+            leading_rows: super::table::leading_rows(table),
+            figures: ["answer", "gain"].map(String::from).into(),
         })
     }
 

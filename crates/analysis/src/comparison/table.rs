@@ -123,3 +123,21 @@ pub fn by_dataset(table: &Table) -> Vec<Vec<usize>> {
     let is_same = |a: &usize, b: &usize| table.get(gains::DATASET, *a) == table.get(gains::DATASET, *b);
     table.rows().chunk_by(is_same).map(<[usize]>::to_vec).collect()
 }
+
+/// The best network's row at each bottleneck of each dataset; or if those are many, that of each dataset.
+pub fn leading_rows(table: &Table) -> Vec<usize> {
+    const MOST_ROWS: usize = 8;
+    let is_shown = |row: usize| table.text(gains::FINDING, row) == Some(Finding::Nonlinear.name());
+    let best = |rows: Vec<usize>| rows.into_iter().max_by_key(|&row| (is_shown(row), table.get(gains::GAIN, row)));
+    let datasets = by_dataset(table);
+    let by_width: Vec<usize> = datasets
+        .iter()
+        .flat_map(|rows| table.groups(&[gains::BOTTLENECK], rows).into_values())
+        .filter_map(best)
+        .collect();
+    match datasets.len() {
+        _ if table.height() <= MOST_ROWS => table.rows(),
+        count if count == 1 || by_width.len() <= MOST_ROWS => by_width,
+        _ => datasets.into_iter().filter_map(best).collect(),
+    }
+}

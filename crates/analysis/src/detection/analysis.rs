@@ -31,7 +31,7 @@ table! {
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Detection {
-    /// `squared` is ‖y − x‖², and `relative` is eq. 5: ‖y − x‖∞ / ‖y‖∞.
+    /// `squared` is ‖y − x‖², and `relative` is ‖y − x‖∞ / ‖y‖∞.
     score: Score,
     /// The share of normal cases that the threshold may flag.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]

@@ -66,7 +66,7 @@ pub fn certify(model: &dyn Model, params: &[f64], score: Score, threshold: f64) 
             if margin > 0.0 {
                 Certificate::Radius((1.0 - threshold) * max_abs(&offset) / margin)
             } else {
-                Certificate::Unknown("I − BA is too near singular for eq. 5")
+                Certificate::Unknown("I − BA is too near singular for the relative error")
             }
         }
     })

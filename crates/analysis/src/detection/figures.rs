@@ -26,8 +26,8 @@ impl Figure for ScoresFigure {
     fn draw(&self, view: &View) -> Drawing {
         let tables = view.tables;
         let scored =
-            tables.runs.rows().into_iter().filter_map(|run| Some((run, tables.rows_of(timeline::TABLE, run)?)));
-        Drawing::of(scored.collect(), MOST_PANELS, |(run, rows)| Some(scores(view, run, rows)))
+            tables.runs.rows().into_iter().filter_map(|run| Some((tables.rows_of(timeline::TABLE, run)?, run)));
+        view.draw(scored.collect(), MOST_PANELS, |(rows, run)| Some(scores(view, run, rows)))
     }
 }
 
@@ -108,7 +108,7 @@ fn curves(view: &View, caption: &str, y: &Axis, height: fn(f64) -> f64) -> Drawi
         Some(points.into_iter().map(|(alarms, detected)| (alarms, height(detected))).collect())
     };
     let panels = view.panels::<&str>(&[], |run| view.tables.rows_of(judged.curve, run).is_some());
-    Drawing::of(panels, MOST_PANELS / 2, |panel| {
+    view.draw(panels, MOST_PANELS / 2, |panel| {
         let mut series = vec![];
         for Configuration { name, colour, runs } in &panel.configurations {
             let name = if judged.is_of_ensembles() { "ensemble" } else { name };

@@ -19,7 +19,7 @@ columns! {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Identification {
-    /// `squared` is ‖y − x‖², and `relative` is eq. 5.
+    /// `squared` is ‖y − x‖², and `relative` is ‖y − x‖∞ / ‖y‖∞.
     score: Score,
 }
 

@@ -70,6 +70,9 @@ impl Study for Ranking {
         Some(Answer {
             table: detectors::TABLE.name.into(),
             brief: brief(table),
+            datasets: Contest::all(tables).into_iter().map(|contest| contest.data).collect(),
+            leading_rows: vec![],
+            figures: ["scores", "roc"].map(String::from).into(),
             sentences: Contest::all(tables)
                 .iter()
                 .filter(|_| has_measures)

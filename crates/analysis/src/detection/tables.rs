@@ -7,7 +7,7 @@ use super::method::Method;
 columns! {
     OUTPUTS {
         /// The area under the ROC curve, on the test rows.
-        ROC_AUC: f64 = metric("roc_auc").higher_is_better().in_detail();
+        ROC_AUC: f64 = metric("roc_auc").called("area under the ROC curve").higher_is_better().in_detail();
         /// The mean precision at the test anomalies' scores.
         AVERAGE_PRECISION: f64 = metric("average_precision").higher_is_better();
         /// The equal error rate on the test rows.

@@ -24,7 +24,7 @@ columns! {
         /// The greatest eigenvalue.
         MAX: f64 = metric("hessian_max");
         /// How many are negative; null from Lanczos.
-        NEGATIVE: i64 = metric("hessian_negative");
+        NEGATIVE: i64 = metric("hessian_negative").called("number of negative eigenvalues");
         /// How many are zero up to rounding; null from Lanczos.
         ZERO: i64 = metric("hessian_zero");
         /// What the run converged to.

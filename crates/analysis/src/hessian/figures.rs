@@ -35,12 +35,23 @@ impl Figure for VerdictsFigure {
         }
         let by_model = tables.grouped(&[runs::MODEL], &all);
         let fits_one_chart = tables.grouped(&[runs::OPTIMIZER], &all).len() * by_model.len() <= MOST_ROWS;
-        let subjects = if fits_one_chart {
-            vec![("Verdicts".to_owned(), by_model)]
+        // A few costs or penalties each get a chart, since they decide what there is to converge to.
+        let mut settings = tables.settings_of(autoassoc_api::Role::Architecture);
+        settings.retain(|name| name != runs::MODEL_BOTTLENECK.name());
+        let namer =
+            autoassoc_figure::names::Namer::new(autoassoc_figure::names::Networks::of_all(tables), &settings, &all);
+        let objectives = tables.grouped(namer.others(), &all);
+        let subjects = if (2..=MOST_PANELS / 2).contains(&objectives.len())
+            && tables.runs.differs(runs::OPTIMIZER, &all)
+            && fits_one_chart
+        {
+            objectives.into_iter().map(|own| (namer.settings(own[0]), tables.grouped(&[runs::MODEL], &own))).collect()
+        } else if fits_one_chart {
+            vec![("Where the runs ended".to_owned(), by_model)]
         } else {
             by_model.into_iter().map(|own| (tables.runs.get(runs::MODEL, own[0]).to_string(), vec![own])).collect()
         };
-        Drawing::of(subjects, MOST_PANELS, |(title, models)| Some(verdicts(tables, title, &models)))
+        view.draw(subjects, MOST_PANELS, |(title, models)| Some(verdicts(tables, title, &models)))
     }
 }
 
@@ -54,7 +65,7 @@ fn verdicts(tables: &Tables, title: String, models: &[Vec<usize>]) -> Chart {
             100.0 * count as f64 / own.len() as f64
         };
         let lengths = bars.iter().zip(0..).map(|(own, place)| (percent(own), f64::from(place)));
-        Series::new(outcome.0, outcome.1, Style::Bars, lengths.filter(|(length, _)| *length > 0.0))
+        Series::new(outcome.0.replace('_', " "), outcome.1, Style::Bars, lengths.filter(|(length, _)| *length > 0.0))
     };
     let series = OUTCOMES.into_iter().chain([OTHER]).map(segments).collect();
     let name = |own: &Vec<usize>| {
@@ -77,7 +88,7 @@ impl Figure for SpectrumFigure {
         const DECADES: i32 = 9;
         let caption = "The Hessian's eigenvalues at the first seed's end. \
                        One below 0 marks a saddle; those at 0 are symmetries or flat directions.";
-        Drawing::of(view.panels_with(eigenvalues::TABLE), MOST_PANELS / 2, |panel| {
+        view.draw(view.panels_with(eigenvalues::TABLE), MOST_PANELS / 2, |panel| {
             let spectrum = |Configuration { name, colour, runs }: &Configuration| {
                 let rows = view.tables.rows_of(eigenvalues::TABLE, runs[0])?;
                 let points = spaced(rows.points(eigenvalues::INDEX, eigenvalues::EIGENVALUE), MOST_DOTS);
@@ -87,7 +98,7 @@ impl Figure for SpectrumFigure {
             let sizes = series.iter().flat_map(|series| &series.points).map(|point| point.1.abs());
             let power = sizes.fold(1e-200, f64::max).log10() as i32 - DECADES;
             let y = Axis::new("eigenvalue (symmetric log)", Scale::Symmetric(power));
-            Some(Chart::new(panel.title, caption, Axis::new("index", Scale::Count), y, series))
+            Some(Chart::new(panel.title, caption, Axis::new("rank, from the least", Scale::Count), y, series))
         })
     }
 }

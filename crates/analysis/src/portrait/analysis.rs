@@ -29,6 +29,10 @@ table! {
         X: f64 = data("x");
         /// Its second scaled feature, if there are two.
         Y: f64 = data("y");
+        /// The network's output for the first.
+        OUTPUT_X: f64 = metric("output_x");
+        /// The network's output for the second.
+        OUTPUT_Y: f64 = metric("output_y");
     }
 }
 
@@ -44,7 +48,7 @@ table! {
 }
 
 table! {
-    /// A row for each pixel of a few training images.
+    /// A row for each pixel of a few images: test ones, or else validation ones, or else training ones.
     pub mod images = "images" {
         /// Which image, from 0.
         IMAGE: i64 = identity("image");
@@ -66,7 +70,7 @@ table! {
         X: f64 = identity("x");
         /// The second scaled feature.
         Y: f64 = identity("y");
-        /// Eq. 5: ‖y − x‖∞ / ‖y‖∞.
+        /// The relative error, ‖y − x‖∞ / ‖y‖∞.
         ERROR: f64 = metric("error");
         /// Whether that is below ε.
         ACCEPTED: bool = metric("accepted");
@@ -81,7 +85,7 @@ pub struct Portrait {
     /// The most training rows to show, evenly spaced.
     #[schemars(range(min = 1))]
     rows: usize,
-    /// The ε of eq. 5 that bounds the accepted region.
+    /// A point is accepted where its relative error, ‖y − x‖∞ / ‖y‖∞, is below this.
     #[schemars(extend("exclusiveMinimum" = 0))]
     epsilon: f64,
     /// How many times the data's extent the region's picture covers.
@@ -116,6 +120,10 @@ impl Analysis for Portrait {
         for (row, &index) in chosen.iter().enumerate() {
             let code = |column| forward.codes.as_ref().and_then(|codes| entry(codes, row, column));
             let plane = |column| entry(&inputs, row, column).filter(|_| inputs.ncols() == 2);
+            let output = |column| {
+                entry(&forward.output, row, column)
+                    .filter(|_| inputs.ncols() == 2 && run.split.target_columns.is_none())
+            };
             codes.push(row![
                 codes::ROW => index,
                 codes::LABEL => run.split.train_labels.get(index).cloned(),
@@ -126,6 +134,8 @@ impl Analysis for Portrait {
                 codes::PC_3 => entry(&scores, row, 2),
                 codes::X => plane(0),
                 codes::Y => plane(1),
+                codes::OUTPUT_X => output(0),
+                codes::OUTPUT_Y => output(1),
             ]);
         }
         findings.add_table(codes::TABLE, codes);
@@ -136,7 +146,7 @@ impl Analysis for Portrait {
             findings.add_table(decoder::TABLE, table);
         }
         if let Some(width) = run.split.image_width {
-            findings.add_table(images::TABLE, images(run, &inputs, &forward.output, width));
+            findings.add_table(images::TABLE, images(run, width));
         }
         if inputs.ncols() == 2 {
             findings.add_table(region::TABLE, self.region(run));
@@ -194,12 +204,16 @@ fn decoder(run: &Trained) -> Result<Option<Table>> {
     Ok(Some(table))
 }
 
-fn images(run: &Trained, inputs: &Matrix, outputs: &Matrix, width: usize) -> Table {
+fn images(run: &Trained, width: usize) -> Table {
+    let all =
+        run.split.test.normal().or(run.split.validation.normal()).map_or(run.data().inputs(), |(inputs, _)| inputs);
+    let inputs = take_rows(all, &Vec::from_iter((0..all.nrows()).step_by(all.nrows().div_ceil(IMAGES))));
+    let outputs = run.model.forward(&run.params, inputs.as_ref()).output;
     let (originals, copies) = (run.split.scaler.undo(inputs.as_ref()), run.split.scaler.undo(outputs.as_ref()));
     let mut table = Table::default();
-    for (image, row) in (0..inputs.nrows()).step_by(inputs.nrows().div_ceil(IMAGES)).enumerate() {
+    for image in 0..inputs.nrows() {
         for pixel in 0..inputs.ncols() {
-            let (original, copy) = (originals[(row, pixel)], copies[(row, pixel)]);
+            let (original, copy) = (originals[(image, pixel)], copies[(image, pixel)]);
             table.push(row![
                 images::IMAGE => image,
                 images::X => pixel % width,

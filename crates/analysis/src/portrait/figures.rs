@@ -1,4 +1,4 @@
-use autoassoc_api::{Cell, Column, RunRows, TableSpec, runs};
+use autoassoc_api::{Column, RunRows, TableSpec, runs};
 use autoassoc_figure::{
     Axis, BLACK, Chart, Drawing, Field, Figure, GREY, Look, PALETTE, Scale, Series, Style, View, spaced,
 };
@@ -11,44 +11,6 @@ use super::analysis::{codes, decoder, images, region};
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
 
-/// The training rows' codes.
-#[derive(Deserialize, JsonSchema)]
-pub struct CodesFigure {}
-
-impl Figure for CodesFigure {
-    fn draw(&self, view: &View) -> Drawing {
-        let mut coded = view.single_runs(codes::TABLE);
-        // Two units can be shown whole.
-        let is_pair = |(_, run): &(String, usize)| view.tables.runs.number(runs::MODEL_BOTTLENECK, *run) == Some(2.0);
-        if coded.iter().any(is_pair) {
-            coded.retain(is_pair);
-        }
-        let caption = "The training rows' codes, coloured by their labels, which training never saw.";
-        Drawing::of(coded, MOST_CHARTS, |(name, run)| {
-            let rows = view.tables.rows_of(codes::TABLE, run)?;
-            Some(if rows.table.number(codes::CODE_2, rows.rows[0]).is_some() {
-                let series = by_label(rows, codes::CODE_1, codes::CODE_2);
-                Chart::new(name, caption, Axis::linear("code 1"), Axis::linear("code 2"), series)
-            } else {
-                let series = by_label(rows, codes::PC_1, codes::CODE_1);
-                Chart::new(name, caption, Axis::linear("first principal score"), Axis::linear("code"), series)
-            })
-        })
-    }
-}
-
-/// A cloud for each class, or one for all where there are none or too many.
-fn by_label(all: RunRows, x: Column<f64>, y: Column<f64>) -> Vec<Series> {
-    let classes = all.table.groups(&[codes::LABEL], all.rows);
-    if !(2..=PALETTE.len()).contains(&classes.len()) {
-        return vec![Series::new("", GREY, Style::Cloud, all.points(x, y))];
-    }
-    let cloud = |((label, rows), colour): ((&Vec<&Cell>, &Vec<usize>), _)| {
-        Series::new(label[0].to_string(), colour, Style::Cloud, RunRows { rows, ..all }.points(x, y))
-    };
-    classes.iter().zip(PALETTE).map(cloud).collect()
-}
-
 /// For two features, the region that a network accepts.
 #[derive(Deserialize, JsonSchema)]
 pub struct RegionFigure {}
@@ -58,7 +20,7 @@ impl Figure for RegionFigure {
         const MOST_DOTS: usize = 1500;
         let caption = "The points of a grid that the network accepts. \
                        A linear network's region runs off to infinity; a bounded one's cannot.";
-        Drawing::of(view.single_runs(region::TABLE), MOST_CHARTS, |(name, run)| {
+        view.draw(view.single_runs(region::TABLE), MOST_CHARTS, |(name, run)| {
             let RunRows { table, rows: grid } = view.tables.rows_of(region::TABLE, run)?;
             let points = |rows: &[usize]| RunRows { table, rows }.points(region::X, region::Y);
             let accepted: Vec<usize> = grid.iter().copied().filter(|&row| table.is(region::ACCEPTED, row)).collect();
@@ -66,11 +28,11 @@ impl Figure for RegionFigure {
             let series = vec![
                 // The corners make the axes span the grid.
                 Series::new("", "#ffffff", Style::Cloud, points(&[grid[0], grid[grid.len() - 1]])),
-                Series::new("accepted by eq. 5", PALETTE[5], Style::Dots, spaced(points(&accepted), MOST_DOTS)),
+                Series::new("accepted", PALETTE[5], Style::Dots, spaced(points(&accepted), MOST_DOTS)),
                 Series::new("training rows", BLACK, Style::Cloud, data),
             ];
             let (x, y) = (Axis::linear("first feature, scaled"), Axis::linear("second feature, scaled"));
-            Some(Chart::new(name, caption, x, y, series))
+            Some(Chart { has_equal_units: true, ..Chart::new(name, caption, x, y, series) })
         })
     }
 }
@@ -81,7 +43,7 @@ pub struct PlaneFigure {}
 
 impl Figure for PlaneFigure {
     fn draw(&self, view: &View) -> Drawing {
-        Drawing::of(view.single_runs(decoder::TABLE), MOST_CHARTS / 2, |(name, run)| {
+        view.draw(view.single_runs(decoder::TABLE), MOST_CHARTS / 2, |(name, run)| {
             let scores = |table: TableSpec| view.tables.rows_of(table, run).map(principal_scores);
             plane(name, &scores(decoder::TABLE)?, &scores(codes::TABLE)?)
         })
@@ -122,14 +84,18 @@ pub struct ImagesFigure {}
 
 impl Figure for ImagesFigure {
     fn draw(&self, view: &View) -> Drawing {
-        Drawing::of(view.single_runs(images::TABLE), MOST_CHARTS / 2, |(name, run)| {
-            gallery(name, view.tables.rows_of(images::TABLE, run)?)
+        view.draw(view.single_runs(images::TABLE), MOST_CHARTS / 2, |(name, run)| {
+            let has = |rows: Column<i64>| view.tables.runs.number(rows, run).is_some();
+            let part = [(runs::TEST_ROWS, "Test"), (runs::VALIDATION_ROWS, "Validation")]
+                .into_iter()
+                .find(|(rows, _)| has(*rows));
+            gallery(name, view.tables.rows_of(images::TABLE, run)?, part.map_or("Training", |(_, part)| part))
         })
     }
 }
 
-fn gallery(title: String, RunRows { table, rows }: RunRows) -> Option<Chart> {
-    const MOST_PIXELS: usize = 3200;
+fn gallery(title: String, RunRows { table, rows }: RunRows, part: &str) -> Option<Chart> {
+    const MOST_PIXELS: usize = 4000;
     let whole = |column: Column<i64>, row: usize| table.number(column, row).unwrap_or(0.0) as usize;
     let last = rows[rows.len() - 1];
     let (width, height) = (whole(images::X, last) + 1, whole(images::Y, last) + 1);
@@ -152,7 +118,7 @@ fn gallery(title: String, RunRows { table, rows }: RunRows) -> Option<Chart> {
     let (xs, ys) = (places(values[0].len(), count), places(values.len(), 2));
     let field = Field { label: "pixel value".into(), xs, ys, values, look: Look::Image };
     let x = Axis::new("image", Scale::Names((1..=count).map(|image| image.to_string()).collect()));
-    let y = Axis::new("row", Scale::Names(vec!["output".into(), "input".into()]));
-    let caption = "Training images above, and what the network makes of them below.";
+    let y = Axis::new("side", Scale::Names(vec!["output".into(), "input".into()]));
+    let caption = format!("{part} images above, and what the network makes of them below.");
     Some(Chart { field: Some(field), ..Chart::new(title, caption, x, y, vec![]) })
 }

@@ -88,7 +88,7 @@ impl Autoencoder {
         })
     }
 
-    /// How unlike its reconstruction each row is: ‖y − x‖² in scaled units, unless `detection` chose eq. 5.
+    /// How unlike its reconstruction each row is: ‖y − x‖² in scaled units, unless `detection` chose `relative`.
     pub fn score(&self, rows: &(impl Rows + ?Sized)) -> Result<Vec<f64>> {
         let member = self.only()?;
         if self.target_names.is_some() {

@@ -13,12 +13,11 @@ use super::print::say;
 
 /// What the program was called as, which for one with outside plugins is not `autoassoc`.
 pub fn program_name(arguments: &[std::ffi::OsString]) -> String {
-    let called =
-        arguments.first().and_then(|path| Some(Path::new(&path).file_stem()?.to_string_lossy().into_owned()));
+    let called = arguments.first().and_then(|path| Some(Path::new(&path).file_stem()?.to_string_lossy().into_owned()));
     called.unwrap_or("autoassoc".into())
 }
 
-pub fn plugins(plugins: &Plugins, wanted: Option<&str>) -> Result<()> {
+pub fn plugins(program: &str, plugins: &Plugins, wanted: Option<&str>) -> Result<()> {
     let mut catalogue = plugins.catalogue();
     catalogue.remove("stage");
     let names =
@@ -50,7 +49,7 @@ pub fn plugins(plugins: &Plugins, wanted: Option<&str>) -> Result<()> {
         say("");
     }
     if wanted.is_none() {
-        say(format!("`{} plugins NAME` explains the settings and columns of a family or a plugin.", program_name()));
+        say(format!("`{} plugins NAME` explains the settings and columns of a family or a plugin.", program));
     }
     Ok(())
 }
@@ -87,7 +86,7 @@ fn setting(field: &Field, in_full: bool) -> String {
     }
 }
 
-pub fn new(file: Option<&Path>) -> Result<()> {
+pub fn new(program: &str, file: Option<&Path>) -> Result<()> {
     const TEMPLATE: &str = include_str!("template.toml");
     let Some(file) = file else {
         say(TEMPLATE.trim_end());
@@ -95,7 +94,7 @@ pub fn new(file: Option<&Path>) -> Result<()> {
     };
     let mut created = std::fs::File::create_new(file).map_err(|cause| Error::input(Error::writing(file, cause)))?;
     created.write_all(TEMPLATE.as_bytes()).map_err(|cause| Error::disk(file, &cause))?;
-    say(format!("wrote {0}; try `{1} run {0}`", file.display(), program_name()));
+    say(format!("wrote {0}; try `{1} run {0}`", file.display(), program));
     Ok(())
 }
 
@@ -104,9 +103,9 @@ pub fn schema(plugins: &Plugins) -> Result<()> {
     Ok(())
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+pub fn completions(program: &str, shell: clap_complete::Shell) -> Result<()> {
     let mut script = vec![];
-    clap_complete::generate(shell, &mut Cli::command(), program_name(), &mut script);
+    clap_complete::generate(shell, &mut Cli::command(), program, &mut script);
     match std::io::stdout().write_all(&script) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::disk("the script".as_ref(), &cause)),
         _ => Ok(()),

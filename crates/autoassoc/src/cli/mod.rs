@@ -81,10 +81,10 @@ fn perform(lab: &Lab, command: Command, executable: std::path::PathBuf) -> Resul
         Command::Apply(arguments) => models::apply(lab, &arguments),
         Command::Decode(arguments) => models::decode(lab, &arguments),
         Command::Inspect(arguments) => models::inspect(lab, *arguments),
-        Command::Plugins { name } => discovery::plugins(&lab.plugins, name.as_deref()),
+        Command::Plugins { name } => discovery::plugins(&lab.program, &lab.plugins, name.as_deref()),
         Command::Schema => discovery::schema(&lab.plugins),
-        Command::New { file } => discovery::new(file.as_deref()),
-        Command::Completions { shell } => discovery::completions(shell),
+        Command::New { file } => discovery::new(&lab.program, file.as_deref()),
+        Command::Completions { shell } => discovery::completions(&lab.program, shell),
     }
     .map(|()| true)
 }

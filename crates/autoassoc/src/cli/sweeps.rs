@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use autoassoc_api::runs::claims;
-use autoassoc_api::{Cell, Error, Result};
+use autoassoc_api::{Cell, Result};
 use autoassoc_runner::{Tally, slurm};
 
 use super::arguments::ExperimentFile;

@@ -148,7 +148,8 @@ impl Inputs {
             Source::Named(path) => !path.exists() && family.kinds.contains_key(&*path.to_string_lossy()),
             _ => false,
         };
-        let has_files = self.sources.iter().any(|source| !matches!(source, Source::InMemory(..)) && !is_bundled(source));
+        let has_files =
+            self.sources.iter().any(|source| !matches!(source, Source::InMemory(..)) && !is_bundled(source));
         // Bundled sets have their classes in `label` already.
         if let Some(key) =
             own.iter().find(|(key, value)| !has_files && (*key != "label" || *value != "label")).map(|(key, _)| key)
@@ -161,14 +162,18 @@ impl Inputs {
         }
         let subject = |(given, name): (&Source, String)| {
             let source = match given {
-                Source::InMemory(..) | Source::Frame(..) => Choice { kind: MEMORY.into(), settings: Block::new().set("id", &name).0 },
+                Source::InMemory(..) | Source::Frame(..) => {
+                    Choice { kind: MEMORY.into(), settings: Block::new().set("id", &name).0 }
+                }
                 Source::Named(_) if is_bundled(given) => name.as_str().into(),
                 Source::Named(path) => file(path, &own)?,
             };
             let settings: DataSettings = serde_json::from_value(common.clone().into()).map_err(Error::input)?;
             let contents = match given {
                 Source::InMemory(_, contents) => contents.clone(),
-                Source::Frame(_, frame) => Arc::new(frame.dataset(&self.settings.0).map_err(|error| error.within(&name))?),
+                Source::Frame(_, frame) => {
+                    Arc::new(frame.dataset(&self.settings.0).map_err(|error| error.within(&name))?)
+                }
                 Source::Named(_) => Arc::new(plugins.datasets.build(&source)?.load(&settings.request())?),
             };
             contents.check().map_err(|error| error.within(&name))?;

@@ -17,7 +17,16 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
         let has_control = ledger.lines().any(|line| line.starts_with(&format!("{claim},")) && line.ends_with(",true"));
         assert_eq!(has_control, !["gradient_form", "optimizer_census"].contains(&claim.as_str()), "{claim}");
     }
-    assert_eq!(lab.read("results/report.html").matches("<div class=\"figures\"><figure>").count(), 25);
+    let page = lab.read("results/report.html");
+    assert_eq!(["<figure>", "class=\"formula\"", "Corrected."].map(|part| page.matches(part).count()), [25, 25, 5]);
+    let chapters = [
+        "Linear networks and PCA",
+        "What holds at the end",
+        "What nonlinearity adds",
+        "Where learning \
+     gets stuck",
+    ];
+    assert!(chapters.map(|chapter| page.find(&format!("<h2>{chapter}")).unwrap()).is_sorted());
 }
 
 #[test]

@@ -228,6 +228,7 @@ fn matrix(columns: Vec<Column>, rows: &[usize]) -> Matrix {
         }
     }
     let width = matrix.ncols();
-    (0..width / 2).for_each(|place| autoassoc_numerics::faer::perm::swap_cols_idx(matrix.as_mut(), place, width - 1 - place));
+    (0..width / 2)
+        .for_each(|place| autoassoc_numerics::faer::perm::swap_cols_idx(matrix.as_mut(), place, width - 1 - place));
     matrix
 }

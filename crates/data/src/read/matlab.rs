@@ -38,7 +38,10 @@ pub fn variables(mut input: impl Read, transpose: bool) -> Result<Vec<Variable>>
     while !file.rest.is_empty() {
         let ((kind, mut contents), mut inflated) = (file.next()?, vec![]);
         if kind == COMPRESSED {
-            flate2::read::ZlibDecoder::new(contents.rest).take(MOST_BYTES).read_to_end(&mut inflated).map_err(|_| cut())?;
+            flate2::read::ZlibDecoder::new(contents.rest)
+                .take(MOST_BYTES)
+                .read_to_end(&mut inflated)
+                .map_err(|_| cut())?;
             contents = Elements { rest: &inflated, ..file }.next()?.1;
         }
         let node = Node::of(contents)?;
@@ -60,10 +63,12 @@ struct Elements<'a> {
 impl Elements<'_> {
     /// The next one's type and contents.
     fn next(&mut self) -> Result<(usize, Self)> {
-        let tag = Self { rest: self.rest.get(..8).ok_or_else(cut)?, ..*self }.decode(|bytes| f64::from(u32::from_le_bytes(bytes)));
+        let tag = Self { rest: self.rest.get(..8).ok_or_else(cut)?, ..*self }
+            .decode(|bytes| f64::from(u32::from_le_bytes(bytes)));
         let (first, second) = (tag[0] as usize, tag[1] as usize);
         // An element of up to four bytes shares a word with its type.
-        let (kind, start, length) = if first >> 16 == 0 { (first, 8, second) } else { (first & 0xffff, 4, first >> 16) };
+        let (kind, start, length) =
+            if first >> 16 == 0 { (first, 8, second) } else { (first & 0xffff, 4, first >> 16) };
         let contents = self.rest.get(start..start + length).ok_or_else(cut)?;
         let end = if kind == COMPRESSED { start + length } else { (start + length).next_multiple_of(8) };
         self.rest = self.rest.get(end..).unwrap_or_default();
@@ -71,7 +76,9 @@ impl Elements<'_> {
     }
 
     fn decode<const BYTES: usize>(self, value: impl Fn([u8; BYTES]) -> f64) -> Vec<f64> {
-        let ordered = |bytes: &[u8; BYTES]| if self.is_little { *bytes } else { std::array::from_fn(|index| bytes[BYTES - 1 - index]) };
+        let ordered = |bytes: &[u8; BYTES]| {
+            if self.is_little { *bytes } else { std::array::from_fn(|index| bytes[BYTES - 1 - index]) }
+        };
         self.rest.as_chunks().0.iter().map(ordered).map(value).collect()
     }
 
@@ -127,7 +134,8 @@ impl<'a> Node<'a> {
 
     /// The rows of an array of letters.
     fn lines(&mut self) -> Result<Vec<String>> {
-        let letters: Vec<char> = self.body.counts()?.into_iter().map(|code| char::from_u32(code as u32).unwrap_or('?')).collect();
+        let letters: Vec<char> =
+            self.body.counts()?.into_iter().map(|code| char::from_u32(code as u32).unwrap_or('?')).collect();
         let line = |row: usize| letters[row..].iter().step_by(self.shape[0]).collect::<String>().trim_end().to_owned();
         Ok((0..self.shape[0].min(letters.len())).map(line).collect())
     }
@@ -165,14 +173,20 @@ impl<'a> Node<'a> {
 
 fn add(name: String, mut node: Node, transpose: bool, variables: &mut Vec<Variable>) -> Result<()> {
     let unread = |why| Err(Unread { why, may_be_matrix: true });
-    let texts = |texts: Vec<String>| Ok(Array::vector(Column::of_texts("x1", texts.iter().map(|text| Some(text.as_str())))));
+    let texts =
+        |texts: Vec<String>| Ok(Array::vector(Column::of_texts("x1", texts.iter().map(|text| Some(text.as_str())))));
     let contents = match node.class {
         _ if node.is_complex => Err(Unread { why: "complex", may_be_matrix: node.is_matrix() }),
         STRUCT if node.size() == 1 && name.matches('.').count() < MOST_DEPTH => {
             let longest = *node.body.counts()?.first().ok_or_else(cut)?;
             for field in node.body.next()?.1.rest.chunks(longest.max(1)) {
                 let field = String::from_utf8_lossy(field);
-                add(format!("{name}.{}", field.trim_end_matches('\0')), Node::of(node.body.next()?.1)?, transpose, variables)?;
+                add(
+                    format!("{name}.{}", field.trim_end_matches('\0')),
+                    Node::of(node.body.next()?.1)?,
+                    transpose,
+                    variables,
+                )?;
             }
             return Ok(());
         }
@@ -181,7 +195,9 @@ fn add(name: String, mut node: Node, transpose: bool, variables: &mut Vec<Variab
         CELL if node.is_matrix() => unread("a cell matrix"),
         CELL => node.labels()?.map_or(unread("a cell array of more than labels"), texts),
         class if class != SPARSE && !NUMERIC.contains(&class) => unread("an object, such as a table"),
-        _ if node.is_matrix() => Ok(Array::read(&node.shape.clone(), true, transpose, node.values()?.into_iter().map(Ok))?),
+        _ if node.is_matrix() => {
+            Ok(Array::read(&node.shape.clone(), true, transpose, node.values()?.into_iter().map(Ok))?)
+        }
         _ => Ok(Array::vector(Column::new("x1", node.values()?))),
     };
     variables.push((name, contents));

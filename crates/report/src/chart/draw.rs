@@ -1,5 +1,7 @@
+use autoassoc_figure::BLACK;
 use autoassoc_figure::{Chart, Field, Look, Scale, Series, Style};
 use kuva::plot::legend::{LegendEntry, LegendPosition, LegendShape};
+use kuva::plot::scatter::MarkerShape;
 use kuva::plot::{BarPlot, ColorMap, ContourPlot, Heatmap, LinePlot, ScatterPlot};
 use kuva::render::layout::Layout;
 use kuva::render::plots::Plot;
@@ -40,8 +42,15 @@ pub fn svg(chart: &Chart) -> String {
     let drawn = chart.series.iter().filter(|series| !series.points.is_empty());
     plots.extend(drawn.flat_map(|series| series_plots(series, &rulers)));
 
+    let (clipped, mut legend) = (clipped(chart, &rulers), legend(chart));
+    if !clipped.is_empty() {
+        let shape = LegendShape::Marker(MarkerShape::Cross);
+        legend.push(LegendEntry { label: "beyond the axis, or 0".into(), color: BLACK.into(), shape, dasharray: None });
+        plots.push(Plot::Scatter(
+            ScatterPlot::new().with_data(clipped).with_color(BLACK).with_marker(MarkerShape::Cross).with_size(5.0),
+        ));
+    }
     let Rulers { x, y } = rulers;
-    let legend = legend(chart);
     let mut layout = Layout::auto_from_plots(&plots)
         .with_width(width(chart))
         .with_height(height(chart, &legend))
@@ -61,6 +70,9 @@ pub fn svg(chart: &Chart) -> String {
         .with_show_grid(chart.field.is_none());
     (layout.log_x, layout.log_y) = (x.is_logarithmic(), y.is_logarithmic());
     (layout.x_tick_step, layout.y_tick_step) = (x.step, y.step);
+    if chart.has_equal_units {
+        layout = layout.with_equal_aspect();
+    }
     if !legend.is_empty() {
         layout = layout
             .with_legend_entries(legend)
@@ -68,6 +80,23 @@ pub fn svg(chart: &Chart) -> String {
             .with_legend_box(false);
     }
     kuva::render_to_svg(plots, layout)
+}
+
+/// Where values are drawn that lie beyond an axis. Of a line, only the ends of each such stretch.
+fn clipped(chart: &Chart, Rulers { x, y }: &Rulers) -> Vec<(f64, f64)> {
+    let is_clipped = |&(across, up): &(f64, f64)| x.clips(across) || y.clips(up);
+    let mut marks = vec![];
+    for Series { style, points, .. } in chart.series.iter().filter(|series| !series.points.is_empty()) {
+        match *style {
+            Style::IntervalX(low, high) => marks.extend([low, high].map(|end| (end, points[0].1))),
+            Style::IntervalY(low, high) => marks.extend([low, high].map(|end| (points[0].0, end))),
+            Style::Line | Style::Dashed => {
+                marks.extend(points.windows(2).filter(|pair| is_clipped(&pair[0]) != is_clipped(&pair[1])).flatten())
+            }
+            _ => marks.extend(points),
+        }
+    }
+    marks.into_iter().filter(is_clipped).map(|(across, up)| (x.place(across), y.place(up))).collect()
 }
 
 /// Wider where long names along the side would squeeze the plot.
@@ -81,7 +110,12 @@ fn width(chart: &Chart) -> f64 {
 
 fn height(chart: &Chart, legend: &[LegendEntry]) -> f64 {
     let plot = match (&chart.y.scale, &chart.field) {
-        (_, Some(Field { look: Look::Image, .. })) => 200.0,
+        (_, Some(Field { look: Look::Image, xs, ys, .. })) => {
+            // What kuva leaves around the plot, so that pixels come out square.
+            const MARGINS: (f64, f64) = (105.0, 105.0);
+            MARGINS.1 + (width(chart) - MARGINS.0) * ys.len() as f64 / xs.len() as f64
+        }
+        _ if chart.has_equal_units => 520.0,
         (Scale::Names(names), _) => 150.0 + 24.0 * names.len() as f64,
         (_, Some(_)) => 500.0,
         _ => 390.0,
@@ -154,12 +188,22 @@ fn series_plots(series: &Series, Rulers { x, y }: &Rulers) -> Vec<Plot> {
     }
 }
 
+/// From white to a middle grey, so that lines of any colour show on it.
+fn pale(share: f64) -> String {
+    let level = (252.0 - 95.0 * share.clamp(0.0, 1.0)) as u8;
+    format!("#{level:02x}{level:02x}{level:02x}")
+}
+
 fn field_plot(field: &Field, Rulers { x, y }: &Rulers) -> Plot {
     match field.look {
         Look::Contours => {
             let contours = ContourPlot::new().with_grid(field.values.clone(), field.xs.clone(), field.ys.clone());
             Plot::Contour(
-                contours.with_n_levels(12).with_filled().with_colormap(ColorMap::Cividis).with_legend(&field.label),
+                contours
+                    .with_n_levels(12)
+                    .with_filled()
+                    .with_colormap(ColorMap::Custom(std::sync::Arc::new(pale)))
+                    .with_legend(&field.label),
             )
         }
         Look::Image => {

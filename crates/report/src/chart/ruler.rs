@@ -15,6 +15,8 @@ const LEAST_LOG_SPAN: f64 = 30.0;
 const MOST_LOG_SPAN: f64 = 1e18;
 /// The most labels along a scale of powers.
 const MOST_LABELS: f64 = 7.0;
+/// What a normal scale shows.
+const PROBABILITIES: std::ops::RangeInclusive<f64> = 1e-3..=0.85;
 /// The share of the values' span that is left free at each end.
 const MARGIN: f64 = 0.04;
 
@@ -48,7 +50,7 @@ impl Ruler {
         let margin = MARGIN * if span > 0.0 { span } else { 10.0 };
         (ruler.range, ruler.step) = match &ruler.scale {
             Scale::Count if high - low <= 12.0 => ((low - 0.3, high + 0.3), Some(1.0)),
-            Scale::Linear | Scale::Count => ((low - margin, high + margin), None),
+            Scale::Linear | Scale::From(_) | Scale::Count => ((low - margin, high + margin), None),
             Scale::Log => ((low / (high / low).powf(MARGIN), high * (high / low).powf(MARGIN)), None),
             Scale::Symmetric(_) => {
                 let margin = margin.max(0.1);
@@ -71,8 +73,19 @@ impl Ruler {
         self.scale == Scale::Log
     }
 
+    /// Whether a value is beyond the axis, and so is placed at its edge.
+    pub fn clips(&self, value: f64) -> bool {
+        match self.scale {
+            Scale::From(least) => value < least,
+            Scale::Log => value < self.floor,
+            Scale::Probit => !PROBABILITIES.contains(&value),
+            _ => false,
+        }
+    }
+
     pub fn place(&self, value: f64) -> f64 {
         match self.scale {
+            Scale::From(least) => value.max(least),
             Scale::Linear | Scale::Count => value,
             // kuva's bars stand at 1, 2, ….
             Scale::Names(_) => value + 1.0,
@@ -82,7 +95,7 @@ impl Ruler {
                 let size = value.abs() / 10_f64.powi(power);
                 (if size <= 1.0 { size } else { 1.0 + size.log10() }).copysign(value)
             }
-            Scale::Probit => normal_deviate(value.clamp(1e-3, 0.85)),
+            Scale::Probit => normal_deviate(value.clamp(*PROBABILITIES.start(), *PROBABILITIES.end())),
         }
     }
 
@@ -91,9 +104,11 @@ impl Ruler {
         let (scale, span) = (self.scale.clone(), high - low);
         let labelled_decades = ((high / low).log10() / MOST_LABELS).ceil();
         TickFormat::Custom(Arc::new(move |place: f64| match &scale {
-            Scale::Linear | Scale::Count if place.abs() < 1e-9 * span => "0".into(),
-            Scale::Linear | Scale::Count if span > 0.02 * place.abs() => Cell::from(place).brief(),
-            Scale::Linear | Scale::Count => format!("{place:.5e}").parse::<f64>().unwrap_or(place).to_string(),
+            Scale::Linear | Scale::From(_) | Scale::Count if place.abs() < 1e-9 * span => "0".into(),
+            Scale::Linear | Scale::From(_) | Scale::Count if span > 0.02 * place.abs() => Cell::from(place).brief(),
+            Scale::Linear | Scale::From(_) | Scale::Count => {
+                format!("{place:.5e}").parse::<f64>().unwrap_or(place).to_string()
+            }
             Scale::Log if labelled_decades > 1.0 && (place.log10().round() + origin) % labelled_decades != 0.0 => {
                 String::new()
             }

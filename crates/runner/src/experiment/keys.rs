@@ -35,4 +35,6 @@ pub(crate) struct Heading {
     pub source: Option<String>,
     /// The kind of figure that stands for the claim in the ledger: the start of a name in `figures/`.
     pub figure: Option<String>,
+    #[serde(flatten)]
+    pub account: autoassoc_api::Account,
 }

@@ -29,7 +29,7 @@ pub struct Heat {
     /// The share of its optimizer's steps that each candidate gets.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
     pub share: f64,
-    /// How many go on.
+    /// How many of the best candidates go on to the next heat.
     #[serde(default = "one")]
     #[schemars(range(min = 1))]
     pub keep: usize,

@@ -82,6 +82,7 @@ pub fn manifest(plan: &Plan, tables: &Tables, answers: Vec<Answer>, options: &Op
         select_by: tables.select_by.clone(),
         show: heading.show.clone(),
         figure: heading.figure.clone(),
+        account: heading.account.clone(),
         skipped: plan.skipped(),
         missing_runs,
         tables: names.into_iter().map(str::to_owned).collect(),

@@ -1,0 +1,108 @@
+//! The manual's commands run and print what it shows, its experiments plan, and its links lead somewhere.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::Lab;
+
+/// Lines that build or install, or need Slurm or a GPU. The scripts in `checks` run those.
+const ELSEWHERE: [&str; 6] = ["cargo ", "pip ", "examples/plugin", "Cargo.lock", " submit ", "device=wgpu"];
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn pages() -> Vec<PathBuf> {
+    let docs = std::fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    docs.filter(|path| path.is_file()).chain([root().join("README.md")]).collect()
+}
+
+fn shell(lab: &Lab, script: &str) -> String {
+    let folder = Path::new(env!("CARGO_BIN_EXE_autoassoc")).parent().unwrap().display();
+    let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
+    let output =
+        Command::new("bash").args(["-ec", script]).env("PATH", path).current_dir(lab.path("")).output().unwrap();
+    assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A line's words, without its figures, whose last digits depend on the processor.
+fn wording(line: &str) -> String {
+    let is_figure = |word: &str| word == "-" || word.contains(|c: char| c.is_ascii_digit());
+    line.split_whitespace().map(|word| if is_figure(word) { "#" } else { word }).collect::<Vec<_>>().join(" ")
+}
+
+fn session(lab: &Lab, block: &str) {
+    for exchange in block.split("$ ").skip(1) {
+        let (command, shown) = exchange.split_once('\n').unwrap();
+        let printed = shell(lab, command);
+        for line in shown.lines() {
+            let start = wording(line.trim_end_matches('…'));
+            assert!(printed.lines().any(|own| wording(own).starts_with(&start)), "no `{line}` in:\n{printed}");
+        }
+    }
+}
+
+/// A block that is only part of an experiment gets the rest.
+fn experiment(lab: &Lab, before: &str, block: &str) {
+    let rest = [
+        ("dataset", "[[dataset]]\nkind = 'iris'\nvalidation_fraction = 0.2\n"),
+        ("model", "[[model]]\nbottleneck = 2\nhidden = [[], [16, 8]]\n"),
+    ];
+    let lacks = |key: &str| !block.contains(&format!("[[{key}]]")) && !block.contains(&format!("{key} = {{"));
+    let whole: String =
+        [block].into_iter().chain(rest.into_iter().filter(|(key, _)| lacks(key)).map(|(_, text)| text)).collect();
+    let name = before
+        .rsplit_once(
+            "Save this as \
+     `",
+        )
+        .and_then(|(_, rest)| rest.split('`').next())
+        .unwrap_or("block.toml");
+    lab.write(name, whole);
+    lab.ok(&format!("plan {name}"));
+}
+
+#[cfg(unix)]
+#[test]
+fn every_command_and_experiment_runs() {
+    let mut count = 0;
+    for page in pages() {
+        let (lab, text) = (Lab::new(), std::fs::read_to_string(&page).unwrap());
+        std::os::unix::fs::symlink(root().join("crates"), lab.path("crates")).unwrap();
+        lab.ok("new sweep.toml");
+        for pair in text.split("```").collect::<Vec<_>>().chunks_exact(2) {
+            match pair[1].split_once('\n').unwrap() {
+                ("sh", block) => {
+                    let lines = block.lines().filter(|line| !ELSEWHERE.iter().any(|words| line.contains(words)));
+                    shell(&lab, &lines.collect::<Vec<_>>().join("\n"));
+                }
+                ("console", block) => session(&lab, block),
+                ("toml", block) if !block.starts_with("[dependencies]") => experiment(&lab, pair[0], block),
+                _ => continue,
+            }
+            count += 1;
+        }
+    }
+    assert!(count > 30, "{count}");
+}
+
+#[test]
+fn every_link_has_its_file_and_its_heading() {
+    let anchor = |heading: &str| {
+        heading.trim().to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    };
+    for page in pages() {
+        for link in
+            std::fs::read_to_string(&page).unwrap().split("](").skip(1).filter_map(|rest| rest.split(')').next())
+        {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(link.starts_with("https:") || target.exists(), "{link} in {page:?}");
+            let has = |text: String| {
+                text.lines().any(|line| line.starts_with('#') && anchor(line.trim_start_matches('#')) == heading)
+            };
+            assert!(heading.is_empty() || std::fs::read_to_string(target).is_ok_and(has), "{link} in {page:?}");
+        }
+    }
+}
