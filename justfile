@@ -27,6 +27,7 @@ lint: (_python "checks")
     cargo fmt --all --check
     cargo fmt --check --manifest-path examples/plugin/Cargo.toml
     cargo clippy --workspace --all-targets -- -D warnings
+    cargo clippy -p autoassoc-python --features extension -- -D warnings
     cp Cargo.lock examples/plugin/
     cargo clippy --manifest-path examples/plugin/Cargo.toml --target-dir target --all-targets -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps --lib
@@ -42,6 +43,10 @@ bench mnist="": _build (_python "bench")
     bench/.venv/bin/python bench/answer.py
     bench/.venv/bin/python bench/density.py
     bench/.venv/bin/python bench/detection.py
+    cargo build --release --examples
+    bench/.venv/bin/python bench/reading.py
+    bench/.venv/bin/pip install --quiet --force-reinstall --no-deps .
+    bench/.venv/bin/python bench/binding.py
     bench/.venv/bin/python bench/peers.py
     bench/.venv/bin/python bench/scale.py
 
@@ -57,9 +62,18 @@ test-slurm: _build (_python "checks")
 test-plugin:
     checks/plugin.sh
 
+# Build the Python package into target/wheels
+wheel: (_python "checks")
+    checks/.venv/bin/maturin build --release
+
+# Install the wheel in a fresh environment, and test it there
+test-python: wheel
+    checks/python.sh
+
 # Install from git and from the packaged crates, and use both outside the checkout
 test-install:
     checks/install.sh
+    checks/python.sh git
 
 # Hold the wgpu backend against the CPU (needs a GPU, or mesa-vulkan-drivers)
 test-gpu:

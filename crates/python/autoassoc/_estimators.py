@@ -1,0 +1,255 @@
+"""scikit-learn estimators."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, OutlierMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from . import _native
+from ._data import as_json
+
+Floats = NDArray[np.float64]
+USUAL_RATE = 0.05
+
+
+def _contiguous(rows: Floats) -> Floats:
+    return rows if rows.flags.forc and rows.flags.aligned else np.array(rows)
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    model_: Any
+    random_state: Any
+    n_jobs: int | None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file that `autoassoc apply` reads."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    def _training_rows(self, X: ArrayLike) -> tuple[Floats, list[str] | None]:
+        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        return _contiguous(rows), list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+
+    def _rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        # The library refuses what is not finite, so it is not looked for twice.
+        return _contiguous(validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False))
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _jobs(self) -> int | None:
+        return None if self.n_jobs == -1 else self.n_jobs
+
+    def _name_features(self) -> None:
+        names = self.model_.feature_names()
+        self.n_features_in_ = len(names)
+        if names != [f"x{number}" for number in range(1, len(names) + 1)]:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+
+class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
+    """An autoencoder as a transformer, from rows in their own units to codes.
+
+    Parameters
+    ----------
+    bottleneck : the number of codes.
+    hidden : the widths of the encoder's other layers, which the decoder mirrors.
+    activation : that of the hidden units; `identity` makes the network linear.
+    weight_decay : μ in ½μ Σ‖W‖², beside a cost that is a sum over rows.
+    scale : how the columns are scaled.
+    dataset, model, optimizer : any other keys of those blocks of an experiment.
+    analyses : those whose findings are wanted; by default `pca`, `end_of_learning` and `hessian`.
+    random_state : the seed of the initial weights.
+    n_jobs : the threads; by default every core. No result depends on it.
+
+    Attributes
+    ----------
+    verdict_ : what training converged to, such as `minimum`; None without `hessian`, or if it was loaded.
+    findings_ : every column of its row in `runs`, such as `cost` and `pca_gap`.
+    n_iter_ : the steps that it took.
+    """
+
+    def __init__(
+        self,
+        bottleneck: int = 2,
+        *,
+        hidden: Sequence[int] = (),
+        activation: str = "sigmoid",
+        weight_decay: float = 0.0,
+        scale: str = "standard",
+        dataset: Mapping[str, Any] | None = None,
+        model: Mapping[str, Any] | None = None,
+        optimizer: Mapping[str, Any] | None = None,
+        analyses: Sequence[str] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.bottleneck = bottleneck
+        self.hidden = hidden
+        self.activation = activation
+        self.weight_decay = weight_decay
+        self.scale = scale
+        self.dataset = dataset
+        self.model = model
+        self.optimizer = optimizer
+        self.analyses = analyses
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Trains on the rows of X; y is not used."""
+        rows, names = self._training_rows(X)
+        model = {key: getattr(self, key) for key in ("bottleneck", "hidden", "activation", "weight_decay")}
+        blocks = [{"scale": self.scale, **(self.dataset or {})}, {**model, **(self.model or {})}, self.optimizer or {}]
+        analyses = None if self.analyses is None else list(self.analyses)
+        return self._hold(_native.Autoencoder.fit(rows, names, [as_json(block) for block in blocks], analyses, self._seed(), self._jobs()))
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The codes of these rows."""
+        rows = self._rows(X)
+        return np.asarray(self.model_.encode(rows))
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        """The rows that these codes stand for, in the original units."""
+        check_is_fitted(self)
+        return np.asarray(self.model_.decode(_contiguous(check_array(X, dtype=np.float64))))
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Minus each row's squared reconstruction error, in scaled units."""
+        rows = self._rows(X)
+        return -np.asarray(self.model_.score(rows))
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`, so that more is better."""
+        return float(self.score_samples(X).mean())
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        """`code_1`, `code_2`, …, as `autoassoc apply` names them."""
+        check_is_fitted(self)
+        if input_features is not None:
+            given = np.asarray(input_features, dtype=object)
+            if not np.array_equal(given, getattr(self, "feature_names_in_", given)):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(given) != self.n_features_in_:
+                raise ValueError(f"input_features should have length equal to the {self.n_features_in_} features")
+        return np.array([f"code_{unit + 1}" for unit in range(self.model_.bottleneck())], dtype=object)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], member: str | None = None) -> Self:
+        """A fitted one from a model file, or from one `member` of a bundle. Its other parameters are the defaults."""
+        model = _native.Autoencoder.load(path)
+        return cls._of(model if member is None else model.member(member))
+
+    @classmethod
+    def _of(cls, model: _native.Autoencoder) -> Self:
+        estimator = cls(model.bottleneck())._hold(model)
+        estimator._name_features()
+        return estimator
+
+    def _hold(self, model: _native.Autoencoder) -> Self:
+        self.model_ = model
+        self.findings_ = dict(model.findings())
+        self.verdict_ = self.findings_.get("verdict")
+        self.n_iter_ = self.findings_.get("steps")
+        return self
+
+
+class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
+    """The detector of `autoassoc detect`, with scikit-learn's signs: -1 and low scores are for anomalies.
+
+    Parameters
+    ----------
+    false_alarm_rate : the share of new normal rows that may be rejected. By default 0.05, or with a warning the least
+        that fewer than 38 rows can promise.
+    contaminated : whether there are unknown outliers among the training rows.
+    method : `model` for the ensemble of networks, or a baseline such as `nearest_neighbours` or `mahalanobis`.
+    scale : how the columns are scaled.
+    random_state : the seed of the initial weights, and of the rows that set the threshold.
+    n_jobs : the threads; by default every core. No result depends on it.
+
+    Attributes
+    ----------
+    offset_ : `decision_function` is `score_samples` less this.
+    false_alarm_rate_ : the rate that the threshold promises.
+    certified_radius_ : every row with a scaled feature beyond it is rejected; None for a baseline.
+    """
+
+    def __init__(
+        self,
+        false_alarm_rate: float | None = None,
+        *,
+        contaminated: bool = False,
+        method: str = "model",
+        scale: str = "standard",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.false_alarm_rate = false_alarm_rate
+        self.contaminated = contaminated
+        self.method = method
+        self.scale = scale
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Trains on most of the rows of X, and sets the threshold on the others; y is not used."""
+        rows, names = self._training_rows(X)
+        rate = self.false_alarm_rate
+        if rate is None:
+            rate = max(USUAL_RATE, 1 / (len(rows) // 2 + 1))
+            if rate > USUAL_RATE:
+                warnings.warn(f"{len(rows)} rows promise no false-alarm rate below {rate:.3f}", stacklevel=2)
+        options = {key: getattr(self, key) for key in ("contaminated", "method", "scale")}
+        options |= {"false_alarm_rate": rate, "first_seed": self._seed()}
+        return self._hold(_native.Detector.fit(rows, names, as_json(options), self._jobs()))
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Minus the score that `autoassoc apply` gives, so that lower is more unusual."""
+        rows = self._rows(X)
+        return -np.asarray(self.model_.score(rows))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Negative for the rows that are rejected."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int_]:
+        """1 for the rows that are accepted, and -1 for those that are rejected."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def contributions(self, X: ArrayLike) -> Floats:
+        """Each feature's part of each row's score. They add up to minus `score_samples`."""
+        rows = self._rows(X)
+        return np.asarray(self.model_.contributions(rows))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], member: str | None = None) -> Self:
+        """A fitted one from a file of `autoassoc detect`, or from one `member` of a bundle."""
+        model = _native.Detector.load(path)
+        return cls._of(model if member is None else model.member(member))
+
+    @classmethod
+    def _of(cls, model: _native.Detector) -> Self:
+        estimator = cls(model.false_alarm_rate(), method=model.method())._hold(model)
+        estimator._name_features()
+        return estimator
+
+    def _hold(self, model: _native.Detector) -> Self:
+        self.model_ = model
+        self.offset_ = -model.greatest_accepted()
+        self.false_alarm_rate_ = model.false_alarm_rate()
+        self.certified_radius_ = model.certified_radius()
+        return self
+
+
+def wrap(model: _native.Autoencoder | _native.Detector) -> Autoassociator | Detector:
+    return Detector._of(model) if isinstance(model, _native.Detector) else Autoassociator._of(model)

@@ -1,0 +1,169 @@
+"""Experiments, the two questions, and their results."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from . import _native
+from ._data import as_frame, as_json
+
+if TYPE_CHECKING:
+    from ._estimators import Autoassociator
+
+Folder = str | os.PathLike[str] | None
+# What the library's notes say of a column that may be misread.
+DOUBT = "is used as a"
+
+
+class Results:
+    """An experiment's tables and its answer. In a notebook it shows the answer and its figure.
+
+    `results["comparison"]` is a table as a DataFrame, and `table_names` lists them.
+    """
+
+    def __init__(self, native: _native.Results, models: Sequence[tuple[str, Any]] = ()) -> None:
+        self._native = native
+        self._models = dict(models)
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        return pd.DataFrame(dict(self._native.table(table)))
+
+    @property
+    def table_names(self) -> list[str]:
+        return self._native.table_names()
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run, with its settings, costs and findings."""
+        return self["runs"]
+
+    @property
+    def answer(self) -> str:
+        """The answer in sentences, a line for each dataset."""
+        return "\n".join(self._native.conclusions())
+
+    @property
+    def notes(self) -> dict[str, list[str]]:
+        """For each dataset, what was read and what was left out."""
+        return dict(self._native.notes())
+
+    @property
+    def passed(self) -> bool:
+        """Whether no run failed, and every check holds."""
+        return self._native.passed()
+
+    @property
+    def report(self) -> Path | None:
+        """The report's page, if the results are in a folder."""
+        return self._native.page()
+
+    @property
+    def models(self) -> dict[str, Any]:
+        """For each dataset, the fitted `Autoassociator` that `compare` saves, or the `Detector` that `detect` does."""
+        from ._estimators import wrap
+
+        return {dataset: wrap(model) for dataset, model in self._models.items()}
+
+    def model(self, run_id: str) -> "Autoassociator":
+        """The fitted network of the run whose id starts so."""
+        from ._estimators import Autoassociator
+
+        return Autoassociator._of(self._native.model(run_id))
+
+    def __repr__(self) -> str:
+        return self.answer or f"Results with the tables {', '.join(self.table_names)}"
+
+    def _repr_html_(self) -> str:
+        return self._native.html()
+
+    def _warned(self) -> "Results":
+        for dataset, notes in self.notes.items():
+            for note in notes:
+                if DOUBT in note or note.startswith("left out"):
+                    warnings.warn(f"{dataset}: {note}", stacklevel=3)
+        return self
+
+
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def _sources(data: Any) -> list[str | os.PathLike[str] | tuple[str, _native.Frame]]:
+    if isinstance(data, list | tuple) and data and all(_is_path(one) or np.ndim(one) == 2 for one in data):
+        data = {f"data_{number}": one for number, one in enumerate(data, 1)}
+    named = data if isinstance(data, Mapping) else {"data": data}
+    return [one if _is_path(one) else (str(name), as_frame(one)) for name, one in named.items()]
+
+
+def _texts(dataset: dict[str, Any]) -> dict[str, Any]:
+    """Labels and columns as the text that the library takes, where Python has numbers or a lone name."""
+    lists = {key: dataset[key] for key in ("columns", "exclude", "categorical", "missing_values") if dataset.get(key) is not None}
+    names = {key: dataset[key] for key in ("label", "normal", "time", "group", "series") if dataset.get(key) is not None}
+    return {
+        **dataset,
+        **{key: [str(one) for one in ([value] if np.isscalar(value) else value)] for key, value in lists.items()},
+        **{key: str(value) for key, value in names.items() if np.isscalar(value)},
+    }
+
+
+def compare(
+    data: Any,
+    *,
+    bottleneck: int | Sequence[int] | None = None,
+    seeds: int | None = None,
+    effort: Literal["quick", "normal", "thorough"] = "normal",
+    out: Folder = None,
+    jobs: int | None = None,
+    **dataset: Any,
+) -> Results:
+    """Does a nonlinear network reconstruct new rows better than any linear one?
+
+    `data` is an array, a frame, a path or a bundled set's name; or a list of those, or a dict that names them. Other
+    keywords are keys of `[[dataset]]`, such as `label`. Nothing is written unless `out` names a folder.
+    """
+    widths = None if bottleneck is None else np.atleast_1d(bottleneck)
+    options = as_json({"bottleneck": widths, "seeds": seeds, "effort": effort, **_texts(dataset)})
+    return Results(*_native.compare(_sources(data), options, out, jobs))._warned()
+
+
+def detect(data: Any, *, out: Folder = None, jobs: int | None = None, **options: Any) -> Results:
+    """Makes a detector from normal rows, and judges it beside the baselines if some rows are labelled.
+
+    `data` is as for `compare`, and other keywords are the command's options, such as `label` or `window`.
+    """
+    return Results(*_native.detect(_sources(data), as_json(_texts(options)), out, jobs))._warned()
+
+
+def run(
+    experiment: str | os.PathLike[str] | Mapping[str, Any],
+    data: Any = None,
+    *,
+    out: Folder = None,
+    jobs: int | None = None,
+    **dataset: Any,
+) -> Results:
+    """Runs an experiment: a file's path, TOML text, or a dict of the same keys. With `out` it resumes in that folder.
+
+    `data` adds datasets that are in memory, as an array, a frame, or a list or dict of them, with the other keywords as
+    their keys.
+    """
+    if isinstance(experiment, Mapping):
+        form, source = "json", as_json(experiment)
+    else:
+        source = os.fspath(experiment)
+        form = "toml" if isinstance(experiment, str) and "=" in source and not os.path.isfile(source) else "file"
+    sources = [] if data is None else _sources(data)
+    frames = [(*one, as_json(_texts(dataset))) for one in sources if isinstance(one, tuple)]
+    if len(frames) < len(sources) or (dataset and not frames):
+        raise _native.InputError("`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`")
+    return Results(_native.run(form, source, frames, out, jobs))._warned()
+
+
+def open_results(folder: str | os.PathLike[str]) -> Results:
+    """The results in a folder, as the command line or `out` left them."""
+    return Results(_native.open(folder))

@@ -1,0 +1,190 @@
+//! Trained models.
+
+use std::path::PathBuf;
+
+use autoassoc::analysis::detection::certificate::Certificate;
+use autoassoc::analysis::detection::threshold::with_margin;
+use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::convert::{array, cell, keys, raise, view};
+use crate::waiting::in_lab;
+
+type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
+type Rows<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
+
+fn dataset(rows: MatrixRef, names: Option<Vec<String>>) -> Dataset {
+    let dataset = Dataset::new(rows.to_owned());
+    Dataset { feature_names: names.unwrap_or(dataset.feature_names.clone()), ..dataset }
+}
+
+/// What `map` makes of the rows, with the interpreter free meanwhile.
+fn mapped<T: Send>(
+    rows: &PyReadonlyArray2<f64>,
+    map: impl FnOnce(&MatrixRef) -> autoassoc::Result<T> + Send,
+) -> PyResult<T> {
+    let matrix = view(rows)?;
+    rows.py().detach(|| map(&matrix)).map_err(raise)
+}
+
+fn mapped_rows<'py>(
+    rows: &PyReadonlyArray2<'py, f64>,
+    map: impl FnOnce(&MatrixRef) -> autoassoc::Result<Matrix> + Send,
+) -> Rows<'py> {
+    Ok(array(rows.py(), &mapped(rows, map)?))
+}
+
+#[pyclass(module = "autoassoc._native", frozen)]
+pub struct Autoencoder(pub autoassoc::Autoencoder);
+
+#[pymethods]
+impl Autoencoder {
+    /// From its file's bytes, as pickle keeps it.
+    #[new]
+    fn new(bytes: &[u8]) -> PyResult<Self> {
+        autoassoc::Autoencoder::from_bytes(bytes).map(Self).map_err(raise)
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((self.0.to_bytes().map_err(raise)?,))
+    }
+
+    /// `blocks` are the keys of the dataset, the model and the optimizer, as JSON.
+    #[staticmethod]
+    fn fit(
+        rows: PyReadonlyArray2<f64>,
+        names: Option<Vec<String>>,
+        blocks: [String; 3],
+        analyses: Option<Vec<String>>,
+        seed: u64,
+        jobs: Option<usize>,
+    ) -> PyResult<Self> {
+        let mut params = Params::default().seed(seed);
+        let setters: [fn(Params, &str, serde_json::Value) -> Params; 3] = [
+            |params, key, value| params.dataset(key, value),
+            |params, key, value| params.model(key, value),
+            |params, key, value| params.optimizer(key, value),
+        ];
+        for (block, set) in blocks.iter().zip(setters) {
+            params = keys(block)?.into_iter().fold(params, |params, (key, value)| set(params, &key, value));
+        }
+        if let Some(kinds) = &analyses {
+            params = params.analyses(&kinds.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+        let matrix = view(&rows)?;
+        in_lab(rows.py(), jobs, |lab| params.fit_in(lab, dataset(matrix, names))).map(Self)
+    }
+
+    #[staticmethod]
+    fn load(path: PathBuf) -> PyResult<Self> {
+        autoassoc::Autoencoder::load(path).map(Self).map_err(raise)
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<()> {
+        self.0.save(path).map_err(raise)
+    }
+
+    fn encode<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Rows<'py> {
+        mapped_rows(&rows, |rows| self.0.encode(rows))
+    }
+
+    fn decode<'py>(&self, codes: PyReadonlyArray2<'py, f64>) -> Rows<'py> {
+        mapped_rows(&codes, |codes| self.0.decode(codes))
+    }
+
+    fn score<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Numbers<'py> {
+        Ok(mapped(&rows, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
+    }
+
+    fn findings(&self, py: Python) -> PyResult<Vec<(String, Py<PyAny>)>> {
+        self.0.findings().iter().map(|(name, value)| Ok((name.clone(), cell(py, value)?))).collect()
+    }
+
+    fn feature_names(&self) -> Vec<String> {
+        self.0.feature_names().to_vec()
+    }
+
+    fn bottleneck(&self) -> usize {
+        self.0.bottleneck()
+    }
+
+    fn member(&self, name: &str) -> PyResult<Self> {
+        self.0.member(name).map(Self).map_err(raise)
+    }
+}
+
+#[pyclass(module = "autoassoc._native", frozen)]
+pub struct Detector(pub autoassoc::Detector);
+
+#[pymethods]
+impl Detector {
+    /// From its file's bytes, as pickle keeps it.
+    #[new]
+    fn new(bytes: &[u8]) -> PyResult<Self> {
+        autoassoc::Detector::from_bytes(bytes).map(Self).map_err(raise)
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((self.0.to_bytes().map_err(raise)?,))
+    }
+
+    /// `options` are as [`detection`](crate::questions::detection) takes them.
+    #[staticmethod]
+    fn fit(
+        rows: PyReadonlyArray2<f64>,
+        names: Option<Vec<String>>,
+        options: &str,
+        jobs: Option<usize>,
+    ) -> PyResult<Self> {
+        let request = crate::questions::detection(Detect::new().data("rows", dataset(view(&rows)?, names)), options)?;
+        let saved = in_lab(rows.py(), jobs, |lab| lab.detect(&request))?.models.pop();
+        saved.map(|saved| Self(saved.model)).ok_or_else(|| {
+            raise(autoassoc::Error::failure(
+                "every network failed to \
+         train",
+            ))
+        })
+    }
+
+    #[staticmethod]
+    fn load(path: PathBuf) -> PyResult<Self> {
+        autoassoc::Detector::load(path).map(Self).map_err(raise)
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<()> {
+        self.0.save(path).map_err(raise)
+    }
+
+    fn score<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Numbers<'py> {
+        Ok(mapped(&rows, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
+    }
+
+    fn contributions<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Rows<'py> {
+        mapped_rows(&rows, |rows| self.0.contributions(rows))
+    }
+
+    fn feature_names(&self) -> Vec<String> {
+        self.0.feature_names().to_vec()
+    }
+
+    fn greatest_accepted(&self) -> f64 {
+        with_margin(self.0.threshold())
+    }
+
+    fn false_alarm_rate(&self) -> Option<f64> {
+        self.0.false_alarm_rate()
+    }
+
+    fn method(&self) -> &'static str {
+        self.0.method().name()
+    }
+
+    fn certified_radius(&self) -> PyResult<Option<f64>> {
+        Ok(if let Certificate::Radius(radius) = self.0.certificate().map_err(raise)? { Some(radius) } else { None })
+    }
+
+    fn member(&self, name: &str) -> PyResult<Self> {
+        self.0.member(name).map(Self).map_err(raise)
+    }
+}

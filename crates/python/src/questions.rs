@@ -1,0 +1,151 @@
+//! Experiments, the two questions, and their results.
+
+use std::path::PathBuf;
+
+use autoassoc::api::unknown;
+use autoassoc::{Compare, Detect, Effort, Experiment, Lab};
+use pyo3::prelude::*;
+use serde_json::Value;
+
+use crate::convert::{Frame, InputError, block, cell, keys, raise};
+use crate::models::{Autoencoder, Detector};
+use crate::waiting::in_lab;
+
+#[derive(FromPyObject)]
+pub enum Data<'py> {
+    InMemory(String, PyRefMut<'py, Frame>),
+    Named(PathBuf),
+}
+
+#[pyclass(module = "autoassoc._native", frozen)]
+pub struct Results(autoassoc::Results);
+
+#[pymethods]
+impl Results {
+    fn table_names(&self) -> Vec<String> {
+        self.0.tables.iter().map(|(name, _)| name.to_owned()).chain(["summary".into()]).collect()
+    }
+
+    fn table(&self, py: Python, name: &str) -> PyResult<Vec<(String, Vec<Py<PyAny>>)>> {
+        let summary = (name == "summary").then(|| self.0.summary_table());
+        let known = || InputError::new_err(unknown("table", name, self.table_names().iter().map(String::as_str)));
+        let table = summary.as_ref().or(self.0.tables.table(name)).ok_or_else(known)?;
+        let values = |cells: &[_]| cells.iter().map(|value| cell(py, value)).collect::<PyResult<_>>();
+        table.columns().map(|(name, _, cells)| Ok((name.to_owned(), values(cells)?))).collect()
+    }
+
+    fn conclusions(&self) -> Vec<String> {
+        self.0.conclusions()
+    }
+
+    fn notes(&self) -> Vec<(String, Vec<String>)> {
+        self.0.manifest.datasets.iter().map(|data| (data.dataset.clone(), data.notes.clone())).collect()
+    }
+
+    fn passed(&self) -> bool {
+        self.0.passed()
+    }
+
+    fn html(&self, py: Python) -> String {
+        py.detach(|| self.0.answer_html())
+    }
+
+    fn page(&self) -> Option<PathBuf> {
+        self.0.page()
+    }
+
+    fn model(&self, run_id: &str) -> PyResult<Autoencoder> {
+        self.0.model(run_id).map(Autoencoder).map_err(raise)
+    }
+}
+
+fn parsed<T: autoassoc::serde::de::DeserializeOwned>(key: &str, value: Value) -> PyResult<T> {
+    serde_json::from_value(value).map_err(|cause| InputError::new_err(format!("`{key}`: {cause}")))
+}
+
+/// `options` is a JSON object of the command's options and the dataset's keys.
+#[pyfunction]
+pub fn compare(
+    py: Python,
+    data: Vec<Data>,
+    options: &str,
+    out: Option<PathBuf>,
+    jobs: Option<usize>,
+) -> PyResult<(Results, Vec<(String, Autoencoder)>)> {
+    let mut request = data.into_iter().fold(Compare::new(), |request, data| match data {
+        Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
+        Data::Named(path) => request.file(path),
+    });
+    for (key, value) in keys(options)? {
+        request = match key.as_str() {
+            "bottleneck" => request.bottlenecks(&parsed::<Vec<usize>>(&key, value)?),
+            "seeds" => request.seeds(parsed(&key, value)?),
+            "effort" => request.effort(parsed::<Effort>(&key, value)?),
+            _ => request.set(&key, value),
+        };
+    }
+    let compared = in_lab(py, jobs, |lab| lab.execute_comparison(lab.prepare_comparison(&request, out.as_deref())?))?;
+    let models = compared.models.into_iter().map(|saved| (saved.dataset, Autoencoder(saved.model)));
+    Ok((Results(compared.results), models.collect()))
+}
+
+/// The request with `options`, a JSON object of the command's options and the dataset's keys.
+pub fn detection(mut request: Detect, options: &str) -> PyResult<Detect> {
+    for (key, value) in keys(options)? {
+        request = match key.as_str() {
+            "contaminated" => request.contaminated(parsed(&key, value)?),
+            "false_alarm_rate" => request.false_alarm_rate(parsed(&key, value)?),
+            "method" => request.method(parsed(&key, value)?),
+            "components" => request.components(parsed(&key, value)?),
+            "alarm" => request.alarm(Some(parsed::<String>(&key, value)?.parse().map_err(raise)?)),
+            "seeds" => request.seeds(parsed(&key, value)?),
+            "first_seed" => request.first_seed(parsed(&key, value)?),
+            _ => request.set(&key, value),
+        };
+    }
+    Ok(request)
+}
+
+#[pyfunction]
+pub fn detect(
+    py: Python,
+    data: Vec<Data>,
+    options: &str,
+    out: Option<PathBuf>,
+    jobs: Option<usize>,
+) -> PyResult<(Results, Vec<(String, Detector)>)> {
+    let request = data.into_iter().fold(Detect::new(), |request, data| match data {
+        Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
+        Data::Named(path) => request.file(path),
+    });
+    let request = detection(request, options)?;
+    let detected = in_lab(py, jobs, |lab| lab.execute_detection(lab.prepare_detection(&request, out.as_deref())?))?;
+    let models = detected.models.into_iter().map(|saved| (saved.dataset, Detector(saved.model)));
+    Ok((Results(detected.results), models.collect()))
+}
+
+/// The `source` is a `file`'s path, or `toml` or `json` text. Each of `data` has a name, its columns and its keys.
+#[pyfunction]
+pub fn run(
+    py: Python,
+    form: &str,
+    source: &str,
+    data: Vec<(String, PyRefMut<Frame>, String)>,
+    out: Option<PathBuf>,
+    jobs: Option<usize>,
+) -> PyResult<Results> {
+    let mut experiment = match form {
+        "file" => Experiment::from_file(source),
+        "toml" => Experiment::from_toml(source),
+        _ => Experiment::from_json(&keys(source)?.into()).map_err(raise)?,
+    };
+    for (name, mut frame, settings) in data {
+        experiment = experiment.frame(&name, &frame.take(), block(&settings)?).map_err(raise)?;
+    }
+    in_lab(py, jobs, |lab| lab.execute(&lab.prepare(&experiment)?, out.as_deref())).map(Results)
+}
+
+#[pyfunction]
+pub fn open(py: Python, folder: PathBuf) -> PyResult<Results> {
+    py.detach(|| Lab::new().open(folder)).map(Results).map_err(raise)
+}

@@ -1,0 +1,59 @@
+import re
+from pathlib import Path
+
+import autoassoc
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+QUICK = {"bottleneck": 1, "seeds": 2, "effort": "quick"}
+
+
+def test_every_kind_of_data_gives_the_bits_of_the_command_line(wine, command):
+    command("compare wine.csv --label target --bottleneck 1 --seeds 2 --effort quick --out out")
+    theirs = autoassoc.open_results("out")["comparison"]["nonlinear_cost"].item()
+    for data in (wine, pl.DataFrame(wine.to_dict("list")), "wine.csv", Path("wine.csv")):
+        assert autoassoc.compare(data, label="target", **QUICK)["comparison"]["nonlinear_cost"].item() == theirs
+    assert autoassoc.compare(wine.to_numpy()[:, :-1], **QUICK)["comparison"]["nonlinear_cost"].item() == theirs
+    assert sorted(path.name for path in Path().iterdir()) == ["out", "wine.csv"]
+
+
+def test_columns_keep_their_types_and_doubtful_ones_are_warned_of():
+    numbers = np.random.default_rng(0).normal(size=(40, 2))
+    frame = pd.DataFrame(numbers, columns=["a", "<b>"], index=pd.date_range("2024-01-01", periods=40, tz="UTC"))
+    frame = frame.assign(zip="00501", site=pd.Categorical(["n", "s"] * 20), flag=numbers[:, 0] > 0, other=[{}] * 40)
+    with pytest.warns(UserWarning, match="`flag` is true or false"):
+        results = autoassoc.compare({"<i>": frame}, categorical="site", **QUICK)
+    notes = "\n".join(results.notes["<i>"])
+    assert all(part in notes for part in ["a, <b>, site=n, site=s, flag", "`zip` (text)", "`index` (the time", "`other`"])
+    page = results._repr_html_()
+    assert "&lt;i&gt;" in page and "<i>" not in page and "<img" in page
+
+
+def test_data_in_memory_is_keyed_by_its_contents(wine):
+    experiment = {"model": {"bottleneck": np.arange(1, 3), "activation": "identity"}}
+
+    def ids(data, form=experiment):
+        return list(autoassoc.run(form, data, label="target", out="out").runs["run_id"])
+
+    assert ids(wine) == ids(wine.copy(), "model = { bottleneck = [1, 2], activation = 'identity' }")
+    assert not set(ids(wine)) & set(ids(wine.assign(ash=wine["ash"] + 1)))
+
+
+def test_a_misspelt_key_is_named(wine):
+    with pytest.raises(autoassoc.InputError, match="lable"):
+        autoassoc.compare(wine, lable="target")
+
+
+def test_the_manuals_examples_run():
+    manual = (Path(__file__).parents[3] / "docs" / "python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    names = {}
+    for block in blocks:
+        exec(block, names)
+    assert "nonlinearity helps" in names["results"].answer
+
+
+def test_the_command_reproduces_a_claim_without_a_checkout(command):
+    assert re.search(r"(\d+) of \1 checks pass", command("reproduce pca_subspace"))
