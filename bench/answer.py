@@ -1,4 +1,4 @@
-"""How good, how honest and how prompt `compare` is: beside a notebook, on data with nothing to find, and by the clock."""
+"""How good, honest and prompt `compare` is: beside a notebook, on data with nothing to find, and by the clock."""
 
 import argparse
 import subprocess
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import product
-from minibatch_data import Floats
+from numpy.typing import NDArray
 from workloads import ROOT
 
 PARTS = ["train", "validation", "test"]
@@ -40,14 +40,14 @@ def compare(arguments: list[str], scratch: Path) -> tuple[pd.DataFrame, float]:
         return pd.read_csv(Path(folder) / "comparison.csv"), time.perf_counter() - started
 
 
-def surface(rows: int, features: int, dimensions: int, seed: int) -> Floats:
+def surface(rows: int, features: int, dimensions: int, seed: int) -> NDArray[np.float64]:
     """A smooth curved surface, as sines of random directions, with a little noise."""
     generator = np.random.default_rng(seed)
     angles = generator.uniform(-1, 1, (rows, dimensions)) @ generator.normal(0, 2, (dimensions, features))
     return np.sin(angles + generator.uniform(0, 6, features)) + generator.normal(0, 0.05, (rows, features))
 
 
-def folded_sheet(rows: int) -> Floats:
+def folded_sheet(rows: int) -> NDArray[np.float64]:
     """A sheet that is folded to and fro, turned into eight dimensions."""
     generator = np.random.default_rng(0)
     along, across = generator.uniform(-1.5 * np.pi, 1.5 * np.pi, rows), generator.uniform(0, 2, rows)
@@ -102,7 +102,9 @@ def false_gains(options: argparse.Namespace, scratch: Path) -> None:
         for seed in range(NULL_DATASETS):
             generator = np.random.default_rng(seed)
             axes = np.linalg.qr(generator.normal(size=(10, 2)))[0]
-            np.save(scratch / "null.npy", 10 * generator.normal(size=(300, 2)) @ axes.T + generator.normal(size=(300, 10)))
+            np.save(
+                scratch / "null.npy", 10 * generator.normal(size=(300, 2)) @ axes.T + generator.normal(size=(300, 10))
+            )
             arguments = [str(scratch / "null.npy"), "--bottleneck", "2", "--split", split, "--effort", options.effort]
             claims += compare(arguments, scratch)[0]["finding"].item() == "nonlinear is better"
         print(f"{split} splits: a gain is claimed on {claims} of {NULL_DATASETS}", flush=True)

@@ -26,7 +26,9 @@ def initial(key: jax.Array, features: int, bottleneck: int) -> Layers:
     widths = [features, WIDTH, WIDTH, bottleneck, WIDTH, WIDTH, features]
     shapes = list(zip(widths, widths[1:], strict=False))
     draw = jax.nn.initializers.lecun_normal()
-    return [(draw(own, shape), jnp.zeros(shape[1])) for own, shape in zip(jax.random.split(key, 6), shapes, strict=True)]
+    return [
+        (draw(own, shape), jnp.zeros(shape[1])) for own, shape in zip(jax.random.split(key, 6), shapes, strict=True)
+    ]
 
 
 def cost(layers: Layers, inputs: jax.Array, targets: jax.Array) -> jax.Array:
@@ -37,7 +39,7 @@ def cost(layers: Layers, inputs: jax.Array, targets: jax.Array) -> jax.Array:
     return 0.5 * jnp.sum((inputs - targets) ** 2)
 
 
-@jax.jit
+@jax.jit  # type: ignore[untyped-decorator]
 def held_out_costs(start: Layers, key: jax.Array, parts: list[jax.Array], decay: float, noise: float) -> jax.Array:
     """The validation cost and the test cost after each round."""
     train, *held_out = parts

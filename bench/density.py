@@ -34,7 +34,7 @@ def jax_seconds() -> float:
             outputs = jnp.tanh(outputs @ weights + biases)
         return 0.5 * jnp.sum((outputs @ layers[-1][0] + layers[-1][1] - rows) ** 2)
 
-    @jax.jit
+    @jax.jit  # type: ignore[untyped-decorator]
     def products(layers: Any) -> Any:
         _, hessian_times = jax.linearize(jax.grad(cost), layers)
 

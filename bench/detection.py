@@ -28,7 +28,10 @@ def detect(arguments: list[str], scratch: Path) -> tuple[pd.DataFrame, float]:
 def one_class(folder: Path) -> Iterator[Job]:
     for train in sorted(folder.glob("*_train.parquet")):
         name = train.name.removesuffix("_train.parquet")
-        yield name, [str(train), "--test-path", str(folder / f"{name}_test.parquet"), "--label", "label", "--seeds", "3"]
+        yield (
+            name,
+            [str(train), "--test-path", str(folder / f"{name}_test.parquet"), "--label", "label", "--seeds", "3"],
+        )
 
 
 def contaminated(folder: Path) -> Iterator[Job]:
@@ -59,7 +62,7 @@ def false_alarms(scratch: Path) -> None:
         np.save(scratch / "normal.npy", rows[:100])
         np.save(scratch / "new.npy", rows[100:])
         arguments = [str(scratch / "normal.npy"), "--test-path", str(scratch / "new.npy"), "--first-seed", str(seed)]
-        rates.append(detect(arguments, scratch)[0].loc["model", "false_alarms"])
+        rates.append(float(detect(arguments, scratch)[0]["false_alarms"]["model"]))
     mean, error = np.mean(rates), np.std(rates, ddof=1) / np.sqrt(DRAWS)
     print(f"false alarms over {DRAWS} draws: {mean:.2%} ± {error:.2%}, for a promise of {RATE:.0%}")
     if mean > RATE + 3 * error:

@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,14 +19,14 @@ from workloads import ROOT
 
 COLUMNS = 50
 READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
-    "csv": partial(pd.read_csv, engine="pyarrow"),
+    "csv": lambda path: pd.read_csv(path, engine="pyarrow"),
     "parquet": pd.read_parquet,
 }
 
 
 def fastest(work: Callable[[], object]) -> float:
     times = []
-    for _ in range(2):
+    for _ in range(3):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
@@ -58,9 +59,9 @@ def apply_in_numpy(model: Path, data: Path, output: Path) -> None:
     codes = np.tanh(inputs @ tensors["layers.0.weight"].T + tensors["layers.0.bias"])
     outputs = codes @ tensors["layers.1.weight"].T + tensors["layers.1.bias"]
     squares = (outputs - inputs) ** 2
-    first, *others = (pd.Series(frame.columns[column]) for column in np.argsort(-squares, axis=1)[:, :3].T)
+    first, second, third = (pd.Series(frame.columns[column]) for column in np.argsort(-squares, axis=1)[:, :3].T)
     parts = [
-        pd.DataFrame({"score": squares.sum(axis=1), "top_features": first.str.cat(others, sep=", ")}),
+        pd.DataFrame({"score": squares.sum(axis=1), "top_features": first + ", " + second + ", " + third}),
         pd.DataFrame(codes).add_prefix("code_"),
         pd.DataFrame(outputs * tensors["scaler.spread"] + tensors["scaler.offset"]).add_prefix("reconstructed_"),
     ]
@@ -89,11 +90,15 @@ def measure(rows: int, scratch: Path) -> None:
         data = scratch / f"table.{kind}"
         (scratch / "plan.toml").write_text(experiment(data))
         ours, memory = command([data], scratch, ROOT / "target" / "release" / "examples" / "read")
-        theirs = min(read_afresh(data) for _ in range(2))
-        print(f"{kind}: read in {ours:.2f} s, and {memory / (8 * rows * COLUMNS):.2f} times the matrix's memory;", end="")
-        print(f" pandas {theirs:.2f} s: {theirs / ours:.2f}x, required 1x")
+        theirs = min(read_afresh(data) for _ in range(3))
+        script = f"import pandas; pandas.read_{kind}('{data}', engine='pyarrow').to_numpy()"
+        whole, their_memory = command(["-c", script], scratch, Path(sys.executable))
+        matrix = 8 * rows * COLUMNS
+        print(f"{kind}: read in {ours:.2f} s, and {memory / matrix:.2f} times the matrix's memory")
+        print(f"  pandas' call {theirs:.2f} s: {theirs / ours:.2f}x, required 1x")
+        print(f"  its process {whole:.2f} s: {whole / ours:.2f}x, and {their_memory / matrix:.2f} times the memory")
         ours, memory = command(["plan", scratch / "plan.toml"], scratch)
-        print(f"  with plan's hashing and scaling {ours:.2f} s, and {memory / (8 * rows * COLUMNS):.2f} times")
+        print(f"  with plan's hashing and scaling {ours:.2f} s, and {memory / matrix:.2f} times")
         ours, _ = command(["apply", model, data, "-o", scratch / "ours.parquet"], scratch)
         theirs = fastest(partial(apply_in_numpy, model, data, scratch / "theirs.parquet"))
         print(f"  apply {ours:.2f} s, pandas and NumPy {theirs:.2f} s: {theirs / ours:.2f}x, required 2x", flush=True)

@@ -140,8 +140,6 @@ pub struct LandscapeFigure {}
 impl Figure for LandscapeFigure {
     fn draw(&self, view: &View) -> Drawing {
         let tables = view.tables;
-        let caption = "The objective over a plane through the first run's final weights, \
-                       with a few paths of training projected onto it. Darker is higher.";
         // Paths share a surface only if their objectives are the same.
         let objective = tables.settings_of(Role::Architecture);
         let mut panels = view.panels(&objective, |run| tables.rows_of(surface::TABLE, run).is_some());
@@ -165,6 +163,9 @@ impl Figure for LandscapeFigure {
             series.push(Series::new("start", BLACK, Style::Dots, starts));
             let end = tables.runs.number(X, first).zip(tables.runs.number(Y, first));
             series.push(Series::new("final weights", BLACK, Style::Dots, end.filter(|_| is_still)));
+            let paths = if is_still { "" } else { ", with a few paths of training projected onto it" };
+            let caption =
+                format!("The objective over a plane through the first run's final weights{paths}. Darker is higher.");
             let field = contours(tables.rows_of(surface::TABLE, first)?)?;
             let (x, y) = (Axis::linear("first coordinate"), Axis::linear("second coordinate"));
             Some(Chart { field: Some(field), ..Chart::new(panel.title, caption, x, y, series) })

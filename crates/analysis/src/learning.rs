@@ -34,8 +34,7 @@ impl Figure for LearningFigure {
         let caption = format!(
             "The cost of a row through training, for a few seeds.{}{}",
             held_out.as_ref().map_or(String::new(), |curve| format!(
-                " Solid lines are for training rows, \
-             and dashed ones for {}.",
+                " Solid lines are for training rows, and dashed ones for {}.",
                 curve.label
             )),
             if is_sampled { " On large data it is estimated from a sample of rows." } else { "" }

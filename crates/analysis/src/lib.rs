@@ -36,7 +36,7 @@ pub use decoder_axes::{DecoderAxes, DecoderAxesFigure};
 pub use density::{Density, DensityFigure};
 pub use detection::{DetFigure, Detection, Ensemble, Identification, Ranking, RocFigure, ScoresFigure};
 pub use dynamics::Dynamics;
-pub use end_of_learning::{EndOfLearning, PhiFigure, ResidualFigure};
+pub use end_of_learning::{ConditionFigure, EndOfLearning, PhiFigure, ResidualFigure};
 pub use gradient_form::GradientForm;
 pub use hessian::{Hessian, SpectrumFigure, VerdictsFigure};
 pub use landscape::{Landscape, LandscapeFigure};

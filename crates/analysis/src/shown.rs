@@ -38,8 +38,9 @@ fn chart(view: &View, column: &String) -> Chart {
     let is_signed = rows.iter().flat_map(|own| table.numbers(column, own)).any(|value| value < ROUNDING);
     let values = Axis::new(&words, if is_signed { Scale::Linear } else { Scale::Log });
     let meaning = schema.column(column).map_or("", |column| &column.meaning);
-    let caption = format!("The {words} of each run. {meaning} {}", view.tables.caveat(column).unwrap_or_default());
-    let title = counted(crate::wording::capitalised(&words), rows.len(), total);
+    let subject = counted(format!("The {words} of each run"), rows.len(), total);
+    let caption = format!("{subject}. {meaning} {}", view.tables.caveat(column).unwrap_or_default());
+    let title = crate::wording::capitalised(&words);
 
     let chart = if let [only] = &rows[..] {
         let points = spaced(only.clone(), MOST_DOTS)

@@ -17,6 +17,8 @@ pub struct Account {
     pub chapter: Option<String>,
     /// Its place in the order of reading, the least first.
     pub position: Option<u32>,
+    /// Its `figure` there shows only the runs whose columns have these values, as in a check's `where`.
+    pub figure_where: crate::Settings,
     /// Of the charts of its `figure`, shows the first whose title contains each of these; by default the first of all.
     pub panels: Vec<String>,
     /// What its figure shows, in the place of the figure's own caption.

@@ -77,6 +77,24 @@ impl Cell {
         }
     }
 
+    /// Whether it is the given value, is one of a list, or lies `{ above, below }`, as a `where` asks.
+    pub fn meets(&self, condition: &serde_json::Value) -> bool {
+        use serde_json::Value;
+        match condition {
+            // A setting that is itself a list, such as `hidden`, is matched whole.
+            Value::Array(options) => Self::from(condition) == *self || options.iter().any(|option| self.meets(option)),
+            Value::Object(limits) => self.number().is_some_and(|number| {
+                limits.iter().all(|(side, limit)| {
+                    limit
+                        .as_f64()
+                        .is_some_and(|limit| side == "above" && number > limit || side == "below" && number < limit)
+                })
+            }),
+            Value::Number(number) if self.text().is_some() => self.text() == Some(&number.to_string()),
+            _ => Self::from(condition) == *self,
+        }
+    }
+
     /// The value for a person to read: four significant digits, and `-` for null.
     pub fn brief(&self) -> String {
         match *self {

@@ -95,10 +95,7 @@ impl Preparation {
         if fits {
             Ok(())
         } else {
-            Err(crate::Error::input(format!(
-                "its `preparation` does not fit its {inputs} \
-         inputs"
-            )))
+            Err(crate::Error::input(format!("its `preparation` does not fit its {inputs} inputs")))
         }
     }
 

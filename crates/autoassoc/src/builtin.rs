@@ -115,6 +115,7 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::GapFigure>("gap");
     figures.add_built_in::<analysis::AngleFigure>("angle");
     figures.add_built_in::<analysis::ResidualFigure>("residual");
+    figures.add_built_in::<analysis::ConditionFigure>("condition");
     figures.add_built_in::<analysis::ModesFigure>("modes");
     figures.add_built_in::<analysis::VerdictsFigure>("verdicts");
     figures.add_built_in::<analysis::CensusFigure>("census");

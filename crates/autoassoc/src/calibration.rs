@@ -41,8 +41,7 @@ pub fn recalibrate<'a>(all: impl Iterator<Item = &'a mut Calibration>, rate: f64
     let fewest = all.iter().map(|calibration| calibration.scores.len()).min().unwrap_or(0);
     if fewest == 0 {
         return Err(Error::input(
-            "the model has no scores of normal rows to set a threshold on; \
-         `autoassoc detect` makes one that has",
+            "the model has no scores of normal rows to set a threshold on; `autoassoc detect` makes one that has",
         ));
     }
     if let Some(why) = shortfall(fewest, rate) {

@@ -142,14 +142,10 @@ impl Dealing<'_> {
         let stretch = units.iter().take_while(|unit| is_sound(unit)).count();
         let (normal, anomalous): (Vec<Unit>, Vec<Unit>) = units.into_iter().partition(is_sound);
         if normal.len() < 2 {
-            let cause = format!(
-                "{} rows or groups are without an anomaly, \
-             and only those are trained on",
-                normal.len()
-            );
+            let cause =
+                format!("{} rows or groups are without an anomaly, and only those are trained on", normal.len());
             return Err(Error::input(format!(
-                "{cause}; to train on each group's early rows, \
-             name its column as `series` and not as `group`"
+                "{cause}; to train on each group's early rows, name its column as `series` and not as `group`"
             )));
         }
         let mut count = count_of(share, normal.len());

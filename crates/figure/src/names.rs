@@ -82,12 +82,10 @@ pub fn describe(tables: &Tables, columns: &[String], run: usize) -> String {
             Cell::Null => None,
             Cell::Bool(true) => Some(word.to_owned()),
             Cell::Bool(false) => Some(format!("no {word}")),
-            Cell::Text(text) if key.is_none() => Some(text.to_string()),
-            Cell::Text(text) if let Ok(list @ Value::Array(_)) = serde_json::from_str(text) => Some(format!(
-                "{word} \
-             {}",
-                in_words(&list)
-            )),
+            Cell::Text(text) if key.is_none_or(|key| key == "name") => Some(text.to_string()),
+            Cell::Text(text) if let Ok(list @ Value::Array(_)) = serde_json::from_str(text) => {
+                Some(format!("{word} {}", in_words(&list)))
+            }
             cell => Some(format!("{word} {}", cell.brief())),
         }
     };
@@ -102,15 +100,7 @@ fn in_words(value: &Value) -> String {
         Value::Array(items) => format!("({})", items.iter().map(in_words).collect::<Vec<_>>().join(", ")),
         Value::Object(keys) => {
             let entry = |(key, value): (&String, &Value)| {
-                if key == "kind" {
-                    in_words(value)
-                } else {
-                    format!(
-                        "{key} \
-             {}",
-                        in_words(value)
-                    )
-                }
+                if key == "kind" { in_words(value) } else { format!("{key} {}", in_words(value)) }
             };
             keys.iter().map(entry).collect::<Vec<_>>().join(" ").replace('_', " ")
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use autoassoc_api::{Role, Tables, runs};
+use autoassoc_api::{Role, Settings, Tables, runs};
 
 use crate::chart::{Chart, Drawing, PALETTE};
 use crate::choice::{Subject, choose};
@@ -17,6 +17,9 @@ pub const MOST_SERIES: usize = PALETTE.len();
 /// The most rows of a chart that has one for each configuration.
 pub const MOST_ROWS: usize = 40;
 
+/// Up to this many configurations share a chart, though both their networks and other settings differ.
+const MOST_MIXED: usize = 6;
+
 /// What every figure is made from. It gives each network the same name and colour in all of them.
 pub struct View<'a> {
     /// The sweep's tables.
@@ -26,6 +29,7 @@ pub struct View<'a> {
     /// The columns that tell the answering runs' configurations apart.
     pub keys: Vec<String>,
     colours: BTreeMap<(bool, &'a str), &'static str>,
+    answering: Vec<usize>,
 }
 
 /// The configurations that one chart shows.
@@ -65,7 +69,14 @@ impl<'a> View<'a> {
         // The first colour is kept for linear networks even where there are none.
         let skipped = usize::from(kinds.first().is_some_and(|(is_nonlinear, _)| *is_nonlinear));
         let colours = kinds.into_iter().zip(PALETTE.into_iter().cycle().skip(skipped)).collect();
-        Self { tables, networks, keys: tables.answering_keys(), colours }
+        Self { tables, networks, keys: tables.answering_keys(), colours, answering: tables.answering() }
+    }
+
+    /// The same, with configurations and panels of only those runs whose columns meet the `conditions`.
+    pub fn only(mut self, conditions: &Settings) -> Self {
+        let table = &self.tables.runs;
+        self.answering.retain(|&run| conditions.iter().all(|(column, wanted)| table.get(column, run).meets(wanted)));
+        self
     }
 
     /// A chart for each of the `subjects`; or for about `usual` of them, in which every dataset, optimizer
@@ -97,7 +108,7 @@ impl<'a> View<'a> {
 
     /// The answering runs that pass a test, by configuration.
     pub fn configurations(&self, has_data: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
-        let runs: Vec<usize> = self.tables.answering().into_iter().filter(|&run| has_data(run)).collect();
+        let runs: Vec<usize> = self.answering.iter().copied().filter(|&run| has_data(run)).collect();
         self.tables.grouped(&self.keys, &runs)
     }
 
@@ -107,10 +118,14 @@ impl<'a> View<'a> {
         runs.iter().map(|&run| namer.name(run)).collect()
     }
 
-    /// The first answering run of each configuration that has rows in `table`, with a name for it.
+    /// The first answering run of each configuration that has rows in `table`, with a title for it.
     pub fn single_runs(&self, table: impl AsRef<str>) -> Vec<(String, usize)> {
         let runs = firsts(&self.configurations(|run| self.tables.rows_of(&table, run).is_some()));
-        self.names(&runs).into_iter().zip(runs).collect()
+        let titled = |own: Vec<usize>| {
+            let dataset = self.tables.runs.get(runs::DATASET, own[0]).to_string();
+            self.names(&own).into_iter().map(move |name| names::joined(&[&dataset, &name])).zip(own)
+        };
+        self.tables.grouped(&[runs::DATASET], &runs).into_iter().flat_map(titled).collect()
     }
 
     /// A panel for each dataset and bottleneck, of the answering runs that have rows in `table`.
@@ -120,8 +135,8 @@ impl<'a> View<'a> {
 
     /// A panel for each dataset and each value of the columns `apart`, of the answering runs that pass a test.
     ///
-    /// Where both the network and other settings vary, the other settings get panels too, so that a colour always
-    /// stands for the same network.
+    /// Where both the network and other settings vary, and make many configurations, the other settings get panels
+    /// too, so that a colour stands for a network.
     pub fn panels<S: AsRef<str>>(&self, apart: &[S], has_data: impl Fn(usize) -> bool) -> Vec<Panel> {
         let configurations = self.configurations(has_data);
         let leading = firsts(&configurations);
@@ -132,7 +147,7 @@ impl<'a> View<'a> {
         let is_unnamed =
             |run: &&usize| self.tables.select_by.is_some() || self.tables.runs.get(runs::MODEL_NAME, **run).is_null();
         let unnamed: BTreeSet<&str> = leading.iter().filter(is_unnamed).map(|&run| self.networks.name(run)).collect();
-        if unnamed.len() > 1 && self.tables.grouped(&outer, &leading).len() < leading.len() {
+        if unnamed.len() > 1 && self.tables.grouped(&outer, &leading).iter().any(|own| own.len() > MOST_MIXED) {
             let namer = Namer::new(self.networks, &[&outer[..], &inner].concat(), &leading);
             outer.extend(namer.others().iter().filter(|key| inner.contains(key)).cloned());
         }

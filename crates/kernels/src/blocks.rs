@@ -80,9 +80,11 @@ pub struct Blocks<T> {
     block_rows: usize,
 }
 
-/// A dataset's packings, by whether they are of its factor and by their rows in a block.
+/// A dataset's packings.
 #[derive(Default)]
-struct Packings<T>(Mutex<HashMap<(bool, usize), Arc<Blocks<T>>>>);
+struct Packings<T>(Mutex<HashMap<Packing, Arc<Blocks<T>>>>);
+/// Whether it is of the dataset's factor, and its rows in a block.
+type Packing = (bool, usize);
 
 impl<T: Number> Blocks<T> {
     /// The data's rows or its factor's, packed once for all runs.

@@ -16,7 +16,8 @@ def __getattr__(name: str) -> object:
     # pandas and scikit-learn take a second to import, which the command should not wait for.
     if name not in __all__:
         raise AttributeError(f"module 'autoassoc' has no attribute {name!r}")
-    return getattr(import_module("._estimators" if name in ("Autoassociator", "Detector") else "._questions", __name__), name)
+    module = "._estimators" if name in ("Autoassociator", "Detector") else "._questions"
+    return getattr(import_module(module, __name__), name)
 
 
 def __dir__() -> list[str]:

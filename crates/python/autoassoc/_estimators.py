@@ -112,7 +112,8 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         model = {key: getattr(self, key) for key in ("bottleneck", "hidden", "activation", "weight_decay")}
         blocks = [{"scale": self.scale, **(self.dataset or {})}, {**model, **(self.model or {})}, self.optimizer or {}]
         analyses = None if self.analyses is None else list(self.analyses)
-        return self._hold(_native.Autoencoder.fit(rows, names, [as_json(block) for block in blocks], analyses, self._seed(), self._jobs()))
+        settings = [as_json(block) for block in blocks]
+        return self._hold(_native.Autoencoder.fit(rows, names, settings, analyses, self._seed(), self._jobs()))
 
     def transform(self, X: ArrayLike) -> Floats:
         """The codes of these rows."""

@@ -102,8 +102,14 @@ def _sources(data: Any) -> list[str | os.PathLike[str] | tuple[str, _native.Fram
 
 def _texts(dataset: dict[str, Any]) -> dict[str, Any]:
     """Labels and columns as the text that the library takes, where Python has numbers or a lone name."""
-    lists = {key: dataset[key] for key in ("columns", "exclude", "categorical", "missing_values") if dataset.get(key) is not None}
-    names = {key: dataset[key] for key in ("label", "normal", "time", "group", "series") if dataset.get(key) is not None}
+    lists = {
+        key: dataset[key]
+        for key in ("columns", "exclude", "categorical", "missing_values")
+        if dataset.get(key) is not None
+    }
+    names = {
+        key: dataset[key] for key in ("label", "normal", "time", "group", "series") if dataset.get(key) is not None
+    }
     return {
         **dataset,
         **{key: [str(one) for one in ([value] if np.isscalar(value) else value)] for key, value in lists.items()},
@@ -160,7 +166,9 @@ def run(
     sources = [] if data is None else _sources(data)
     frames = [(*one, as_json(_texts(dataset))) for one in sources if isinstance(one, tuple)]
     if len(frames) < len(sources) or (dataset and not frames):
-        raise _native.InputError("`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`")
+        raise _native.InputError(
+            "`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`"
+        )
     return Results(_native.run(form, source, frames, out, jobs))._warned()
 
 

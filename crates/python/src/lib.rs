@@ -4,6 +4,7 @@
 
 mod convert;
 mod models;
+mod options;
 mod questions;
 mod waiting;
 

@@ -9,6 +9,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::convert::{array, cell, keys, raise, view};
+use crate::options::detection;
 use crate::waiting::in_lab;
 
 type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
@@ -129,7 +130,7 @@ impl Detector {
         Ok((self.0.to_bytes().map_err(raise)?,))
     }
 
-    /// `options` are as [`detection`](crate::questions::detection) takes them.
+    /// `options` are as [`detection`]takes them.
     #[staticmethod]
     fn fit(
         rows: PyReadonlyArray2<f64>,
@@ -137,14 +138,11 @@ impl Detector {
         options: &str,
         jobs: Option<usize>,
     ) -> PyResult<Self> {
-        let request = crate::questions::detection(Detect::new().data("rows", dataset(view(&rows)?, names)), options)?;
+        let request = detection(Detect::new().data("rows", dataset(view(&rows)?, names)), options)?;
         let saved = in_lab(rows.py(), jobs, |lab| lab.detect(&request))?.models.pop();
-        saved.map(|saved| Self(saved.model)).ok_or_else(|| {
-            raise(autoassoc::Error::failure(
-                "every network failed to \
-         train",
-            ))
-        })
+        saved
+            .map(|saved| Self(saved.model))
+            .ok_or_else(|| raise(autoassoc::Error::failure("every network failed to train")))
     }
 
     #[staticmethod]

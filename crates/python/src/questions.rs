@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use autoassoc::api::unknown;
-use autoassoc::{Compare, Detect, Effort, Experiment, Lab};
+use autoassoc::{Compare, Detect, Experiment, Lab};
 use pyo3::prelude::*;
-use serde_json::Value;
 
 use crate::convert::{Frame, InputError, block, cell, keys, raise};
 use crate::models::{Autoencoder, Detector};
+use crate::options::{comparison, detection};
 use crate::waiting::in_lab;
 
 #[derive(FromPyObject)]
@@ -59,10 +59,6 @@ impl Results {
     }
 }
 
-fn parsed<T: autoassoc::serde::de::DeserializeOwned>(key: &str, value: Value) -> PyResult<T> {
-    serde_json::from_value(value).map_err(|cause| InputError::new_err(format!("`{key}`: {cause}")))
-}
-
 /// `options` is a JSON object of the command's options and the dataset's keys.
 #[pyfunction]
 pub fn compare(
@@ -72,38 +68,14 @@ pub fn compare(
     out: Option<PathBuf>,
     jobs: Option<usize>,
 ) -> PyResult<(Results, Vec<(String, Autoencoder)>)> {
-    let mut request = data.into_iter().fold(Compare::new(), |request, data| match data {
+    let request = data.into_iter().fold(Compare::new(), |request, data| match data {
         Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
         Data::Named(path) => request.file(path),
     });
-    for (key, value) in keys(options)? {
-        request = match key.as_str() {
-            "bottleneck" => request.bottlenecks(&parsed::<Vec<usize>>(&key, value)?),
-            "seeds" => request.seeds(parsed(&key, value)?),
-            "effort" => request.effort(parsed::<Effort>(&key, value)?),
-            _ => request.set(&key, value),
-        };
-    }
+    let request = comparison(request, options)?;
     let compared = in_lab(py, jobs, |lab| lab.execute_comparison(lab.prepare_comparison(&request, out.as_deref())?))?;
     let models = compared.models.into_iter().map(|saved| (saved.dataset, Autoencoder(saved.model)));
     Ok((Results(compared.results), models.collect()))
-}
-
-/// The request with `options`, a JSON object of the command's options and the dataset's keys.
-pub fn detection(mut request: Detect, options: &str) -> PyResult<Detect> {
-    for (key, value) in keys(options)? {
-        request = match key.as_str() {
-            "contaminated" => request.contaminated(parsed(&key, value)?),
-            "false_alarm_rate" => request.false_alarm_rate(parsed(&key, value)?),
-            "method" => request.method(parsed(&key, value)?),
-            "components" => request.components(parsed(&key, value)?),
-            "alarm" => request.alarm(Some(parsed::<String>(&key, value)?.parse().map_err(raise)?)),
-            "seeds" => request.seeds(parsed(&key, value)?),
-            "first_seed" => request.first_seed(parsed(&key, value)?),
-            _ => request.set(&key, value),
-        };
-    }
-    Ok(request)
 }
 
 #[pyfunction]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from autoassoc import Autoassociator, Detector, InputError
 from sklearn.decomposition import PCA
@@ -13,6 +14,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+
+
+def read_exactly(file):
+    """pandas' own parser may be wrong in the last bit."""
+    return pd.DataFrame(pl.read_csv(file).to_dict(as_series=False))
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -50,13 +56,13 @@ def test_a_network_has_the_bits_of_the_command_line(wine, command):
     command("run e.toml --out out")
     rows = wine.drop(columns="target")
     ours = Autoassociator(2, hidden=(5,), activation="tanh", weight_decay=0.5).fit(rows)
-    theirs = pd.read_csv("out/runs.csv", float_precision="round_trip").iloc[0]
+    theirs = read_exactly("out/runs.csv").iloc[0]
     assert (ours.findings_["cost"], ours.verdict_) == (theirs["cost"], theirs["verdict"])
 
     command(f"export out --run {theirs['run_id']} -o theirs.safetensors")
     ours.save("ours.safetensors")
     command("apply ours.safetensors wine.csv -o codes.csv")
-    codes = pd.read_csv("codes.csv", float_precision="round_trip")[ours.get_feature_names_out()]
+    codes = read_exactly("codes.csv")[ours.get_feature_names_out()]
     for model in (ours, pickle.loads(pickle.dumps(ours)), Autoassociator.load("theirs.safetensors")):
         np.testing.assert_array_equal(model.transform(rows), codes)
 
@@ -64,7 +70,7 @@ def test_a_network_has_the_bits_of_the_command_line(wine, command):
 def test_a_detector_has_the_bits_of_the_command_line_and_the_opposite_sign(wine, command):
     command("detect wine.csv --exclude target --out out")
     command("apply out/model.safetensors wine.csv -o scored.csv")
-    scored, rows = pd.read_csv("scored.csv", float_precision="round_trip"), wine.drop(columns="target")
+    scored, rows = read_exactly("scored.csv"), wine.drop(columns="target")
     for detector in (Detector().fit(rows), Detector.load("out/model.safetensors")):
         np.testing.assert_array_equal(-detector.score_samples(rows), scored["score"])
         np.testing.assert_array_equal(detector.predict(rows) == -1, scored["decision"] == "reject")

@@ -26,7 +26,9 @@ def test_columns_keep_their_types_and_doubtful_ones_are_warned_of():
     with pytest.warns(UserWarning, match="`flag` is true or false"):
         results = autoassoc.compare({"<i>": frame}, categorical="site", **QUICK)
     notes = "\n".join(results.notes["<i>"])
-    assert all(part in notes for part in ["a, <b>, site=n, site=s, flag", "`zip` (text)", "`index` (the time", "`other`"])
+    assert all(
+        part in notes for part in ["a, <b>, site=n, site=s, flag", "`zip` (text)", "`index` (the time", "`other`"]
+    )
     page = results._repr_html_()
     assert "&lt;i&gt;" in page and "<i>" not in page and "<img" in page
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use autoassoc_api::{Answer, Registry, Result, Schema, Table, TableFiles, Tables};
-use autoassoc_figure::Figure;
+use autoassoc_api::{Account, Answer, Registry, Result, Schema, Table, TableFiles, Tables};
+use autoassoc_figure::{Figure, View};
 use autoassoc_tables::{Manifest, Overwrite, OwnedFiles, bytes, table};
 
 use crate::pictures::{FOLDER, Pictures};
@@ -45,7 +45,7 @@ pub fn write(
     overwrite: &Overwrite,
 ) -> Result<Report> {
     let summary = Summary::of(tables);
-    let pictures = Pictures::draw(tables, figures);
+    let pictures = Pictures::draw(&View::new(tables), figures);
 
     let mut owned = OwnedFiles::open(folder, OWNER, overwrite)?;
     let is_document =
@@ -67,12 +67,8 @@ pub fn write(
     owned.stage(PAGE, bytes(page::page(manifest, tables, &summary.brief, &pictures).into_string()))?;
     owned.commit()?;
 
-    let stem = manifest.figure.clone().or_else(|| pictures.drawn.first().map(|picture| picture.stem.clone()));
-    let mut of_kind: Vec<Picture> =
-        pictures.drawn.into_iter().filter(|picture| Some(&picture.stem) == stem.as_ref()).collect();
-    let mut panel =
-        |words: &String| Some(of_kind.remove(of_kind.iter().position(|picture| picture.chart.title.contains(words))?));
-    let mut panels: Vec<Picture> = manifest.account.panels.iter().filter_map(&mut panel).collect();
-    panels.extend(of_kind.into_iter().take(usize::from(panels.is_empty())));
-    Ok(Report { summary: summary.brief, pictures: panels })
+    let Account { figure_where, panels, .. } = &manifest.account;
+    let pictures =
+        if figure_where.is_empty() { pictures } else { Pictures::draw(&View::new(tables).only(figure_where), figures) };
+    Ok(Report { summary: summary.brief, pictures: pictures.into_panels(manifest.figure.as_ref(), panels) })
 }

@@ -11,6 +11,8 @@ use crate::markup::{is_numeric, printable};
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 /// A table with more rows than this can be filtered.
 const FEW_ROWS: usize = 8;
+/// A cell with more bytes than this may take several lines.
+const LONG_TEXT: usize = 24;
 
 /// A whole page.
 pub fn document(title: &str, body: &Markup) -> Markup {
@@ -43,6 +45,17 @@ pub fn image(picture: &Picture) -> Markup {
 /// A picture above its caption.
 pub fn figure(picture: &Picture, links: &Markup) -> Markup {
     html! { figure { (image(picture)) figcaption { (picture.chart.caption) " " (links) } } }
+}
+
+/// A remark in small print, with what stands between backticks as code.
+pub fn note(text: &str) -> Markup {
+    html! {
+        p.note {
+            @for (index, piece) in text.split('`').enumerate() {
+                @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+            }
+        }
+    }
 }
 
 /// A claim, its formula and any correction.
@@ -85,6 +98,7 @@ pub fn table(id: &str, table: &Table, most: usize) -> Markup {
 fn cell(column: &str, cell_type: CellType, cell: &Cell) -> Markup {
     let class = match cell {
         Cell::Bool(false) if column == claims::PASSED.name() => Some("bad"),
+        Cell::Text(text) if text.len() > LONG_TEXT => Some("long"),
         _ => is_numeric(cell_type).then_some("n"),
     };
     // The digits that are not shown still decide the order.

@@ -49,8 +49,7 @@ pub fn latex(table: &Table) -> String {
     let rows: Vec<String> = lines.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
     let note = |(text, number): (&String, usize)| {
         format!(
-            "\\multicolumn{{{}}}{{p{{0.9\\linewidth}}}}{{\\footnotesize\\textsuperscript{{{number}}}{text}}} \
-         \\\\\n",
+            "\\multicolumn{{{}}}{{p{{0.9\\linewidth}}}}{{\\footnotesize\\textsuperscript{{{number}}}{text}}} \\\\\n",
             alignment.len()
         )
     };

@@ -15,12 +15,10 @@ const OWNER: &str = "ledger";
 const CLAIMS: &str = "claims.csv";
 const TITLE: &str = "What autoassociators learn";
 const PREFACE: &str = "An autoassociator is a network that is trained to give back its input through a narrow layer, \
- the \
-    bottleneck. Each claim below was tested just now, by an experiment whose checks can fail. A control is a case in \
-    which the claim must not hold.";
-const NOTATION: &str = "X has a pattern in each of its T rows, \
- and Y the network's outputs. A is the encoder's matrix, B \
-    the decoder's, p the bottleneck and μ the weight decay. λ₁ ≥ λ₂ ≥ … and u₁, u₂, … are the eigenvalues and \
+    the bottleneck. Each claim below was tested just now, by an experiment whose checks can fail. A control is a case \
+    in which the claim must not hold. \"The paper\" is that of Bianchini, Frasconi and Gori (1995).";
+const NOTATION: &str = "X has a pattern in each of its T rows, and Y the network's outputs. A is the encoder's matrix, \
+    B the decoder's, p the bottleneck and μ the weight decay. λ₁ ≥ λ₂ ≥ … and u₁, u₂, … are the eigenvalues and \
     eigenvectors of X′X. The cost is ½‖Y − X‖².";
 
 /// One experiment of the ledger.
@@ -60,8 +58,11 @@ pub fn write_ledger(folder: &Path, entries: &[Entry], overwrite: &Overwrite) -> 
             @for chapter in &chapters {
                 div {
                     b { (chapter[0].1.chapter()) }
-                    ul { @for (index, entry) in *chapter { li { a href={ "#claim-" (index) } { (entry.title()) } " \
-                     " (entry.state()) } } }
+                    ul {
+                        @for (index, entry) in *chapter {
+                            li { a href={ "#claim-" (index) } { (entry.title()) } " " (entry.state()) }
+                        }
+                    }
                 }
             }
         }
@@ -114,7 +115,7 @@ impl Entry {
         html! {
             h3 id={ "claim-" (index) } { (self.title()) " " (self.state()) }
             (account(&self.account))
-            @for sentence in self.conclusions.iter().filter(|_| self.account.statement.is_none()) { p.answer { (sentence) } }
+            @if self.account.statement.is_none() { @for sentence in &self.conclusions { p.answer { (sentence) } } }
             p.note {
                 @if let Some(source) = self.first(claims::SOURCE) { (source) ". " }
                 a href={ (folder) "/" (PAGE) } { "The full report of " (self.name) }

@@ -1,11 +1,11 @@
 //! The first screen of a report: one sentence, one table and one figure.
 
 use autoassoc_api::{Answer, Registry, Table, Tables, runs};
-use autoassoc_figure::Figure;
+use autoassoc_figure::{Figure, View};
 use autoassoc_tables::Manifest;
 use maud::{Markup, html};
 
-use crate::html::{figure, table};
+use crate::html::{figure, note, table};
 use crate::pictures::{Picture, Pictures};
 
 /// Without a sentence about all datasets, that of the first few leads.
@@ -46,14 +46,14 @@ pub fn opening(manifest: &Manifest, tables: &Tables, picture: Markup) -> Markup 
         }
         div.lead {
             (picture)
-            @if let Some(answer) = answer { p.note { (answer.note) } }
+            @if let Some(answer) = answer { (note(&answer.note)) }
         }
     }
 }
 
 /// The first screen as a piece of HTML that stands alone, for a notebook.
 pub fn answer_html(manifest: &Manifest, tables: &Tables, figures: &Registry<dyn Figure>) -> String {
-    let pictures = Pictures::draw(tables, figures);
+    let pictures = Pictures::draw(&View::new(tables), figures);
     let picture = leading_picture(manifest, &pictures).or(pictures.drawn.first());
     opening(manifest, tables, html! { @if let Some(picture) = picture { (figure(picture, &html! {})) } }).into_string()
 }

@@ -7,8 +7,7 @@ use autoassoc_figure::{names, spaced};
 use autoassoc_tables::Manifest;
 use maud::{Markup, html};
 
-use crate::html::account;
-use crate::html::{checks, document, figure, table};
+use crate::html::{account, checks, document, figure, note, table};
 use crate::opening::{MOST_HEADLINES, leading, leading_picture, opening, rows_of};
 use crate::pictures::{Picture, Pictures};
 use crate::summary::{heading, shown_columns, tally};
@@ -28,8 +27,15 @@ pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pi
         tables.runs.groups(&[runs::DATASET], &tables.runs.rows()).into_keys().map(|name| name[0].to_string()).collect();
     let (own, across): (Vec<&Picture>, Vec<&Picture>) =
         rest.into_iter().partition(|picture| picture.chart.dataset.is_some() || datasets.len() == 1);
+    let mut headings = manifest.account.title.iter().chain(&manifest.description).chain([&manifest.name]);
+    let title = headings.next().unwrap_or(&manifest.name);
+    let of_dataset = |dataset: &String| -> Vec<&Picture> {
+        let is_own = |picture: &&Picture| picture.chart.dataset.as_ref().is_none_or(|name| name == dataset);
+        own.iter().copied().filter(is_own).collect()
+    };
+    let omissions = pictures.omissions.join(", ");
     let body = html! {
-        @if let Some(description) = &manifest.description { p.question { (description) } }
+        @if let Some(subtitle) = headings.next() { p.question { (subtitle) } }
         (account(&manifest.account))
         (opening(manifest, tables, html! { @if let Some(first) = first { (linked(first)) } }))
         (outcomes(manifest, tables))
@@ -38,15 +44,16 @@ pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pi
             (checks("checks", all))
         }
         @for (index, dataset) in datasets.iter().enumerate().take(MOST_DATASETS) {
-            @let own: Vec<&Picture> = own.iter().copied().filter(|picture| picture.chart.dataset.as_ref().is_none_or(|name| name == dataset)).collect();
-            (dataset_section(manifest, index, dataset, &own))
+            (dataset_section(manifest, index, dataset, &of_dataset(dataset)))
         }
         @if !across.is_empty() {
             h2 { "All datasets" }
             (grid(&across))
         }
         h2 { "Details" }
-        @for omission in &pictures.omissions { p.note { (omission) } }
+        @if !omissions.is_empty() {
+            (note(&format!("Figures are chosen to show every dataset, optimizer and network: {omissions}.")))
+        }
         details {
             summary { "Each configuration" }
             p.note { "Medians over its runs." }
@@ -56,7 +63,7 @@ pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pi
         details { summary { "The tables in this folder" } (other_tables(tables)) }
         details { summary { "What was read, and how to run it again" } (provenance(manifest)) }
     };
-    document(manifest.account.title.as_ref().unwrap_or(&manifest.name), &body)
+    document(title, &body)
 }
 
 fn outcomes(manifest: &Manifest, tables: &Tables) -> Markup {
@@ -69,8 +76,9 @@ fn outcomes(manifest: &Manifest, tables: &Tables) -> Markup {
             @for column in outcomes {
                 @if let Some(counts) = tally(runs, &column.name, &all).text() { " By " (column.name) ": " (counts) "." }
             }
-            @if manifest.answers.is_empty() { " Nothing is compared: that needs a nonlinear network, \
-             and held-out rows." }
+            @if manifest.answers.is_empty() {
+                " Nothing is compared: that needs a nonlinear network, and held-out rows."
+            }
         }
         @for (error, rows) in errors.iter().filter(|(error, _)| !error[0].is_null()).take(MOST_ERRORS) {
             p.bad { (rows.len()) " failed: " (error[0]) }
@@ -88,10 +96,12 @@ fn dataset_section(manifest: &Manifest, index: usize, dataset: &str, pictures: &
             .is_some_and(|answer| answer.headlines().iter().take(MOST_HEADLINES).any(|said| said == sentence))
     };
     let sentences = manifest.answers.iter().flat_map(|answer| answer.datasets.iter().zip(&answer.sentences));
+    let unsaid = sentences.filter(|(name, sentence)| is_own(name) && !is_said(sentence)).take(MOST_DATASETS);
     let (open, folded) = pictures.split_at(pictures.len().min(OPEN_FIGURES));
+    let most_rows = MOST_ROWS / manifest.datasets.len().clamp(1, MOST_DATASETS);
     html! {
         h2 { (dataset) }
-        @for (_, sentence) in sentences.filter(|(name, sentence)| is_own(name) && !is_said(sentence)).take(MOST_DATASETS) { p { (sentence) } }
+        @for (_, sentence) in unsaid { p { (sentence) } }
         (grid(open))
         @if !folded.is_empty() { details { summary { "More figures (" (folded.len()) ")" } (grid(folded)) } }
         @for answer in &manifest.answers {
@@ -100,8 +110,8 @@ fn dataset_section(manifest: &Manifest, index: usize, dataset: &str, pictures: &
             @if rows.height() > 0 {
                 details {
                     summary { "Its rows of the " (answer.table) }
-                    (table(&format!("{}-{index}", answer.table), &rows, MOST_ROWS / manifest.datasets.len().clamp(1, MOST_DATASETS)))
-                    p.note { (answer.note) }
+                    (table(&format!("{}-{index}", answer.table), &rows, most_rows))
+                    (note(&answer.note))
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use autoassoc_api::{Registry, Tables};
+use autoassoc_api::Registry;
 use autoassoc_figure::{Chart, Drawing, Figure, View};
 
 use crate::chart;
@@ -31,30 +31,38 @@ impl Picture {
 #[derive(Default)]
 pub struct Pictures {
     pub drawn: Vec<Picture>,
-    /// What is not drawn for want of room, in sentences.
+    /// The kinds of which some are not drawn for want of room, as in "6 of 12 `gap`".
     pub omissions: Vec<String>,
     /// How many files have each stem, in lower case, since some file systems do not tell names apart by case.
     counts: HashMap<String, usize>,
 }
 
 impl Pictures {
-    pub fn draw(tables: &Tables, figures: &Registry<dyn Figure>) -> Self {
-        let view = View::new(tables);
+    pub fn draw(view: &View, figures: &Registry<dyn Figure>) -> Self {
         let mut pictures = Self::default();
         for (kind, figure) in figures.at_defaults() {
-            pictures.add(kind, figure.draw(&view));
+            pictures.add(kind, figure.draw(view));
         }
         pictures
+    }
+
+    /// Of the kind `stem`, or else the first kind: the first whose title has each of `titles`, or else the very first.
+    pub fn into_panels(mut self, stem: Option<&String>, titles: &[String]) -> Vec<Picture> {
+        let stem = stem.or(self.drawn.first().map(|picture| &picture.stem)).cloned();
+        self.drawn.retain(|picture| Some(&picture.stem) == stem.as_ref());
+        let mut take = |words: &str| {
+            let found = self.drawn.iter().position(|picture| picture.chart.title.contains(words))?;
+            Some(self.drawn.remove(found))
+        };
+        let panels: Vec<Picture> = titles.iter().filter_map(|words| take(words)).collect();
+        if panels.is_empty() { take("").into_iter().collect() } else { panels }
     }
 
     fn add(&mut self, kind: &str, Drawing { mut charts, omitted }: Drawing) {
         charts.retain(|chart| !chart.is_trivial());
         if omitted > 0 && !charts.is_empty() {
             let (count, possible) = (charts.len(), charts.len() + omitted);
-            self.omissions.push(format!(
-                "{count} of {possible} possible figures of the kind `{kind}` are drawn, \
-                 chosen to show every dataset, optimizer and network."
-            ));
+            self.omissions.push(format!("{count} of {possible} `{kind}`"));
         }
         for chart in charts {
             let stem = chart.stem.clone().unwrap_or_else(|| kind.to_owned());

@@ -54,14 +54,7 @@ impl Summary {
                     cells.push((
                         "middle half",
                         spread
-                            .map(|(low, high)| {
-                                format!(
-                                    "{} to \
-                     {}",
-                                    Cell::from(low).brief(),
-                                    Cell::from(high).brief()
-                                )
-                            })
+                            .map(|(low, high)| format!("{} to {}", Cell::from(low).brief(), Cell::from(high).brief()))
                             .into(),
                     ));
                 }

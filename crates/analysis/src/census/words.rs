@@ -74,8 +74,7 @@ fn sentence(tables: &Tables, table: &Table, landscape: &[usize]) -> String {
     }
     if !unsolved.is_empty() {
         clauses.push(format!(
-            "{} of {} runs lead to no stationary \
-         point{}",
+            "{} of {} runs lead to no stationary point{}",
             unsolved.len(),
             landscape.len(),
             likeness(all, &unsolved)
@@ -90,19 +89,10 @@ fn likeness(all: &Table, unsolved: &[usize]) -> String {
     let parts = [
         typical(basin::GAIN).map(|gain| format!("at least {} was left to gain", brief(gain))),
         typical(FUNCTION_DISTANCE).map(|distance| {
-            format!(
-                "outputs differ from the best run's by {}% of the data's \
-             RMS",
-                brief(100.0 * distance)
-            )
+            format!("outputs differ from the best run's by {}% of the data's RMS", brief(100.0 * distance))
         }),
-        typical(MATCHED_BARRIER).map(|barrier| {
-            format!(
-                "the barrier to it is {} once units are \
-         matched",
-                brief(barrier)
-            )
-        }),
+        typical(MATCHED_BARRIER)
+            .map(|barrier| format!("the barrier to it is {} once units are matched", brief(barrier))),
     ];
     let parts: Vec<String> = parts.into_iter().flatten().collect();
     if parts.is_empty() { String::new() } else { format!(" (in the median, {})", parts.join(", ")) }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use autoassoc_api::{Cell, Column, Role, Table, runs};
 use autoassoc_figure::names::Namer;
@@ -15,6 +15,9 @@ use crate::pca;
 
 /// A network that does far worse is marked at the edge, so that it does not flatten the others.
 const LEAST_PERCENT: f64 = -100.0;
+
+/// More networks and settings than this at one bottleneck get a chart for each setting.
+const MOST_SIDE_BY_SIDE: usize = 6;
 
 /// A row's gain in percent, with the ends of its interval, or itself twice if it has none.
 fn gain_of(table: &Table, row: usize) -> Option<[f64; 3]> {
@@ -98,7 +101,8 @@ impl Figure for GainFigure {
             rows.retain(|&row| table.number(gains::GAIN, row).and(table.number(gains::BOTTLENECK, row)).is_some());
             // Where no network has two settings, they tell nothing apart.
             let is_swept = table.groups(&[gains::MODEL.name(), gains::BOTTLENECK.name()], &rows).len() < rows.len();
-            let keys = if is_swept { vec![gains::DATASET, gains::SETTINGS] } else { vec![gains::DATASET] };
+            let has_room = table.groups(&[gains::MODEL, gains::SETTINGS], &rows).len() <= MOST_SIDE_BY_SIDE;
+            let keys = if is_swept && !has_room { vec![gains::DATASET, gains::SETTINGS] } else { vec![gains::DATASET] };
             let titled = |(key, rows): (Vec<&Cell>, _)| {
                 (names::joined(&key.iter().map(|cell| cell.to_string()).collect::<Vec<_>>()), rows)
             };
@@ -115,17 +119,23 @@ impl Figure for GainFigure {
 }
 
 fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> Option<Chart> {
-    let distinct = |column: &str| table.groups(&[column], rows).into_keys().flatten().collect::<Vec<&Cell>>();
-    let (widths, models) = (distinct(gains::BOTTLENECK.name()), distinct(gains::MODEL.name()));
+    let is_swept = table.groups(&[gains::MODEL.name(), gains::BOTTLENECK.name()], rows).len() < rows.len();
+    let name = |row: usize| {
+        let settings = table.text(gains::SETTINGS, row).filter(|_| is_swept);
+        names::joined(&[table.text(gains::MODEL, row), settings].map(Option::unwrap_or_default))
+    };
+    let widths: Vec<&Cell> = table.groups(&[gains::BOTTLENECK], rows).into_keys().flatten().collect();
+    let models = Vec::from_iter(rows.iter().map(|&row| name(row)).collect::<BTreeSet<String>>());
     let mut series =
         vec![Series::new("linear", PALETTE[0], Style::Dashed, [(-0.5, 0.0), (widths.len() as f64 - 0.5, 0.0)])];
     for &row in rows {
-        let model = table.get(gains::MODEL, row);
+        let place = models.binary_search(&name(row)).ok()?;
+        let colour = if is_swept { PALETTE[1 + place % (PALETTE.len() - 1)] } else { colour(view, table, row) };
         // The networks at one bottleneck stand side by side.
-        let offset = (models.binary_search(&model).ok()? as f64 + 0.5) / models.len() as f64 - 0.5;
+        let offset = (place as f64 + 0.5) / models.len() as f64 - 0.5;
         let x = widths.binary_search(&table.get(gains::BOTTLENECK, row)).ok()? as f64 + 0.5 * offset;
         let [gain, low, high] = gain_of(table, row)?;
-        series.push(Series::new(model.to_string(), colour(view, table, row), Style::IntervalY(low, high), [(x, gain)]));
+        series.push(Series::new(name(row), colour, Style::IntervalY(low, high), [(x, gain)]));
     }
     let x = Axis::new("bottleneck", Scale::Names(widths.iter().map(ToString::to_string).collect()));
     let caption = "What each network saves of the linear optimum's cost. It helps where a whole 95% interval lies \
@@ -193,8 +203,7 @@ fn costs(view: &View, title: String, all: &[usize], metric: Metric, floor: Colum
     series.push(Series::new("PCA", BLACK, Style::Dashed, medians(all, floor)));
     let cost = metric.words();
     let caption = format!(
-        "The median {cost} at each bottleneck, \
-         with the middle half of the runs. A line below the dashed one beats PCA."
+        "The median {cost} at each bottleneck, with the middle half of the runs. A line below the dashed one beats PCA."
     );
     let chart = Chart::new(title, caption, Axis::new("bottleneck", Scale::Count), Axis::log(cost), series);
     Chart { stem: Some(metric.column().name().into()), ..chart }

@@ -230,12 +230,7 @@ impl<'a> Contest<'a> {
             let names: Vec<String> = largest.iter().map(|(name, _)| name.to_string()).collect();
             let (plural, verb) = if names.len() > 1 { ("s", "make") } else { ("", "makes") };
             (share > 0.5).then(|| {
-                format!(
-                    "{kind}{plural} {} {verb} {:.0}% of the \
-                 cost",
-                    crate::wording::listed(&names),
-                    100.0 * share
-                )
+                format!("{kind}{plural} {} {verb} {:.0}% of the cost", crate::wording::listed(&names), 100.0 * share)
             })
         };
         costs.into_iter().filter_map(caveat).collect()

@@ -78,9 +78,10 @@ impl Study for Ranking {
                 .filter(|_| has_measures)
                 .map(|contest| conclusion(contest) + &broken_promise(contest).unwrap_or_default())
                 .collect(),
-            note: "Means over seeds and members, on the test rows. false_alarms and detected are at the threshold. \
-                   A detector is shown to be behind the first where `behind` exceeds `half_width`."
-                .into(),
+            note:
+                "Means over seeds and members, on the test rows. `false_alarms` and `detected` are at the threshold. A \
+                 detector is shown to be behind the first where `behind` exceeds `half_width`."
+                    .into(),
         })
     }
 }
@@ -111,8 +112,7 @@ fn conclusion(contest: &Contest) -> String {
     if !contest.has_anomalies() {
         let rate = 100.0 * first.overall(methods::FALSE_ALARMS);
         return format!(
-            "On {data}, {} rejects {rate:.1}% of the test rows, \
-         none of which is labelled as an anomaly.",
+            "On {data}, {} rejects {rate:.1}% of the test rows, none of which is labelled as an anomaly.",
             title(first)
         );
     }
@@ -144,8 +144,7 @@ fn broken_promise(contest: &Contest) -> Option<String> {
         let cause = "they may have drifted from the rows that set it, \
          so train on rows that cover more of normal operation";
         format!(
-            " The threshold rejects {met:.0}% of the normal test rows, \
-         for a promise of {}%: {cause}.",
+            " The threshold rejects {met:.0}% of the normal test rows, for a promise of {}%: {cause}.",
             autoassoc_api::Cell::from(promised).brief()
         )
     })
@@ -161,20 +160,11 @@ fn contrast(contest: &Contest) -> Option<String> {
         contest.lead(nonlinear, rival, if rival.method == Method::Model { 1 } else { contest.detectors.len() - 1 })?;
     let (difference, half_width) =
         (lead.difference, lead.half_width.filter(|&half_width| half_width > 0.0 || lead.difference != 0.0)?);
-    let figures = format!(
-        "{difference:+.3} (95% interval {:+.3} to \
-     {:+.3})",
-        difference - half_width,
-        difference + half_width
-    );
+    let figures =
+        format!("{difference:+.3} (95% interval {:+.3} to {:+.3})", difference - half_width, difference + half_width);
     let finding = match (rival.kind, lead.is_shown()) {
         (Kind::Baseline, _) => {
-            return Some(format!(
-                " Beside {}, \
-         {}'s ROC-AUC differs by {figures}.",
-                title(rival),
-                title(nonlinear)
-            ));
+            return Some(format!(" Beside {}, {}'s ROC-AUC differs by {figures}.", title(rival), title(nonlinear)));
         }
         (_, false) => "No difference between linear and nonlinear networks can be shown",
         (_, true) if difference > 0.0 => "Nonlinearity helps",

@@ -50,7 +50,9 @@ impl Scorer {
 
     /// The scores with what they come from, for rows that may all be held at once.
     pub fn explain(&self, rows: MatrixRef) -> Scored {
-        let by_row = |explain: &mut dyn FnMut(usize, &[f64], &mut [f64]) -> f64| {
+        /// From a row's position and values to its score, filling in each feature's part.
+        type Explain<'a> = &'a mut dyn FnMut(usize, &[f64], &mut [f64]) -> f64;
+        let by_row = |explain: Explain| {
             let (columns, mut parts) = (rows.transpose().to_owned(), Matrix::zeros(rows.ncols(), rows.nrows()));
             let scores =
                 (0..rows.nrows()).map(|row| explain(row, columns.col_as_slice(row), parts.col_as_slice_mut(row)));

@@ -20,8 +20,8 @@ pub fn shortfall(count: usize, rate: f64) -> Option<String> {
         let least = (1e4 / (count + 1) as f64).ceil() / 1e4;
         let needed = (rate.recip() - 1.0 - 1e-9).ceil();
         format!(
-            "a false-alarm rate of {rate} needs {needed} normal cases to set the threshold on; \
-         {count} allow no less than {least}"
+            "a false-alarm rate of {rate} needs {needed} normal cases to set the threshold on; {count} allow no less \
+             than {least}"
         )
     })
 }
@@ -55,9 +55,10 @@ mod tests {
     #[test]
     fn nineteen_cases_promise_one_in_twenty() {
         assert_eq!(shortfall(19, 0.05), None);
-        assert!(shortfall(18, 0.05).unwrap().ends_with(
-            "needs 19 normal cases to set the threshold on; \
-         18 allow no less than 0.0527"
-        ));
+        assert!(
+            shortfall(18, 0.05)
+                .unwrap()
+                .ends_with("needs 19 normal cases to set the threshold on; 18 allow no less than 0.0527")
+        );
     }
 }

@@ -86,13 +86,15 @@ impl Figure for SpectrumFigure {
         const MOST_DOTS: usize = 300;
         /// How many powers of ten below the largest eigenvalue the axis turns linear.
         const DECADES: i32 = 9;
-        let caption = "The Hessian's eigenvalues at the first seed's end. \
-                       One below 0 marks a saddle; those at 0 are symmetries or flat directions.";
+        const FEW_DOTS: usize = 40;
+        let caption = "The Hessian's eigenvalues at the first seed's end. The objective curves downwards along each \
+                       one below 0; those at 0 are symmetries or flat directions.";
         view.draw(view.panels_with(eigenvalues::TABLE), MOST_PANELS / 2, |panel| {
             let spectrum = |Configuration { name, colour, runs }: &Configuration| {
                 let rows = view.tables.rows_of(eigenvalues::TABLE, runs[0])?;
                 let points = spaced(rows.points(eigenvalues::INDEX, eigenvalues::EIGENVALUE), MOST_DOTS);
-                Some(Series::new(name, colour, Style::Cloud, points))
+                let style = if points.len() <= FEW_DOTS { Style::LineWithDots } else { Style::Cloud };
+                Some(Series::new(name, colour, style, points))
             };
             let series: Vec<Series> = panel.configurations.iter().filter_map(spectrum).collect();
             let sizes = series.iter().flat_map(|series| &series.points).map(|point| point.1.abs());

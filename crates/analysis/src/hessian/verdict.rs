@@ -118,8 +118,7 @@ impl Evidence<'_> {
         };
         match self.counts() {
             _ if self.is_lost_in_rounding() || is_bound_blurred => {
-                "a column's offset, units or outlier leaves the others below f64's rounding; \
-                 use scale = \"standard\""
+                "a column's offset, units or outlier leaves the others below f64's rounding; use scale = \"standard\""
                     .into()
             }
             None => format!("Lanczos cannot show that no eigenvalue is negative; set `dense_limit` to {size}"),
@@ -128,14 +127,13 @@ impl Evidence<'_> {
                 .into(),
             Some((_, nulls)) if model.stack().is_err() => {
                 format!(
-                    "the symmetries that might excuse its {nulls} flat directions are not known for such a \
-                 model; {probe}"
+                    "the symmetries that might excuse its {nulls} flat directions are not known for such a model; \
+                     {probe}"
                 )
             }
-            Some((_, nulls)) => format!(
-                "second order cannot decide along some of its {nulls} flat directions; \
-             {probe}"
-            ),
+            Some((_, nulls)) => {
+                format!("second order cannot decide along some of its {nulls} flat directions; {probe}")
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Codes, and for one code the curve that it draws, each beside PCA's on the same rows.
 
 use autoassoc_api::{Cell, Column, RunRows, runs};
-use autoassoc_figure::{Axis, BLACK, Chart, Drawing, Figure, GREY, PALETTE, Series, Style, View, names};
+use autoassoc_figure::{Axis, BLACK, Chart, Drawing, Figure, GREY, PALETTE, Series, Style, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -31,7 +31,7 @@ impl Figure for CodesFigure {
             }
         }
         let mut principal: Vec<Chart> = vec![];
-        let mut drawing = view.draw(coded.clone(), MOST_CHARTS, |(name, run)| {
+        let mut drawing = view.draw(coded.clone(), MOST_CHARTS, |(title, run)| {
             let rows = view.tables.rows_of(codes::TABLE, run)?;
             let on_same_rows = coded
                 .iter()
@@ -47,19 +47,15 @@ impl Figure for CodesFigure {
                 groups.iter().map(cloud).collect()
             };
             let dataset = table.get(runs::DATASET, run).to_string();
-            let title = if name.starts_with(&dataset) { name } else { names::joined(&[&dataset, &name]) };
             if rows.table.number(codes::CODE_2, rows.rows[0]).is_none() {
                 let caption = format!(
-                    "The network's one code against PCA's, \
-                 for the training rows. A straight line would make them the same. {colouring}"
+                    "The network's one code against PCA's, for the training rows. A straight line would make them the \
+                     same. {colouring}"
                 );
                 return Some(Chart::new(
                     title,
                     caption,
-                    Axis::linear(
-                        "first principal \
-                 component",
-                    ),
+                    Axis::linear("first principal component"),
                     Axis::linear("code"),
                     clouds(codes::PC_1, codes::CODE_1),
                 ));
@@ -67,14 +63,8 @@ impl Figure for CodesFigure {
             if principal.iter().all(|chart| chart.dataset.as_ref() != Some(&dataset)) {
                 let (x, y) = (Axis::linear("first principal component"), Axis::linear("second principal component"));
                 let chart = Chart::new(
-                    format!(
-                        "{dataset}, \
-                 PCA"
-                    ),
-                    format!(
-                        "The same rows as PCA lays them out. \
-                 {colouring}"
-                    ),
+                    format!("{dataset}, PCA"),
+                    format!("The same rows as PCA lays them out. {colouring}"),
                     x,
                     y,
                     clouds(codes::PC_1, codes::PC_2),
@@ -86,10 +76,7 @@ impl Figure for CodesFigure {
                 title,
                 caption,
                 Axis::linear("code 1"),
-                Axis::linear(
-                    "code \
-             2",
-                ),
+                Axis::linear("code 2"),
                 clouds(codes::CODE_1, codes::CODE_2),
             ))
         });
@@ -111,8 +98,7 @@ fn coloured(all: RunRows, best: RunRows) -> (Vec<Group>, &'static str) {
         let group = |((label, rows), colour): ((Vec<&Cell>, Vec<usize>), _)| (label[0].to_string(), colour, rows);
         return (
             classes.into_iter().zip(PALETTE).map(group).collect(),
-            "Colours are classes, \
-         which training never saw.",
+            "Colours are classes, which training never saw.",
         );
     }
     let mut order: Vec<(usize, usize)> = all.rows.iter().copied().zip(best.rows.iter().copied()).collect();
@@ -121,8 +107,7 @@ fn coloured(all: RunRows, best: RunRows) -> (Vec<Group>, &'static str) {
         |(band, colour): (&[(usize, usize)], _)| (String::new(), colour, band.iter().map(|(row, _)| *row).collect());
     (
         order.chunks(order.len().div_ceil(BANDS.len())).zip(BANDS).map(band).collect(),
-        "Colours follow the best \
-     network's first code.",
+        "Colours follow the best network's first code.",
     )
 }
 
@@ -142,22 +127,28 @@ impl Figure for CurveFigure {
         view.draw(view.panels::<&str>(&[], has_curve), MOST_CHARTS / 2, |panel| {
             let rows = view.tables.rows_of(codes::TABLE, panel.configurations[0].runs[0])?.points(codes::X, codes::Y);
             let mut series = vec![Series::new("training rows", GREY, Style::Dots, rows)];
-            for configuration in &panel.configurations {
+            for (configuration, colour) in panel.configurations.iter().zip(PALETTE.into_iter().cycle().skip(1)) {
                 let own = view.tables.rows_of(codes::TABLE, configuration.runs[0])?;
                 let mut rows = own.rows.to_vec();
                 rows.sort_by_key(|&row| own.table.get(codes::CODE_1, row));
                 let curve = RunRows { rows: &rows, ..own }.points(codes::OUTPUT_X, codes::OUTPUT_Y);
-                let colour = if view.tables.runs.is(runs::LINEAR, configuration.runs[0]) {
-                    BLACK
-                } else {
-                    PALETTE[series.len() % PALETTE.len()]
-                };
-                series.push(Series::new(&configuration.name, colour, Style::Line, curve));
+                let colour = if view.tables.runs.is(runs::LINEAR, configuration.runs[0]) { BLACK } else { colour };
+                series
+                    .extend(unbroken(&curve).map(|piece| Series::new(&configuration.name, colour, Style::Line, piece)));
             }
-            let caption = "The rows' reconstructions, \
-             joined in the order of their one code. A linear network's lie on a line.";
+            let caption = "The rows' reconstructions, joined in the order of their one code, but for its leaps. \
+                           A linear network's lie on a line.";
             let (x, y) = (Axis::linear("first feature, scaled"), Axis::linear("second feature, scaled"));
             Some(Chart { has_equal_units: true, ..Chart::new(panel.title, caption, x, y, series) })
         })
     }
+}
+
+/// The stretches of a curve between its leaps, across which a line would show outputs that no row has.
+fn unbroken(curve: &[(f64, f64)]) -> impl Iterator<Item = Vec<(f64, f64)>> {
+    const LEAP_IN_MEAN_STEPS: f64 = 6.0;
+    let distance = |from: &(f64, f64), to: &(f64, f64)| (to.0 - from.0).hypot(to.1 - from.1);
+    let length: f64 = curve.windows(2).map(|pair| distance(&pair[0], &pair[1])).sum();
+    let leap = LEAP_IN_MEAN_STEPS * length / curve.len() as f64;
+    curve.chunk_by(move |from, to| distance(from, to) <= leap).map(<[_]>::to_vec)
 }

@@ -73,8 +73,8 @@ fn plane(title: String, vectors: &[[f64; 3]], data: &[[f64; 3]]) -> Option<Chart
         series.push(Series::new("decoder columns", PALETTE[1], Style::LineWithDots, [seen(centre), tip]));
     }
     series.push(Series::new("output bias", PALETTE[2], Style::LineWithDots, [(0.0, 0.0), seen(bias)]));
-    let caption = "The decoder's columns, drawn to one length, lie in the principal plane without being its axes. \
-                   The bias, drawn from the origin, ends on the same plane, extended.";
+    let caption = "The rows along their principal axes, with the decoder's columns, drawn to one length, and its bias. \
+                   At a linear minimum the columns lie in the principal plane, and need not be its axes.";
     Some(Chart::new(title, caption, Axis::linear("PC 1 + ½ PC 2"), Axis::linear("PC 3 + ½ PC 2"), series))
 }
 

@@ -62,8 +62,7 @@ pub fn apply(
     let alarm = alarm.or(intake.alarm);
     if alarm.is_some() && members[0].1.threshold.is_none() {
         return Err(Error::input(
-            "an alarm needs a threshold, and the model has none; \
-         `autoassoc detect` makes one that has",
+            "an alarm needs a threshold, and the model has none; `autoassoc detect` makes one that has",
         ));
     }
     let has_series = alarm.is_some() || intake.preparation.window.is_some();

@@ -129,8 +129,7 @@ impl Autoencoder {
     pub(crate) fn from_file(plugins: &Plugins, file: &TensorFile) -> Result<Self> {
         if file.metadata.contains_key(DETECTOR) {
             return Err(Error::input(
-                "it is a detector, which `apply` takes; \
-             `export` writes one of its networks as an autoencoder",
+                "it is a detector, which `apply` takes; `export` writes one of its networks as an autoencoder",
             ));
         }
         let feature_names: Vec<String> = file.required_note("feature_names")?;

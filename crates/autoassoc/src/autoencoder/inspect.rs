@@ -74,11 +74,8 @@ impl Inspect {
                 run = other;
                 conclusions.push("the gradient shows that the biases were not decayed".into());
             } else {
-                conclusions.push(
-                    "the biases are taken as decayed too, as in PyTorch; if not, \
-                 give --bias-decay 0"
-                        .into(),
-                );
+                conclusions
+                    .push("the biases are taken as decayed too, as in PyTorch; if not, give --bias-decay 0".into());
             }
         }
         conclusions.push(self.assumed());

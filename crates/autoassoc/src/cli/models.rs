@@ -51,8 +51,7 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     }
     if counts.reversals > 0 {
         say(format!(
-            "time steps back at {} rows; windows and alarms go by the file's order, \
-         so sort it by time",
+            "time steps back at {} rows; windows and alarms go by the file's order, so sort it by time",
             counts.reversals
         ));
     }

@@ -15,8 +15,7 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     }
     if arguments.false_alarm_rate.is_some() {
         tracing::warn!(
-            "--false-alarm-rate is not used: a model that is chosen to compress has no threshold; \
-         see `detect`"
+            "--false-alarm-rate is not used: a model that is chosen to compress has no threshold; see `detect`"
         );
     }
     let request = arguments.request();
@@ -29,8 +28,7 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
         let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
         let path = saved.path.clone().unwrap_or_default();
         say(format!(
-            "model: {} ({name} {widths}, \
-         the best network on the first split's validation rows)",
+            "model: {} ({name} {widths}, the best network on the first split's validation rows)",
             path.display()
         ));
     }

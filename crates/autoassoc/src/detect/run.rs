@@ -73,8 +73,7 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         let components = request.components.map_or_else(|| usual_components(&rows), Ok)?;
         if request.method.fit(&rows, components)?.is_none() {
             return Err(Error::input(format!(
-                "{components} components reproduce the rows exactly, \
-             and leave PCA no error to score"
+                "{components} components reproduce the rows exactly, and leave PCA no error to score"
             )));
         }
     }
@@ -83,25 +82,19 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         autoassoc_analysis::detection::threshold::calibrating(split, false).map_or(0, |rows| rows.normal_rows)
     });
     let (normal, tested) = (sum(|split| split.test.normal_rows), sum(|split| split.test.inputs.nrows()));
-    let unit = splits[0].preparation.window.as_ref().map_or("rows".into(), |window| {
-        format!(
-            "windows of {} \
-     rows",
-            window.length
-        )
-    });
+    let unit = splits[0]
+        .preparation
+        .window
+        .as_ref()
+        .map_or("rows".into(), |window| format!("windows of {} rows", window.length));
     let mut uses = format!(
-        "{}: {} {unit} train it, \
-     and {calibrating} set its threshold",
+        "{}: {} {unit} train it, and {calibrating} set its threshold",
         subject.name,
         sum(|split| split.train.rows())
     );
     match tested - normal {
         0 if splits[0].test.rival_count() > 0 => {
-            uses += &format!(
-                "; {normal} judge it, \
-         with each member's as the others' anomalies"
-            )
+            uses += &format!("; {normal} judge it, with each member's as the others' anomalies")
         }
         0 if normal == 0 => {}
         0 => uses += &format!("; {normal} judge it"),
@@ -113,9 +106,7 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         .then(|| "the rows are taken as a recording, so the latest are held out; --split random deals them".to_owned());
     let mixed = splits[0].preparation.window.as_ref().filter(|window| window.shares_times);
     let mixed = mixed.map(|_| {
-        "many rows share their time; if they are of several machines, give --series, \
-     or windows mix them"
-            .into()
+        "many rows share their time; if they are of several machines, give --series, or windows mix them".into()
     });
     Ok([uses].into_iter().chain(mixed).chain(serial).chain(departures(&splits).into_iter().map(departure)).collect())
 }

@@ -57,12 +57,9 @@ impl Detector {
     }
 
     pub(crate) fn from_file(plugins: &Plugins, file: &TensorFile) -> Result<Self> {
-        let method: Method = file.note(DETECTOR)?.ok_or_else(|| {
-            Error::input(
-                "it is an autoencoder, and no detector; \
-         `detect` makes one",
-            )
-        })?;
+        let method: Method = file
+            .note(DETECTOR)?
+            .ok_or_else(|| Error::input("it is an autoencoder, and no detector; `detect` makes one"))?;
         let feature_names: Vec<String> = file.required_note("feature_names")?;
         let architectures: Vec<Choice> = file.required_note("architectures")?;
         let preparation: Preparation = file.required_note("preparation")?;

@@ -19,13 +19,9 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
     }
     let page = lab.read("results/report.html");
     assert_eq!(["<figure>", "class=\"formula\"", "Corrected."].map(|part| page.matches(part).count()), [25, 25, 5]);
-    let chapters = [
-        "Linear networks and PCA",
-        "What holds at the end",
-        "What nonlinearity adds",
-        "Where learning \
-     gets stuck",
-    ];
+    assert_eq!(page.matches("<img").count(), 25 + 1 + 2 + 2, "three claims have several panels");
+    let chapters =
+        ["Linear networks and PCA", "What holds at the end", "What nonlinearity adds", "Where learning gets stuck"];
     assert!(chapters.map(|chapter| page.find(&format!("<h2>{chapter}")).unwrap()).is_sorted());
 }
 

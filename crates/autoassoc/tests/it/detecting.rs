@@ -94,11 +94,7 @@ fn a_constant_column_that_moves_is_named_and_its_units_change_no_score() {
         assert_eq!(area(&lab, "model"), 1.0);
         assert_has(
             &lab.ok("apply out/model.safetensors rows.csv -o scored.parquet"),
-            &[
-                "`setpoint` was \
-         constant",
-                "in 10 rows",
-            ],
+            &["`setpoint` was constant", "in 10 rows"],
         );
         let scored = lab.table("scored");
         assert!(texts(&scored, "top_features")[0].starts_with("setpoint"));
@@ -145,11 +141,7 @@ fn a_rate_that_the_rows_cannot_promise_is_refused_before_training_with_one_that_
     lab.write("few.csv", csv(&dataset(json!({ "kind": "gaussian", "rows": 48 }))));
     assert_has(
         &lab.refused("detect few.csv --false-alarm-rate 0.001 --out out"),
-        &[
-            "needs 999",
-            "24 allow no less \
-     than 0.04",
-        ],
+        &["needs 999", "24 allow no less than 0.04"],
     );
     assert!(!lab.path("out").exists());
     assert_has(&lab.ok("detect few.csv --false-alarm-rate 0.04 --contaminated --out out"), &["24 set its threshold"]);
@@ -176,7 +168,7 @@ fn false_alarms_keep_their_rate_over_many_draws_of_exchangeable_rows() {
 fn apply_fills_gaps_as_training_did() {
     let lab = Lab::new();
     let row = |index: usize, draws: &[f64]| {
-        if index % 2 == 0 { format!("{},{}", draws[0], draws[1]) } else { format!("{},", draws[0]) }
+        if index.is_multiple_of(2) { format!("{},{}", draws[0], draws[1]) } else { format!("{},", draws[0]) }
     };
     lab.write("gaps.csv", file("a,b", 40, row));
     lab.ok("detect gaps.csv --missing fill --out out");
@@ -203,13 +195,7 @@ fn a_signal_is_windowed_in_time_and_its_fault_raises_an_alarm() {
     let (scored, trained) = (applied(&lab, "signal.csv", ""), lab.table("out/scores"));
     assert_eq!(
         (scored.text("reason", 14), scored.text("reason", 15)),
-        (
-            Some(
-                "a window needs 16 consecutive \
-     rows"
-            ),
-            None
-        )
+        (Some("a window needs 16 consecutive rows"), None)
     );
     for (row, score) in numbers(&trained, "row").into_iter().zip(numbers(&trained, "score")) {
         assert!((scored.number("score", row as usize - 1).unwrap() / score - 1.0).abs() < 1e-9);
@@ -277,11 +263,7 @@ fn machines_side_by_side_have_their_own_windows_which_a_pause_breaks() {
     lab.write("two.csv", file("timestamp,machine,value,fault", 300, row));
     assert_has(
         &lab.refused("detect two.csv --label fault --group machine --out out"),
-        &[
-            "without an \
-     anomaly",
-            "`series`",
-        ],
+        &["without an anomaly", "`series`"],
     );
     lab.ok("detect two.csv --label fault --series machine --window 3 --contaminated --out out");
     let scored = applied(&lab, "two.csv", "");
@@ -290,7 +272,6 @@ fn machines_side_by_side_have_their_own_windows_which_a_pause_breaks() {
     assert!(!numbers(&lab.table("out/scores"), "row").contains(&202.0));
     assert_has(
         &lab.ok("detect two.csv --label fault --model-per machine --window 3 --out each"),
-        &["anomalies judge \
-     it"],
+        &["anomalies judge it"],
     );
 }

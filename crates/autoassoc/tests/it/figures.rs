@@ -11,7 +11,10 @@ const SWEEP: &str = "
     dataset = [{ kind = 'iris', test_fraction = 0.2 }, { kind = 'circle', rows = 60, test_fraction = 0.2 }]
     model = { bottleneck = [1, 2], activation = 'tanh', hidden = [3], weight_decay = 0.1 }
     optimizer = { kind = ['adam', 'rprop'], max_steps = 20 }
-    analysis = [{ kind = ['pca', 'end_of_learning'], in_curves = true }, { kind = ['hessian', 'portrait', 'landscape'] }]
+    analysis = [
+        { kind = ['pca', 'end_of_learning'], in_curves = true },
+        { kind = ['hessian', 'portrait', 'landscape'] },
+    ]
 ";
 const DETECTOR: &str = "
     dataset = { kind = 'digits', normal = 3, test_fraction = 0.2, calibration_fraction = 0.3, scale = 'common' }
@@ -21,7 +24,7 @@ const DETECTOR: &str = "
     study = { kind = 'ensemble' }
 ";
 
-/// A line for each figure's table: its columns, its height, and the sum of the sizes of its last two columns.
+/// A line for each figure's table: its columns, its height, and the sum of the sizes of its numbers.
 fn snapshot(experiment: &str) -> String {
     let lab = Lab::new();
     lab.run(experiment);
@@ -31,7 +34,7 @@ fn snapshot(experiment: &str) -> String {
     files.sort();
     let line = |file: &std::path::PathBuf| {
         let text = std::fs::read_to_string(file).unwrap();
-        let cells = text.lines().skip(1).flat_map(|row| row.rsplit(',').take(2));
+        let cells = text.lines().skip(1).flat_map(|row| row.split(','));
         let sum: f64 = cells.filter_map(|cell| cell.parse::<f64>().ok()).map(f64::abs).sum();
         let (name, heading) = (file.file_stem().unwrap().display(), text.lines().next().unwrap());
         format!("{name}: {heading}; {} rows; {}\n", text.lines().count() - 1, Cell::from(sum).brief())

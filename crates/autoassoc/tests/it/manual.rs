@@ -52,13 +52,8 @@ fn experiment(lab: &Lab, before: &str, block: &str) {
     let lacks = |key: &str| !block.contains(&format!("[[{key}]]")) && !block.contains(&format!("{key} = {{"));
     let whole: String =
         [block].into_iter().chain(rest.into_iter().filter(|(key, _)| lacks(key)).map(|(_, text)| text)).collect();
-    let name = before
-        .rsplit_once(
-            "Save this as \
-     `",
-        )
-        .and_then(|(_, rest)| rest.split('`').next())
-        .unwrap_or("block.toml");
+    let name =
+        before.rsplit_once("Save this as `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("block.toml");
     lab.write(name, whole);
     lab.ok(&format!("plan {name}"));
 }

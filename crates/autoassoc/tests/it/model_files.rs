@@ -279,13 +279,7 @@ fn inspect_sees_decay_on_biases_and_names_what_it_cannot_take() {
     let inspect = |options: &str| lab.call(&format!("inspect theirs iris.csv --activation sigmoid --json {options}"));
     let verdict = |options: &str| serde_json::from_str::<Value>(&inspect(options).stdout).unwrap()["verdict"].clone();
     assert_eq!(
-        [
-            verdict("--weight-decay 2"),
-            verdict(
-                "--weight-decay 2 --bias-decay \
-     0"
-            )
-        ],
+        [verdict("--weight-decay 2"), verdict("--weight-decay 2 --bias-decay 0")],
         ["minimum", "not_stationary"]
     );
     assert_has(&inspect("--weight-decay 2").stderr, &["4 inputs → layers.0 (2) → layers.1 (4)", "decayed too"]);

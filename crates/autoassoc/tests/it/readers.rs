@@ -62,13 +62,11 @@ fn text_in_every_dialect_gives_the_same_numbers() {
         (text("a,b,c,day\n", |row, cells| format!("{},2024-03-{:02}", cells.join(","), row + 1)), "`day` (the time"),
         (
             text("ok,a,ok,b,c\n", |_, cells| format!("y,{},n,{},{}", cells[0], cells[1], cells[2])),
-            "`ok`, \
-         `ok.1` (text)",
+            "`ok`, `ok.1` (text)",
         ),
         (
             text("a,b,c,user_id\n", |row, cells| format!("{},{}", cells.join(","), 7 + row * row)),
-            "`user_id` (an \
-         identifier)",
+            "`user_id` (an identifier)",
         ),
         (text("a,b,c,e\n", |row, cells| format!("{},900719925474099{row:02}", cells.join(","))), "`e` (an identifier)"),
         (text("a,b,c,t\n", |row, cells| format!("{},2024-03-30 {row:02}:00:00+00", cells.join(","))), "`t` (the time"),
@@ -231,8 +229,7 @@ fn typed_columns_keep_their_types() {
             "`flag` is true or false",
             "`patient` (a row index)",
             "`big` (an identifier)",
-            "`record` (of \
-         the type struct)",
+            "`record` (of the type struct)",
             "pandas.period",
         ];
         assert_has(&dataset.notes.join("\n"), &notes);
@@ -319,12 +316,7 @@ fn a_model_remembers_its_codes_and_categories_and_its_files_width() {
     lab.write("new.csv", "site,a,b,c\nsouth,1.5,2,3\nsouth,-200,2,3\neast,1.5,2,3\n");
     assert_has(
         &lab.ok("apply out/model.safetensors new.csv -o scored.parquet"),
-        &[
-            "1 not scored",
-            "`site` has a \
-     level",
-            "in 1 rows",
-        ],
+        &["1 not scored", "`site` has a level", "in 1 rows"],
     );
     let (scored, model) =
         (lab.table("scored"), autoassoc::Autoencoder::load(lab.path("out/model.safetensors")).unwrap());
@@ -342,11 +334,7 @@ fn a_model_remembers_its_codes_and_categories_and_its_files_width() {
     lab.write("wide.csv", text("", |_, cells| format!("0.5,0.5,{}", cells.join(","))));
     assert_has(
         &lab.refused("apply bare/model.safetensors wide.csv -o wide.out"),
-        &[
-            "wrong width: 5 columns",
-            "3 \
-     features",
-        ],
+        &["wrong width: 5 columns", "3 features"],
     );
     lab.ok("apply bare/model.safetensors wide.csv --columns 3-5 -o wide.out");
     let score =

@@ -106,10 +106,9 @@ fn symmetries_and_unseen_inputs_excuse_null_eigenvalues_and_a_degenerate_point_d
      model = {{ bottleneck = 2, hidden = [8], activation = 'identity', bias = [true, false], init_scale = 0.0 }}"
     ));
     assert_eq!(texts(&origin, "verdict"), ["collapsed"; 2]);
-    assert!(texts(&origin, "hessian_note").iter().all(|note| note.contains(
-        "the point is `undetermined`: second \
-     order"
-    )));
+    assert!(
+        texts(&origin, "hessian_note").iter().all(|note| note.contains("the point is `undetermined`: second order"))
+    );
 }
 
 #[test]

@@ -73,7 +73,8 @@ impl Default for Geodesic {
 
 /// A split's Isomaps by their rows, neighbours and landmarks, since many runs start from each.
 #[derive(Default)]
-struct Isomaps(Mutex<HashMap<[usize; 3], Arc<OnceLock<Result<Arc<Isomap>>>>>>);
+struct Isomaps(Mutex<HashMap<[usize; 3], Arc<Slot>>>);
+type Slot = OnceLock<Result<Arc<Isomap>>>;
 
 impl Geodesic {
     fn isomap(&self, data: &TrainingData, sample: &TrainingData, dimensions: usize) -> Result<Arc<Isomap>> {

@@ -131,8 +131,7 @@ impl File {
             let mut columns = Reader::open(path, &Format::default())?.read_all()?.columns;
             if columns.len() != 1 || columns[0].numbers.len() != sheet.lines.len() || self.label.is_some() {
                 let fix = format!(
-                    "`label_path` must have one column of {} rows, \
-                 and takes the place of `label`",
+                    "`label_path` must have one column of {} rows, and takes the place of `label`",
                     sheet.lines.len()
                 );
                 return Err(Error::setting("label_path", fix));
@@ -187,12 +186,12 @@ impl File {
         let taken = features.take(&mut sheet);
         let names: Vec<String> = taken.iter().map(|column| column.name.clone()).collect();
         notes.insert(0, format!("{} rows, {} features: {}", rows.len(), names.len(), abridged(&names)));
-        notes.extend(features.unseen.iter().map(|(name, count)| {
-            format!(
-                "`{name}` has a level that training did not \
-         in {count} rows"
-            )
-        }));
+        notes.extend(
+            features
+                .unseen
+                .iter()
+                .map(|(name, count)| format!("`{name}` has a level that training did not in {count} rows")),
+        );
         Ok(Dataset {
             columns,
             label: self.label.clone().or(self.label_path.as_ref().map(|_| "label".into())),
@@ -220,12 +219,7 @@ fn matrix(columns: Vec<Column>, rows: &[usize]) -> Matrix {
     let mut matrix = Matrix::with_capacity(rows.len(), columns.len());
     // The last first, since an allocator gives memory back only from the end of its heap.
     for (place, Column { numbers, .. }) in columns.into_iter().rev().enumerate() {
-        if rows.len() == numbers.len() {
-            matrix.resize_with(rows.len(), place + 1, |_, _| 0.0);
-            matrix.col_as_slice_mut(place).copy_from_slice(&numbers);
-        } else {
-            matrix.resize_with(rows.len(), place + 1, |row, _| numbers[rows[row]]);
-        }
+        matrix.resize_with(rows.len(), place + 1, |row, _| numbers[rows[row]]);
     }
     let width = matrix.ncols();
     (0..width / 2)

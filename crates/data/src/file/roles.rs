@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::settings::File;
 use super::warnings::{abridged, misuse};
-use crate::read::{Content, Reader, Sheet};
+use crate::read::{Content, Kind, Reader, Sheet};
 
 /// The column that says which of several files a row is from, unless they have one of that name.
 pub const FILE_COLUMN: &str = "file";
@@ -56,6 +56,8 @@ impl Roles {
         const TIME: &str = "the time, by which rows are split";
         let contents: Vec<Content> =
             sheet.columns.par_iter().enumerate().map(|(index, column)| column.content(index)).collect();
+        // Where labels are variables of their own, they are not at the ends of the matrix.
+        let has_companions = sheet.columns.iter().any(|column| column.kind == Kind::Beside);
         let (mut features, mut left_out) = (vec![], BTreeMap::<String, Vec<String>>::new());
         for (index, (column, content)) in sheet.columns.iter().zip(contents).enumerate() {
             let is_chosen = self
@@ -73,12 +75,10 @@ impl Roles {
                 }
                 (_, Some(false)) => "not among `columns`".into(),
                 (Content::Numbers, _) | (_, Some(true)) => {
-                    notes.extend(
-                        is_chosen
-                            .is_none()
-                            .then(|| misuse(column, index, reader.names().len(), self.has_label))
-                            .flatten(),
-                    );
+                    let is_at_an_end = !has_companions && (index == 0 || index + 1 == reader.names().len());
+                    if is_chosen.is_none() {
+                        notes.extend(misuse(column, is_at_an_end.then_some(index), self.has_label));
+                    }
                     features.push(index);
                     continue;
                 }
@@ -88,16 +88,8 @@ impl Roles {
             left_out.entry(reason).or_default().push(format!("`{}`", column.name));
         }
         features.iter().map(|&index| reader.check_unique(index)).gather()?;
-        let reasons: Vec<String> = left_out
-            .into_iter()
-            .map(|(reason, names)| {
-                format!(
-                    "{} \
-         ({reason})",
-                    abridged(&names)
-                )
-            })
-            .collect();
+        let reasons: Vec<String> =
+            left_out.into_iter().map(|(reason, names)| format!("{} ({reason})", abridged(&names))).collect();
         if features.is_empty() {
             return Err(Error::input(format!("no column is a numeric feature: {}", reasons.join("; "))));
         }

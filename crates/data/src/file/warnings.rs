@@ -28,21 +28,23 @@ const LIKELY_CLASS_NAMES: [&str; 14] = [
 const MOST_CLASSES: usize = 20;
 
 /// A warning for a feature that nobody asked for, and that looks like an identifier or a class.
-pub fn misuse(column: &Column, index: usize, columns: usize, has_label: bool) -> Option<String> {
+///
+/// `end` is its position, if that is the first or the last.
+pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<String> {
     let (name, for_class) = (&column.name, if has_label { "exclude" } else { "label" });
     if column.kind == Kind::Booleans {
         return Some(format!(
-            "`{name}` is true or false, and is used as a feature of 1 and 0; if it is a class, \
-         give --{for_class} {name}"
+            "`{name}` is true or false, and is used as a feature of 1 and 0; if it is a class, give --{for_class} \
+             {name}"
         ));
     }
     let (is_called_identifier, is_called_class) = (column.is_called_identifier(), column.is_called(&CLASS_NAMES));
-    let may_be_class = index == 0 || index + 1 == columns || column.is_called(&LIKELY_CLASS_NAMES);
+    let may_be_class = end.is_some() || column.is_called(&LIKELY_CLASS_NAMES);
     if !(may_be_class || is_called_identifier || is_called_class) {
         return None;
     }
     let (distinct, count) = (column.distinct_integers()?, column.count_numbers());
-    let (looks_like, option) = if is_called_identifier || index == 0 && count >= 20 && distinct * 10 >= count * 9 {
+    let (looks_like, option) = if is_called_identifier || end == Some(0) && count >= 20 && distinct * 10 >= count * 9 {
         ("an identifier", "exclude")
     } else if is_called_class || (2..=MOST_CLASSES).contains(&distinct) && count >= 5 * distinct {
         ("a class", for_class)
@@ -50,8 +52,8 @@ pub fn misuse(column: &Column, index: usize, columns: usize, has_label: bool) ->
         return None;
     };
     Some(format!(
-        "`{name}` is used as a feature, but looks like {looks_like}; \
-     the option `{option}` (--{option} {name}) takes it out"
+        "`{name}` is used as a feature, but looks like {looks_like}; the option `{option}` (--{option} {name}) takes \
+         it out"
     ))
 }
 

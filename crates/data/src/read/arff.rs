@@ -46,8 +46,7 @@ pub fn open(mut input: impl BufRead + Send + 'static, format: &Format) -> Result
         .is_some_and(|cell| cell.trim_start().starts_with('{'))
     {
         true => Err(Error::input(format!(
-            "row {}: sparse ARFF is not read; \
-         convert it with Weka's SparseToNonSparse",
+            "row {}: sparse ARFF is not read; convert it with Weka's SparseToNonSparse",
             lines + line
         ))),
         false => Ok((lines + line, record.iter().map(|cell| cell.trim().trim_matches(QUOTES)).collect())),

@@ -91,7 +91,10 @@ pub fn npy(mut file: NpyFile<impl Read>, transpose: bool) -> Result<Option<Array
     macro_rules! try_types {
         ($($type:ty => $convert:expr),*) => {$(
             file = match file.try_data::<$type>() {
-                Ok(values) => return Array::read(&shape, by_columns, transpose, values.map(|value| value.map($convert))).map(Some),
+                Ok(values) => {
+                    let numbers = values.map(|value| value.map($convert));
+                    return Array::read(&shape, by_columns, transpose, numbers).map(Some);
+                }
                 Err(file) => file,
             };
         )*};

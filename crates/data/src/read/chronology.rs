@@ -28,10 +28,7 @@ pub fn times(sheet: &Sheet, column: usize, rows: &[usize]) -> Result<Vec<f64>> {
         });
         return Err(Error::setting(
             "time",
-            format!(
-                "the time column `{name}`: {cause}; correct it, \
-         or `exclude` the column"
-            ),
+            format!("the time column `{name}`: {cause}; correct it, or `exclude` the column"),
         ));
     };
     if !first.is_sorted() && others.iter().any(|other| chronology(other) != chronology(first)) {

@@ -102,8 +102,7 @@ fn category(column: &Column) -> Result<Category> {
     let levels: BTreeSet<String> = (0..column.numbers.len()).filter_map(|row| level(column, row)).collect();
     if !(1..=MOST_LEVELS).contains(&levels.len()) {
         let cause = format!(
-            "`{}` has {} levels, \
-         and a categorical column may have from 1 to {MOST_LEVELS}",
+            "`{}` has {} levels, and a categorical column may have from 1 to {MOST_LEVELS}",
             column.name,
             levels.len()
         );
@@ -136,8 +135,7 @@ fn locate(reader: &Reader, wanted: &[&String], trained_width: Option<usize>, wha
     if let Some(first) = missing.first() {
         let hint = unknown("column", first, reader.names().iter().map(String::as_str));
         return Err(Error::input(format!(
-            "the data lacks {} of the model's {} {what}: \
-         {hint}",
+            "the data lacks {} of the model's {} {what}: {hint}",
             missing.len(),
             wanted.len()
         )));

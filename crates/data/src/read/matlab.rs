@@ -90,7 +90,10 @@ impl Elements<'_> {
                 match kind {
                     $($kind => Ok(contents.decode(|bytes| <$type>::from_le_bytes(bytes) as f64)),)*
                     9 => Ok(contents.decode(f64::from_le_bytes)),
-                    UTF8 => Ok(String::from_utf8_lossy(contents.rest).chars().map(|letter| f64::from(u32::from(letter))).collect()),
+                    UTF8 => {
+                        let letters = String::from_utf8_lossy(contents.rest);
+                        Ok(letters.chars().map(|letter| f64::from(u32::from(letter))).collect())
+                    }
                     _ => Err(Error::input("it is damaged")),
                 }
             };

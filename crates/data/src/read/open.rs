@@ -44,8 +44,7 @@ impl Reader {
         let typed = |container| match format.transpose {
             true => Err(Error::setting(
                 "transpose",
-                "its columns have types, so it cannot be transposed; \
-             save it as CSV or .npy",
+                "its columns have types, so it cannot be transposed; save it as CSV or .npy",
             )),
             false => whole().and_then(|()| typed::open(path, container)),
         };
@@ -56,11 +55,7 @@ impl Reader {
                     .ok_or_else(|| Error::input("its array is not of plain numbers; save it with .astype(float)"))?
                     .into_reader()
             }
-            _ if start.starts_with(
-                b"MATLAB \
-             5.0",
-            ) =>
-            {
+            _ if start.starts_with(b"MATLAB 5.0") => {
                 whole().and_then(|()| variables::choose(matlab::variables(input, format.transpose)?, format))
             }
             [b'P', b'A', b'R', b'1', ..] => typed(Container::Parquet),

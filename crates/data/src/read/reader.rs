@@ -91,16 +91,8 @@ impl Reader {
             }),
             (None, Some((first, last))) if [first, last].iter().all(|end| end.trim().parse::<usize>().is_ok()) => {
                 let range = self.numbered(first).zip(self.numbered(last)).filter(|(first, last)| first <= last);
-                let refusal = || {
-                    Error::setting(
-                        key,
-                        format!(
-                            "`{column}` is no range within the columns \
-                 1-{}",
-                            self.names.len()
-                        ),
-                    )
-                };
+                let refusal =
+                    || Error::setting(key, format!("`{column}` is no range within the columns 1-{}", self.names.len()));
                 range.map(|(first, last)| (first..=last).collect()).ok_or_else(refusal)
             }
             _ => self.position(key, column).map(|index| vec![index]),
@@ -116,12 +108,9 @@ impl Reader {
 
     /// Refuses a column whose name does not tell it from another.
     pub(crate) fn check_unique(&self, column: usize) -> Result<()> {
-        self.repeated.get(&column).map_or(Ok(()), |name| {
-            Err(Error::input(format!(
-                "two columns are named `{name}`; \
-         rename one"
-            )))
-        })
+        self.repeated
+            .get(&column)
+            .map_or(Ok(()), |name| Err(Error::input(format!("two columns are named `{name}`; rename one"))))
     }
 
     fn numbered(&self, number: &str) -> Option<usize> {

@@ -46,8 +46,7 @@ impl Sheet {
         let Some((row, word)) = column.strays().next() else { return Ok(()) };
         if column.kind == Kind::Text {
             return Err(Error::input(format!(
-                "`{name}` is stored as text; store it as numbers, \
-             or make it `categorical`"
+                "`{name}` is stored as text; store it as numbers, or make it `categorical`"
             )));
         }
         let others: Vec<String> =
@@ -66,8 +65,7 @@ impl Sheet {
         };
         let word: String = word.chars().take(60).map(|c| if c == '\n' { ' ' } else { c }).collect();
         Err(Error::input(format!(
-            "{}: `{word}` in the numeric column `{name}` is not a number; \
-         {fix}{others}",
+            "{}: `{word}` in the numeric column `{name}` is not a number; {fix}{others}",
             self.place(row)
         )))
     }

@@ -19,8 +19,8 @@ const BUFFER_BYTES: usize = 1 << 18;
 const SAMPLE_LINES: usize = 200;
 const TOO_LONG: &str = "is longer than the limit of 8 MiB";
 const NOT_TEXT: &str = "it is not UTF-8 text; save it as UTF-8";
-const NOT_DATA: &str = "it is not UTF-8 text; give its `encoding`, such as --encoding windows-1252, \
- or save it as UTF-8";
+const NOT_DATA: &str =
+    "it is not UTF-8 text; give its `encoding`, such as --encoding windows-1252, or save it as UTF-8";
 
 /// What a byte-order mark says, or else that encoding, or else UTF-8.
 fn decoded<R: Read>(bytes: R, encoding: Option<&'static Encoding>) -> DecodeReaderBytes<R, Vec<u8>> {
@@ -38,10 +38,7 @@ pub fn decode<R: Read + Send>(bytes: R, format: &Format) -> Result<impl BufRead 
         let refusal = || {
             Error::setting(
                 "encoding",
-                format!(
-                    "unknown encoding `{label}`; try windows-1252, latin1, \
-         shift_jis or utf-16le"
-                ),
+                format!("unknown encoding `{label}`; try windows-1252, latin1, shift_jis or utf-16le"),
             )
         };
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(refusal)
@@ -136,8 +133,7 @@ pub fn split(
         match outcome {
             Ok(false) => None,
             Ok(true) if has_breaks && holds_rows(&record, byte) => Some(Err(Error::input(format!(
-                "row {rows} has a quote that is not closed, \
-                 which would swallow the rows after it"
+                "row {rows} has a quote that is not closed, which would swallow the rows after it"
             )))),
             Ok(true) if delimiter == Delimiter::Whitespace => Some(Ok((
                 rows,

@@ -65,12 +65,8 @@ pub fn open(path: &Path, container: Container) -> Result<Reader> {
         let columns =
             |(position, plan): (usize, &Field)| table.columns(position, plan, keeps_spelling[firsts[position]]);
         let read = || plans.par_iter().enumerate().map(columns).collect::<PolarsResult<Vec<Vec<Column>>>>();
-        let all = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).map_err(|_| {
-            Error::input(
-                "it is \
-         damaged",
-            )
-        })?;
+        let all =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).map_err(|_| Error::input("it is damaged"))?;
         Ok(all.map_err(Error::input)?.into_iter().flatten().collect())
     };
     Reader::deferred(names, Box::new(read))

@@ -17,12 +17,9 @@ pub fn refusal(path: &Path, start: &[u8]) -> Option<String> {
         _ if starts(b"\x28\xb5\x2f\xfd") => ("packed with zstd", UNPACK.into()),
         _ if starts(b"7z\xbc\xaf") => ("packed with 7-Zip", UNPACK.into()),
         [0x80, 2..=5, ..] => ("a Python pickle", through("pandas.read_pickle")),
-        _ if starts(b"RDX2\n") || starts(b"RDX3\n") || starts(b"X\n\0\0") => (
-            "an R data file",
-            "save it with \
-         write.csv"
-                .into(),
-        ),
+        _ if starts(b"RDX2\n") || starts(b"RDX3\n") || starts(b"X\n\0\0") => {
+            ("an R data file", "save it with write.csv".into())
+        }
         _ if starts(b"$FL2") => ("an SPSS file", through("pandas.read_spss")),
         _ if starts(b"<stata_dta>") => ("a Stata file", through("pandas.read_stata")),
         _ if starts(b"SQLite format") => ("an SQLite database", through("pandas.read_sql")),
@@ -35,12 +32,9 @@ pub fn refusal(path: &Path, start: &[u8]) -> Option<String> {
         _ if path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl") => {
             ("JSON", through("pandas.read_json"))
         }
-        _ if is_libsvm(start) => (
-            "in LIBSVM's sparse format",
-            "convert it with sklearn.datasets.load_svmlight_file \
-         and numpy.savez"
-                .into(),
-        ),
+        _ if is_libsvm(start) => {
+            ("in LIBSVM's sparse format", "convert it with sklearn.datasets.load_svmlight_file and numpy.savez".into())
+        }
         _ => return None,
     };
     Some(format!("it is {format}, which autoassoc does not read; {fix}"))

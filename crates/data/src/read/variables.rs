@@ -61,21 +61,12 @@ pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
             let all: Vec<String> = variables.iter().map(describe).collect();
             return Err(Error::setting(
                 "sheet",
-                format!(
-                    "set `sheet` to the matrix of features, \
-             one of {}",
-                    all.join(", ")
-                ),
+                format!("set `sheet` to the matrix of features, one of {}", all.join(", ")),
             ));
         }
     };
-    let mut matrix = matrix.map_err(|unread| {
-        Error::input(format!(
-            "`{name}` is {}; \
-     save it as a matrix of real numbers",
-            unread.why
-        ))
-    })?;
+    let mut matrix = matrix
+        .map_err(|unread| Error::input(format!("`{name}` is {}; save it as a matrix of real numbers", unread.why)))?;
     let mut notes = vec![format!("read the matrix `{name}`")];
     for variable in variables {
         match variable {

@@ -13,19 +13,23 @@ use super::text::{LONGEST_NAME, plain};
 const LEAST_LOG_SPAN: f64 = 30.0;
 /// A logarithmic axis reaches no further below its greatest value.
 const MOST_LOG_SPAN: f64 = 1e18;
+/// Values that are all smaller than this are scaled up on a linear axis.
+const TINY: f64 = 1e-6;
 /// The most labels along a scale of powers.
 const MOST_LABELS: f64 = 7.0;
 /// What a normal scale shows.
 const PROBABILITIES: std::ops::RangeInclusive<f64> = 1e-3..=0.85;
+/// Ticks this many deviations apart lie at 0.1%, 2%, 15%, 50% and 85%.
+const PROBIT_STEP: f64 = 1.03;
 /// The share of the values' span that is left free at each end.
 const MARGIN: f64 = 0.04;
 
 /// An axis fitted to its values.
 pub struct Ruler {
     scale: Scale,
-    /// On a logarithmic scale, the power of ten that kuva sees as 1, since its own stops at 1e-10.
+    /// The power of ten that kuva sees as 1, since it cannot tell very small numbers apart.
     origin: f64,
-    /// Where zero and less go on such a scale.
+    /// Where zero and less go on a logarithmic scale.
     floor: f64,
     pub range: (f64, f64),
     pub step: Option<f64>,
@@ -37,13 +41,14 @@ impl Ruler {
         let greatest = values.iter().copied().fold(0.0, f64::max);
         let is_narrow = *scale == Scale::Log && greatest < LEAST_LOG_SPAN * least_positive;
         let floor = least_positive.max(greatest / MOST_LOG_SPAN);
-        let mut ruler = Self {
-            scale: if is_narrow { Scale::Linear } else { scale.clone() },
-            origin: floor.log10().floor(),
-            floor,
-            range: (0.0, 0.0),
-            step: None,
+        let scale = if is_narrow { Scale::Linear } else { scale.clone() };
+        let size = autoassoc_numerics::linalg::max_abs(values);
+        let origin = match scale {
+            Scale::Log => floor.log10().floor(),
+            Scale::Linear if size > 0.0 && size < TINY => size.log10().floor(),
+            _ => 0.0,
         };
+        let mut ruler = Self { scale, origin, floor, range: (0.0, 0.0), step: None };
         let places = || values.iter().map(|&value| ruler.place(value));
         let (low, high) = (places().fold(f64::INFINITY, f64::min), places().fold(f64::NEG_INFINITY, f64::max));
         let span = (high - low).max(1e-3 * high.abs());
@@ -56,7 +61,7 @@ impl Ruler {
                 let margin = margin.max(0.1);
                 ((low - margin, high + margin), Some(((high - low) / (MOST_LABELS - 1.0)).ceil().max(1.0)))
             }
-            Scale::Probit => ((-3.2, 1.1), Some(1.0)),
+            Scale::Probit => ((-3.2, 1.1), Some(PROBIT_STEP)),
             Scale::Names(names) => ((0.4, names.len() as f64 + 0.6), Some(1.0)),
         };
         ruler
@@ -86,7 +91,7 @@ impl Ruler {
     pub fn place(&self, value: f64) -> f64 {
         match self.scale {
             Scale::From(least) => value.max(least),
-            Scale::Linear | Scale::Count => value,
+            Scale::Linear | Scale::Count => value / 10_f64.powf(self.origin),
             // kuva's bars stand at 1, 2, ….
             Scale::Names(_) => value + 1.0,
             Scale::Log => value.max(self.floor) / 10_f64.powf(self.origin),
@@ -105,10 +110,11 @@ impl Ruler {
         let labelled_decades = ((high / low).log10() / MOST_LABELS).ceil();
         TickFormat::Custom(Arc::new(move |place: f64| match &scale {
             Scale::Linear | Scale::From(_) | Scale::Count if place.abs() < 1e-9 * span => "0".into(),
-            Scale::Linear | Scale::From(_) | Scale::Count if span > 0.02 * place.abs() => Cell::from(place).brief(),
-            Scale::Linear | Scale::From(_) | Scale::Count => {
-                format!("{place:.5e}").parse::<f64>().unwrap_or(place).to_string()
-            }
+            Scale::Linear | Scale::From(_) | Scale::Count => match place * 10_f64.powf(origin) {
+                value if span > 0.02 * place.abs() => Cell::from(value).brief(),
+                value if origin < 0.0 => format!("{value:.4e}"),
+                value => format!("{value:.5e}").parse::<f64>().unwrap_or(value).to_string(),
+            },
             Scale::Log if labelled_decades > 1.0 && (place.log10().round() + origin) % labelled_decades != 0.0 => {
                 String::new()
             }
@@ -118,7 +124,7 @@ impl Ruler {
                 let sign = if place < 0.0 { "-" } else { "" };
                 format!("{sign}{}", power(place.abs().round() - 1.0 + f64::from(*least)))
             }
-            Scale::Probit => format!("{:.1}%", 100.0 * normal_share(place)),
+            Scale::Probit => format!("{:.*}%", usize::from(place < -2.5), 100.0 * normal_share(place)),
             Scale::Names(names) => {
                 let name = (place.round() as usize).checked_sub(1).and_then(|index| names.get(index));
                 name.map_or(String::new(), |name| plain(name, LONGEST_NAME))
@@ -143,5 +149,13 @@ mod tests {
         let TickFormat::Custom(label) = ruler.format() else { panic!("it has a format of its own") };
         assert!(ruler.is_logarithmic() && ruler.range.0 > 0.1 && ruler.place(0.0) == ruler.place(3e-16));
         assert_eq!([1e-15, 5e-13].map(|value| label(ruler.place(value))), ["1e-15", "5e-13"]);
+    }
+
+    #[test]
+    fn so_does_a_linear_one() {
+        let ruler = Ruler::new(&Scale::Log, &[1e-16, 3e-16]);
+        let TickFormat::Custom(label) = ruler.format() else { panic!("it has a format of its own") };
+        assert!(!ruler.is_logarithmic() && ruler.range.1 - ruler.range.0 > 1.0);
+        assert_eq!(label(ruler.place(2e-16)), "2e-16");
     }
 }

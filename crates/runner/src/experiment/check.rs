@@ -109,23 +109,6 @@ impl CheckResult {
     }
 }
 
-/// Whether a cell is the given value, is one of a list, or lies `{ above, below }`.
-pub fn matches(condition: &Json, cell: &Cell) -> bool {
-    match condition {
-        // A setting that is itself a list, such as `hidden`, is matched whole.
-        Json::Array(options) => Cell::from(condition) == *cell || options.iter().any(|option| matches(option, cell)),
-        Json::Object(limits) => cell.number().is_some_and(|number| {
-            limits.iter().all(|(side, limit)| {
-                limit
-                    .as_f64()
-                    .is_some_and(|limit| side == "above" && number > limit || side == "below" && number < limit)
-            })
-        }),
-        Json::Number(number) if cell.text().is_some() => cell.text() == Some(&number.to_string()),
-        _ => Cell::from(condition) == *cell,
-    }
-}
-
 /// Values, by the values of the `by` columns.
 type Groups = BTreeMap<Vec<Cell>, Vec<Cell>>;
 type Operation = fn(f64, f64) -> f64;
@@ -208,7 +191,7 @@ impl Check {
             Some(within) => {
                 wanted.as_f64().zip(value.number()).is_some_and(|(wanted, number)| (number - wanted).abs() <= within)
             }
-            None => matches(wanted, value),
+            None => value.meets(wanted),
         };
         is(self.below, f64::lt) && is(self.above, f64::gt) && self.equals.as_ref().is_none_or(equals)
     }
@@ -260,7 +243,7 @@ impl Measure {
         for (row, value) in values
             .into_iter()
             .enumerate()
-            .filter(|(row, _)| filters.iter().all(|(condition, cells)| matches(condition, &cells[*row])))
+            .filter(|(row, _)| filters.iter().all(|(condition, cells)| cells[*row].meets(condition)))
         {
             groups.entry(keys.iter().map(|cells| cells[row].clone()).collect()).or_default().push(value);
         }

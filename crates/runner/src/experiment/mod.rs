@@ -30,7 +30,7 @@ use expand::Expander;
 use grid::{Grid, Space};
 use node::{Node, Value};
 
-pub use check::{Check, CheckResult, matches};
+pub use check::{Check, CheckResult};
 pub use describe::describe;
 pub use field::Field;
 pub use grid::{Candidates, ONLY_WITH, Variant};

@@ -12,7 +12,7 @@ use super::identity::Identities;
 use super::limits::admit;
 use super::models::{PlannedModel, PlannedOptimizer, build_model};
 use super::{columns, datasets};
-use crate::experiment::{Candidates, Variant, matches};
+use crate::experiment::{Candidates, Variant};
 use crate::plan::configuration::Standing;
 use crate::plan::{Configuration, Recipe};
 use crate::{Catalogue, Experiment, NUMERICS_VERSION, ONLY_WITH, Plugins};
@@ -198,12 +198,12 @@ impl Combiner<'_> {
 
 /// Whether the settings have the condition's column, with such a value.
 fn holds((key, condition): (&String, &serde_json::Value), settings: [&[SettingValue]; 3]) -> bool {
-    settings.into_iter().flatten().any(|setting| setting.column.name == *key && matches(condition, &setting.cell))
+    settings.into_iter().flatten().any(|setting| setting.column.name == *key && setting.cell.meets(condition))
 }
 
 /// Whether none of these settings goes against the conditions.
 fn allows(conditions: &Settings, settings: &[SettingValue]) -> bool {
     let is_met =
-        |setting: &SettingValue| conditions.get(&setting.column.name).is_none_or(|one| matches(one, &setting.cell));
+        |setting: &SettingValue| conditions.get(&setting.column.name).is_none_or(|one| setting.cell.meets(one));
     conditions.is_empty() || settings.iter().all(is_met)
 }

@@ -55,8 +55,9 @@ pub fn settle(
     let has_all_columns =
         studies.iter().all(|planned| !planned.study.outputs().is_empty() || !planned.study.tables().is_empty());
     let has_all_tables = has_all_columns && analyses.iter().all(|planned| plugins.analyses.is_built_in(&planned.kind));
-    let shown =
-        experiment.heading.show.iter().map(|name| (experiment.origin("show"), (runs::TABLE.into(), name.clone())));
+    let shown = experiment.heading.show.iter().map(|name| ("show", name));
+    let drawn = experiment.heading.account.figure_where.keys().map(|name| ("figure_where", name));
+    let shown = shown.chain(drawn).map(|(key, name)| (experiment.origin(key), (runs::TABLE.into(), name.clone())));
     let checked = experiment
         .checks
         .iter()

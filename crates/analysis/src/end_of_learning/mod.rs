@@ -1,13 +1,14 @@
 use autoassoc_api::{
     Analysis, Dense, Findings, Matrix, Output, Result, Table, TableSpec, Trained, columns, row, table,
 };
-use autoassoc_figure::{Axis, Chart, Drawing, Figure, PALETTE, Series, Style, View};
 use autoassoc_numerics::linalg::Svd;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::backpropagation::{Block, LayerGradients, blocks};
-use crate::learning::by_step;
+mod figures;
+
+pub use figures::{ConditionFigure, PhiFigure, ResidualFigure};
 
 columns! {
     OUTPUTS {
@@ -222,32 +223,5 @@ impl Squashed {
             ]);
         }
         findings.add_table(phi::TABLE, table);
-    }
-}
-
-/// The residual of Y′Y = Y′X through training, with `end_of_learning` in the curves.
-#[derive(Deserialize, JsonSchema)]
-pub struct ResidualFigure {}
-
-impl Figure for ResidualFigure {
-    fn draw(&self, view: &View) -> Drawing {
-        let caption = "Y′Y = Y′X holds once this has fallen to rounding. varpro, als and svd meet it by construction.";
-        by_step(view, RESIDUAL, "end-of-learning residual", caption)
-    }
-}
-
-/// The weight Φ(y) that the end of learning gives to an error at each output of a sigmoid.
-#[derive(Deserialize, JsonSchema)]
-pub struct PhiFigure {}
-
-impl Figure for PhiFigure {
-    fn draw(&self, view: &View) -> Drawing {
-        let caption = "The weight Φ(y) that the end of learning gives to an error, by the output at which it is made. \
-                       Outputs near 0, ½ and 1 count for nothing.";
-        view.draw(view.single_runs(phi::TABLE), 1, |(name, run)| {
-            let points = view.tables.rows_of(phi::TABLE, run)?.points(phi::OUTPUT, phi::MEAN_PHI);
-            let series = vec![Series::new("", PALETTE[1], Style::LineWithDots, points)];
-            Some(Chart::new(name, caption, Axis::linear("output y"), Axis::linear("mean |Φ(y)|"), series))
-        })
     }
 }
