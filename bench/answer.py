@@ -52,7 +52,7 @@ def folded_sheet(rows: int) -> NDArray[np.float64]:
     generator = np.random.default_rng(0)
     along, across = generator.uniform(-1.5 * np.pi, 1.5 * np.pi, rows), generator.uniform(0, 2, rows)
     points = np.stack([np.sin(along), across, np.sign(along) * (np.cos(along) - 1)], axis=1)
-    return points @ generator.normal(size=(3, 8)) + generator.normal(0, 0.02, (rows, 8))
+    return np.asarray(points @ generator.normal(size=(3, 8)) + generator.normal(0, 0.02, (rows, 8)))
 
 
 def own_cases(scratch: Path) -> Iterator[Case]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from answer import surface
 from autoassoc import Autoassociator
-from minibatch_data import Floats
+from numpy.typing import NDArray
 from sklearn.neural_network import MLPRegressor
 from workloads import ROOT
 
@@ -18,7 +18,7 @@ EXAMPLE = ROOT / "target" / "release" / "examples" / "fit_and_encode"
 AS_LOW, MOST_SECONDS = 1.01, 20
 
 
-def beside_rust(rows: Floats, tries: int) -> tuple[float, float]:
+def beside_rust(rows: NDArray[np.float64], tries: int) -> tuple[float, float]:
     """Prints both calls' times, and returns the fit's seconds and its error."""
     with tempfile.TemporaryDirectory() as scratch:
         np.save(Path(scratch) / "rows.npy", rows)
@@ -32,7 +32,7 @@ def beside_rust(rows: Floats, tries: int) -> tuple[float, float]:
     return fit, -network.score(rows)
 
 
-def peer(rows: Floats, rate: float, error: float) -> tuple[float, float]:
+def peer(rows: NDArray[np.float64], rate: float, error: float) -> tuple[float, float]:
     """The seconds of its epochs, and the error that they come to, in f32 with mini-batches."""
     scaled = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).astype(np.float32)
     network = MLPRegressor(hidden_layer_sizes=[3], activation="tanh", alpha=0, learning_rate_init=rate, random_state=0)

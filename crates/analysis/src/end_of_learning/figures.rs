@@ -5,7 +5,7 @@ use autoassoc_figure::{Axis, Chart, Drawing, Figure, PALETTE, Series, Style, Vie
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{RESIDUAL, phi};
+use super::analysis::{RESIDUAL, phi};
 use crate::learning::by_step;
 
 const RESIDUAL_AXIS: &str = "end-of-learning residual";
