@@ -15,6 +15,9 @@ pub const MOST_POINTS: usize = 200;
 /// Runs with fewer recorded steps make no curve, and are drawn only if there is nothing else.
 const LEAST_POINTS: usize = 4;
 
+/// A first record after more steps than this shows that they are evenly spaced.
+const LEAST_EVEN_STEP: f64 = 4.0;
+
 /// The cost of a training row at each recorded step, and that of a held-out one.
 #[derive(Deserialize, JsonSchema)]
 pub struct LearningFigure {}
@@ -32,11 +35,10 @@ impl Figure for LearningFigure {
             .into_iter()
             .find(|curve| curve.rows.is_some_and(|rows| !runs.numbers(rows, &runs.rows()).is_empty()));
         let caption = format!(
-            "The cost of a row through training, for a few seeds.{}{}",
-            held_out.as_ref().map_or(String::new(), |curve| format!(
-                " Solid lines are for training rows, and dashed ones for {}.",
-                curve.label
-            )),
+            "The cost of a row through training, with a line for each run shown.{}{}",
+            held_out
+                .as_ref()
+                .map_or(String::new(), |curve| format!(" Solid is for training rows, and dashed for {}.", curve.label)),
             if is_sampled { " On large data it is estimated from a sample of rows." } else { "" }
         );
         let lines: Vec<Curve> =
@@ -69,6 +71,10 @@ fn draw(view: &View, lines: &[Curve], axis: &str, caption: &str) -> Drawing {
     let least = view.tables.answering().into_iter().map(count).max().unwrap_or(0).clamp(1, LEAST_POINTS);
     let panels = view.panels(&[runs::MODEL_BOTTLENECK], |run| count(run) >= least);
     view.draw(panels, MOST_PANELS, |panel| {
+        // Steps that were recorded evenly would leave most of a logarithmic axis empty.
+        let first = recorded(panel.configurations[0].runs[0])?;
+        let is_even = first.rows.get(1).and_then(|&row| first.table.number(curves::STEP, row)) > Some(LEAST_EVEN_STEP);
+        let (x, shift) = if is_even { (Axis::linear("step"), 0.0) } else { (Axis::log("step + 1"), 1.0) };
         let mut series = vec![];
         for Configuration { name, colour, runs } in &panel.configurations {
             let shown = (MOST_LINES / (lines.len() * panel.configurations.len())).clamp(1, MOST_RUNS);
@@ -76,10 +82,10 @@ fn draw(view: &View, lines: &[Curve], axis: &str, caption: &str) -> Drawing {
                 let rows = line.rows.map_or(Some(1.0), |rows| view.tables.runs.number(rows, run)).unwrap_or(f64::NAN);
                 let points =
                     spaced(recorded(run).map_or(vec![], |own| own.points(curves::STEP, line.column)), MOST_POINTS);
-                let shifted = points.into_iter().map(|(step, value)| (step + 1.0, value / rows));
+                let shifted = points.into_iter().map(|(step, value)| (step + shift, value / rows));
                 series.push(Series::new(if line.label.is_empty() { name } else { "" }, colour, line.style, shifted));
             }
         }
-        Some(Chart::new(panel.title, caption, Axis::log("step + 1"), Axis::log(axis), series))
+        Some(Chart::new(panel.title, caption, x, Axis::log(axis), series))
     })
 }

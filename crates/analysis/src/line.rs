@@ -81,7 +81,7 @@ impl Study for Line {
     }
 }
 
-/// The objective along those lines.
+/// The objective along the lines between runs' weights, from the study `line`.
 #[derive(Deserialize, JsonSchema)]
 pub struct LineFigure {}
 

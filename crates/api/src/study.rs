@@ -57,6 +57,10 @@ pub struct Answer {
     pub sentences: Vec<String>,
     /// The figures for a person to read, in as many columns as fit a screen.
     pub brief: Table,
+    /// The columns of `brief` that a table for a paper has no room for.
+    pub minor_columns: Vec<String>,
+    /// The column of `brief` whose texts become notes below the table, on the page and in a paper.
+    pub remarks: Option<String>,
     /// How to read them.
     pub note: String,
     /// The dataset that each of the first sentences is about. Any after those are about all.

@@ -106,6 +106,7 @@ pub fn plugins() -> Plugins {
     // In their order on the page.
     figures.add_built_in::<analysis::AnswerFigure>("answer");
     figures.add_built_in::<analysis::GainFigure>("gain");
+    figures.add_built_in::<analysis::ImagesFigure>("images");
     figures.add_built_in::<analysis::CostFigure>("cost");
     figures.add_built_in::<analysis::ScoresFigure>("scores");
     figures.add_built_in::<analysis::RocFigure>("roc");
@@ -129,7 +130,6 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::CurveFigure>("curve");
     figures.add_built_in::<analysis::RegionFigure>("region");
     figures.add_built_in::<analysis::PlaneFigure>("plane");
-    figures.add_built_in::<analysis::ImagesFigure>("images");
     figures.add_built_in::<analysis::LandscapeFigure>("landscape");
 
     plugins

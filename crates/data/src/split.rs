@@ -126,8 +126,13 @@ pub struct Part {
 }
 
 /// Labels match as text, or as numbers: a file's `1.0` is a user's `1`.
-fn is_same_label(first: &str, second: &str) -> bool {
-    first == second || first.parse::<f64>().is_ok_and(|first| second.parse() == Ok(first))
+/// Which `labels` are missing or `wanted`: those that are spelled so, or without any of those, the same number.
+fn with_label(labels: &[String], wanted: &str) -> Vec<bool> {
+    let is_spelled = |label: &String| crate::read::level(label) == crate::read::level(wanted);
+    let is_equal = |label: &String| label.parse::<f64>().is_ok_and(|number| wanted.parse() == Ok(number));
+    let is_any_spelled = labels.iter().any(is_spelled);
+    let is_wanted = |label: &String| if is_any_spelled { is_spelled(label) } else { is_equal(label) };
+    labels.iter().map(|label| label == UNLABELLED || is_wanted(label)).collect()
 }
 
 impl DataSettings {
@@ -424,7 +429,7 @@ impl DataSettings {
     fn normal_rows(&self, dataset: &Dataset) -> Result<Option<Vec<bool>>> {
         let Some(normal) = &self.normal else { return Ok(None) };
         let labels = dataset.labels().ok_or_else(|| Error::setting("normal", "`normal` needs a `label` column"))?;
-        let flags: Vec<bool> = labels.iter().map(|label| label == UNLABELLED || is_same_label(label, normal)).collect();
+        let flags = with_label(labels, normal);
         let known = || labels.iter().map(String::as_str).collect::<BTreeSet<_>>();
         let labelled = || labels.iter().zip(&flags).filter(|(label, _)| *label != UNLABELLED);
         if labelled().any(|(_, is_normal)| *is_normal) || labelled().count() < labels.len() && known().len() <= 2 {

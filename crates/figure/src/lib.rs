@@ -11,4 +11,4 @@ pub use chart::{Axis, BLACK, Chart, Drawing, Field, GREY, Look, PALETTE, Scale, 
 pub use choice::{Subject, choose};
 pub use family::Figure;
 pub use spacing::spaced;
-pub use view::{Configuration, MOST_PANELS, MOST_ROWS, MOST_SERIES, Panel, View, counted};
+pub use view::{Configuration, MOST_MIXED, MOST_PANELS, MOST_ROWS, MOST_SERIES, Panel, View, counted};

@@ -83,13 +83,21 @@ pub fn describe(tables: &Tables, columns: &[String], run: usize) -> String {
             Cell::Bool(true) => Some(word.to_owned()),
             Cell::Bool(false) => Some(format!("no {word}")),
             Cell::Text(text) if key.is_none_or(|key| key == "name") => Some(text.to_string()),
-            Cell::Text(text) if let Ok(list @ Value::Array(_)) = serde_json::from_str(text) => {
-                Some(format!("{word} {}", in_words(&list)))
-            }
-            cell => Some(format!("{word} {}", cell.brief())),
+            Cell::Text(text) if text.as_str() == "[]" => Some(format!("no {word}").replace("hidden", "hidden layer")),
+            // A plugin's kind says what it is.
+            cell @ Cell::Text(text) if text.starts_with("[{") => Some(legible(cell).brief()),
+            cell => Some(format!("{word} {}", legible(cell).brief())),
         }
     };
     columns.iter().filter_map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// A setting's value, with a list in words and not in JSON.
+pub fn legible(cell: &Cell) -> Cell {
+    match cell.text().map(serde_json::from_str) {
+        Some(Ok(list @ Value::Array(_))) => in_words(&list).into(),
+        _ => cell.clone(),
+    }
 }
 
 /// A setting that is a list or a plugin with its keys, as in `sparsity strength 0.1`.

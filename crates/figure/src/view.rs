@@ -18,7 +18,7 @@ pub const MOST_SERIES: usize = PALETTE.len();
 pub const MOST_ROWS: usize = 40;
 
 /// Up to this many configurations share a chart, though both their networks and other settings differ.
-const MOST_MIXED: usize = 6;
+pub const MOST_MIXED: usize = 6;
 
 /// What every figure is made from. It gives each network the same name and colour in all of them.
 pub struct View<'a> {

@@ -51,7 +51,7 @@ pub struct AdamSettings {
     /// What is added to √v, so that a gradient far below it moves nothing.
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub epsilon: f64,
-    /// How the rate falls to 0 over the run's steps.
+    /// Whether the rate stays, or how it falls to 0 over the run's steps.
     pub schedule: RateSchedule,
     /// Batches, noise and warm-up.
     #[serde(flatten)]

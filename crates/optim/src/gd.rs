@@ -24,7 +24,7 @@ pub struct GradientDescent {
     /// Each step multiplies every parameter by 1 − lr·this, apart from the objective.
     #[schemars(range(min = 0))]
     decoupled_decay: f64,
-    /// How the rate falls to 0 over the run's steps.
+    /// Whether the rate stays, or how it falls to 0 over the run's steps.
     schedule: RateSchedule,
     #[serde(flatten)]
     batching: Batching,

@@ -31,7 +31,8 @@ pub struct Muon {
     /// Each step multiplies every parameter by 1 − its rate·this, apart from the objective.
     #[schemars(range(min = 0))]
     decoupled_decay: f64,
-    /// How the rate falls to 0 over the run's steps. A step's length is fixed, so at a constant rate it never settles.
+    /// Whether the rate stays, or how it falls to 0 over the run's steps. A step's length is fixed, so at
+    /// a constant rate it never settles.
     schedule: RateSchedule,
     #[serde(flatten)]
     batching: Batching,

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::convert::{array, cell, keys, raise, view};
 use crate::options::detection;
-use crate::waiting::in_lab;
+use crate::waiting::{briefly, in_lab};
 
 type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
 type Rows<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
@@ -26,7 +26,7 @@ fn mapped<T: Send>(
     map: impl FnOnce(&MatrixRef) -> autoassoc::Result<T> + Send,
 ) -> PyResult<T> {
     let matrix = view(rows)?;
-    rows.py().detach(|| map(&matrix)).map_err(raise)
+    briefly(rows.py(), || map(&matrix))
 }
 
 fn mapped_rows<'py>(

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::convert::{Frame, InputError, block, cell, keys, raise};
 use crate::models::{Autoencoder, Detector};
 use crate::options::{comparison, detection};
-use crate::waiting::in_lab;
+use crate::waiting::{briefly, in_lab};
 
 #[derive(FromPyObject)]
 pub enum Data<'py> {
@@ -46,8 +46,8 @@ impl Results {
         self.0.passed()
     }
 
-    fn html(&self, py: Python) -> String {
-        py.detach(|| self.0.answer_html())
+    fn html(&self, py: Python) -> PyResult<String> {
+        briefly(py, || Ok(self.0.answer_html()))
     }
 
     fn page(&self) -> Option<PathBuf> {
@@ -112,12 +112,13 @@ pub fn run(
         _ => Experiment::from_json(&keys(source)?.into()).map_err(raise)?,
     };
     for (name, mut frame, settings) in data {
-        experiment = experiment.frame(&name, &frame.take(), block(&settings)?).map_err(raise)?;
+        let (frame, settings) = (frame.take(), block(&settings)?);
+        experiment = briefly(py, || experiment.frame(&name, &frame, settings))?;
     }
     in_lab(py, jobs, |lab| lab.execute(&lab.prepare(&experiment)?, out.as_deref())).map(Results)
 }
 
 #[pyfunction]
 pub fn open(py: Python, folder: PathBuf) -> PyResult<Results> {
-    py.detach(|| Lab::new().open(folder)).map(Results).map_err(raise)
+    briefly(py, || Lab::new().open(folder)).map(Results)
 }

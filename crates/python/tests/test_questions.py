@@ -1,3 +1,4 @@
+import multiprocessing
 import re
 from pathlib import Path
 
@@ -41,6 +42,20 @@ def test_data_in_memory_is_keyed_by_its_contents(wine):
 
     assert ids(wine) == ids(wine.copy(), "model = { bottleneck = [1, 2], activation = 'identity' }")
     assert not set(ids(wine)) & set(ids(wine.assign(ash=wine["ash"] + 1)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_do_what_its_parent_did(wine):
+    def work():
+        model = autoassoc.compare(wine, label="target", **QUICK).models["data"]
+        model.transform(pd.concat([wine.drop(columns="target")] * 200))
+
+    work()
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join(120)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_a_misspelt_key_is_named(wine):

@@ -6,6 +6,7 @@ use autoassoc_api::{Account, Answer, Registry, Result, Schema, Table, TableFiles
 use autoassoc_figure::{Figure, View};
 use autoassoc_tables::{Manifest, Overwrite, OwnedFiles, bytes, table};
 
+use crate::footnotes::footnoted;
 use crate::pictures::{FOLDER, Pictures};
 use crate::{Picture, Summary, markup, page};
 
@@ -51,13 +52,15 @@ pub fn write(
     let is_document =
         |answer: &&Answer| tables.schema.table(&answer.table).is_some_and(|table| table.files == TableFiles::Answer);
     let answers = manifest.answers.iter().filter(is_document);
-    let answers =
-        answers.filter_map(|answer| Some((answer.table.as_str(), tables.table(&answer.table)?, &answer.brief)));
-    for (name, full, brief) in answers.chain([(SUMMARY, &summary.full, &summary.brief)]) {
+    let documents = answers.filter_map(|answer| {
+        let paper = footnoted(&answer.brief, &answer.minor_columns, answer.remarks.as_deref());
+        Some((answer.table.as_str(), tables.table(&answer.table)?, &answer.brief, paper))
+    });
+    for (name, full, brief, paper) in documents.chain([(SUMMARY, &summary.full, &summary.brief, summary.for_paper())]) {
         let file = format!("{name}.csv");
         owned.stage(&file, table(file.as_ref(), full))?;
         owned.stage(&format!("{name}.md"), bytes(markup::markdown(brief)))?;
-        owned.stage(&format!("{name}.tex"), bytes(crate::latex::latex(brief)))?;
+        owned.stage(&format!("{name}.tex"), bytes(crate::latex::latex(&paper)))?;
     }
     for picture in &pictures.drawn {
         let file = picture.file("csv");

@@ -47,15 +47,18 @@ pub fn figure(picture: &Picture, links: &Markup) -> Markup {
     html! { figure { (image(picture)) figcaption { (picture.chart.caption) " " (links) } } }
 }
 
-/// A remark in small print, with what stands between backticks as code.
-pub fn note(text: &str) -> Markup {
+/// Text with what stands between backticks as code.
+pub fn prose(text: &str) -> Markup {
     html! {
-        p.note {
-            @for (index, piece) in text.split('`').enumerate() {
-                @if index % 2 == 1 { code { (piece) } } @else { (piece) }
-            }
+        @for (index, piece) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
         }
     }
+}
+
+/// A remark in small print.
+pub fn note(text: &str) -> Markup {
+    html! { p.note { (prose(text)) } }
 }
 
 /// A claim, its formula and any correction.

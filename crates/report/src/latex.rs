@@ -1,59 +1,50 @@
 //! A table that is ready for a paper, and needs no package. Whatever its cells hold stays text.
 
-use autoassoc_api::{Cell, CellType, Table};
+use autoassoc_api::{Cell, CellType};
 
+use crate::footnotes::{Footnoted, SUPERSCRIPTS};
 use crate::markup::{MOST_ROWS, printable, rest};
 
-/// A column with longer text than this goes into notes below the table.
-const LONGEST_CELL: usize = 28;
 /// Numbers outside these sizes are written with a power of ten.
 const PLAIN: std::ops::Range<f64> = 1e-3..1e6;
+/// A number below this share of its column's greatest is rounding, and has no say in how the column is written.
+const ROUNDING: f64 = 1e-9;
+/// Neighbouring columns whose greatest numbers are within this factor are read together, and get the same decimals.
+const ALIKE: f64 = 3.0;
 
-pub fn latex(table: &Table) -> String {
+pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
     let height = table.height().min(MOST_ROWS);
-    let (mut comments, mut notes) = (String::new(), Vec::<String>::new());
+    let columns = table.columns().map(|(name, cell_type, cells)| (name, cell_type, &cells[..height]));
+    let (constant, columns): (Vec<_>, Vec<_>) =
+        columns.partition(|(.., cells)| height > 1 && cells.iter().all(|cell| *cell == cells[0]));
+    let comment = |(name, _, cells): &(&str, _, &[Cell])| {
+        format!("% In every row, {} is {}.\n", printable(name), printable(&cells[0].brief()))
+    };
+    let comments: String = constant.iter().map(comment).collect();
+
     let (mut alignment, mut lines) = (String::new(), vec![Vec::<String>::new(); height + 1]);
-    let mut marks = vec![String::new(); height];
-    for (index, (name, cell_type, cells)) in table.columns().enumerate() {
-        let cells = &cells[..height];
-        if height > 1 && cells.iter().all(|cell| *cell == cells[0]) {
-            comments += &format!("% In every row, {} is {}.\n", printable(name), printable(&cells[0].brief()));
-            continue;
-        }
-        let is_last = index + 1 == table.names().count();
-        if is_last
-            && index > 0
-            && cells.iter().any(|cell| cell.text().is_some_and(|text| text.chars().count() > LONGEST_CELL))
-        {
-            for (mark, text) in
-                marks.iter_mut().zip(cells).filter_map(|(mark, cell)| Some((mark, escape(cell.text()?))))
-            {
-                let place = notes.iter().position(|note| *note == text).unwrap_or(notes.len());
-                notes.extend((place == notes.len()).then_some(text));
-                *mark = format!("\\textsuperscript{{{}}}", place + 1);
-            }
-            continue;
-        }
+    for (index, &(name, cell_type, cells)) in columns.iter().enumerate() {
         let is_figure = |cell: &Cell| {
             cell.text().is_none_or(|text| text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()))
         };
         let is_numeric = cell_type != CellType::Text || cells.iter().all(is_figure);
         alignment.push(if is_numeric { 'r' } else { 'l' });
         lines[0].push(escape(&name.replace('_', " ")));
-        let decimals = decimals(cells);
+        let neighbours = columns[index.saturating_sub(1)..].iter().take(2 + usize::from(index > 0));
+        let alike =
+            neighbours.filter(|(.., other)| (1.0 / ALIKE..ALIKE).contains(&(greatest(other) / greatest(cells))));
+        let decimals = decimals(cells).map(|own| alike.filter_map(|(.., other)| decimals(other)).fold(own, usize::max));
         lines[1..].iter_mut().zip(cells).for_each(|(line, cell)| line.push(written(cell, decimals, is_numeric)));
     }
-    for (line, mark) in lines[1..].iter_mut().zip(marks) {
-        line.first_mut().into_iter().for_each(|first| *first += &mark);
-    }
     let rows: Vec<String> = lines.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
-    let note = |(text, number): (&String, usize)| {
+    let note = |text: &String| {
         format!(
-            "\\multicolumn{{{}}}{{p{{0.9\\linewidth}}}}{{\\footnotesize\\textsuperscript{{{number}}}{text}}} \\\\\n",
-            alignment.len()
+            "\\multicolumn{{{}}}{{p{{0.8\\linewidth}}}}{{\\footnotesize {}}} \\\\\n",
+            alignment.len().max(1),
+            escape(text)
         )
     };
-    let (heading, body, notes) = (&rows[0], rows[1..].concat(), notes.iter().zip(1..).map(note).collect::<String>());
+    let (heading, body, notes) = (&rows[0], rows[1..].concat(), notes.iter().map(note).collect::<String>());
     let rest = rest(table, "% ").unwrap_or_default();
     format!(
         "{comments}\\begin{{tabular}}{{{alignment}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\
@@ -61,20 +52,28 @@ pub fn latex(table: &Table) -> String {
     )
 }
 
+fn sizes(cells: &[Cell]) -> impl Iterator<Item = f64> {
+    cells.iter().filter_map(|cell| if let Cell::Float(value) = cell { Some(value.abs()) } else { None })
+}
+
+fn greatest(cells: &[Cell]) -> f64 {
+    sizes(cells).fold(0.0, f64::max)
+}
+
 /// The decimals of a whole column, so that its points align; `None` if it needs powers of ten.
 fn decimals(cells: &[Cell]) -> Option<usize> {
-    let floats =
-        || cells.iter().filter_map(|cell| if let Cell::Float(value) = cell { Some(value.abs()) } else { None });
-    let least = floats().filter(|&size| size > 0.0).fold(f64::INFINITY, f64::min);
-    let wanted = (2.0 - least.log10().floor()).clamp(0.0, 5.0) as usize;
-    let is_exact = |decimals: &usize| floats().all(|size| format!("{size:.decimals$}").parse() == Ok(size));
-    floats().all(|size| size == 0.0 || PLAIN.contains(&size)).then(|| (0..wanted).find(is_exact).unwrap_or(wanted))
+    let rounding = ROUNDING * greatest(cells);
+    let telling = || sizes(cells).filter(|&size| size > rounding);
+    let wanted = (2.0 - telling().fold(f64::INFINITY, f64::min).log10().floor()).clamp(0.0, 5.0) as usize;
+    let is_exact = |decimals: &usize| telling().all(|size| format!("{size:.decimals$}").parse() == Ok(size));
+    telling().all(|size| PLAIN.contains(&size)).then(|| (0..wanted).find(is_exact).unwrap_or(wanted))
 }
 
 fn written(cell: &Cell, decimals: Option<usize>, is_numeric: bool) -> String {
     match (cell, decimals) {
         (Cell::Null, _) => "--".into(),
         (Cell::Int(value), _) => format!("${value}$"),
+        (Cell::Float(value), Some(decimals)) if value.abs() < PLAIN.start => format!("${:.decimals$}$", 0.0),
         (Cell::Float(value), Some(decimals)) => format!("${value:.decimals$}$"),
         (Cell::Float(value), None) => match format!("{value:.1e}").split_once('e') {
             Some((digits, power)) if *value != 0.0 => format!("${digits} \\times 10^{{{power}}}$"),
@@ -100,7 +99,10 @@ fn escape(text: &str) -> String {
         '|' => "\\textbar{}".into(),
         '×' => "$\\times$".into(),
         '−' => "$-$".into(),
-        '²' => "$^2$".into(),
+        _ if let Some(digit) = SUPERSCRIPTS.iter().position(|&mark| mark == c) => {
+            format!("\\textsuperscript{{{digit}}}")
+        }
+        '±' => "$\\pm$".into(),
         // After the end of a row, these would be read as its arguments.
         '[' | '*' => format!("{{{c}}}"),
         _ => c.into(),
@@ -110,7 +112,7 @@ fn escape(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use autoassoc_api::row;
+    use autoassoc_api::{Table, row};
 
     use super::*;
 
@@ -123,6 +125,15 @@ mod tests {
          test cost & gap & gain \\\\\n\\hline\n\
             $160.0$ & $-1.5 \\times 10^{-9}$ & $-$4.6\\% to 2.0\\% \\\\\n\
             $-41.0$ & $2.5 \\times 10^{-1}$ & 1.0\\% to 3.0\\% \\\\\n\\hline\n\\end{tabular}\n";
-        assert_eq!(latex(&table), expected);
+        assert_eq!(latex(&Footnoted { table, notes: vec![] }), expected);
+    }
+
+    #[test]
+    fn rounding_is_0_and_costs_side_by_side_have_the_same_decimals() {
+        let mut table = Table::default();
+        table.push(row!["linear" => 2575.2, "network" => 2577.6947]);
+        table.push(row!["linear" => -1.6e-29, "network" => 12.34]);
+        let written = latex(&Footnoted { table, notes: vec![] });
+        assert!(written.contains("$2575.2$ & $2577.7$ \\\\\n$0.0$ & $12.3$"), "{written}");
     }
 }

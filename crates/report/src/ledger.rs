@@ -52,7 +52,7 @@ pub fn write_ledger(folder: &Path, entries: &[Entry], overwrite: &Overwrite) -> 
         p { (PREFACE) }
         p.answer {
             (passed(&all)) " of " (all.height()) " checks pass."
-            @if corrected > 0 { " Of the " (entries.len()) " claims, " (corrected) " hold only as corrected here." }
+            @if corrected > 0 { " We correct the paper on " (corrected) " of the " (entries.len()) " claims." }
         }
         nav {
             @for chapter in &chapters {

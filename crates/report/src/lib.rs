@@ -2,6 +2,7 @@
 
 mod chart;
 mod files;
+mod footnotes;
 mod html;
 mod latex;
 mod ledger;

@@ -5,7 +5,8 @@ use autoassoc_figure::{Figure, View};
 use autoassoc_tables::Manifest;
 use maud::{Markup, html};
 
-use crate::html::{figure, note, table};
+use crate::footnotes::{Footnoted, footnoted};
+use crate::html::{figure, note, prose, table};
 use crate::pictures::{Picture, Pictures};
 
 /// Without a sentence about all datasets, that of the first few leads.
@@ -30,24 +31,36 @@ pub fn rows_of(whole: &Table, rows: impl IntoIterator<Item = usize>) -> Table {
 }
 
 pub fn opening(manifest: &Manifest, tables: &Tables, picture: Markup) -> Markup {
-    const MOST_ROWS: usize = 60;
     let answer = leading(manifest);
     html! {
-        @for sentence in answer.into_iter().flat_map(Answer::headlines).take(MOST_HEADLINES) { p.answer { (sentence) } }
+        @for sentence in answer.into_iter().flat_map(Answer::headlines).take(MOST_HEADLINES) { p.answer { (prose(sentence)) } }
         @if let Some(missing) = manifest.missing_runs.filter(|&missing| missing > 0) {
             p.bad { "The sweep is unfinished: " (missing) " runs are missing." }
         }
         @if tables.runs.numbers(runs::COST, &tables.runs.rows()).is_empty() {
             p.answer.bad { "Every run diverged or failed, so there is nothing to compare." }
         }
-        @if let Some(answer) = answer {
-            @let rows = if answer.leading_rows.is_empty() { answer.brief.rows() } else { answer.leading_rows.clone() };
-            (table("answer", &rows_of(&answer.brief, rows), MOST_ROWS))
-        }
-        div.lead {
-            (picture)
-            @if let Some(answer) = answer { (note(&answer.note)) }
-        }
+        @if let Some(answer) = answer { (leading_table(answer)) }
+        (picture)
+    }
+}
+
+fn leading_table(answer: &Answer) -> Markup {
+    const MOST_ROWS: usize = 60;
+    let mut rows = if answer.leading_rows.is_empty() { answer.brief.rows() } else { answer.leading_rows.clone() };
+    rows.truncate(MOST_ROWS);
+    let (count, all) = (rows.len(), answer.brief.height());
+    let Footnoted { table: shown, notes } = footnoted(&rows_of(&answer.brief, rows), &[], answer.remarks.as_deref());
+    let which = if answer.leading_rows.is_empty() { "first" } else { "best" };
+    let part = if count < all {
+        format!("The {which} {count} of {all} rows; each dataset's section has all. ")
+    } else {
+        String::new()
+    };
+    html! {
+        (table("answer", &shown, MOST_ROWS))
+        @if !notes.is_empty() { (note(&notes.join(". "))) }
+        (note(&(part + &answer.note)))
     }
 }
 

@@ -7,7 +7,7 @@ use autoassoc_figure::{names, spaced};
 use autoassoc_tables::Manifest;
 use maud::{Markup, html};
 
-use crate::html::{account, checks, document, figure, note, table};
+use crate::html::{account, checks, document, figure, note, prose, table};
 use crate::opening::{MOST_HEADLINES, leading, leading_picture, opening, rows_of};
 use crate::pictures::{Picture, Pictures};
 use crate::summary::{heading, shown_columns, tally};
@@ -52,7 +52,8 @@ pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pi
         }
         h2 { "Details" }
         @if !omissions.is_empty() {
-            (note(&format!("Figures are chosen to show every dataset, optimizer and network: {omissions}.")))
+            (note(&format!("There is room for {omissions} figures, chosen to show every dataset, \
+             optimizer and network.")))
         }
         details {
             summary { "Each configuration" }
@@ -74,7 +75,9 @@ fn outcomes(manifest: &Manifest, tables: &Tables) -> Markup {
         p.note {
             "Runs: " (runs.height()) "."
             @for column in outcomes {
-                @if let Some(counts) = tally(runs, &column.name, &all).text() { " By " (column.name) ": " (counts) "." }
+                @if let Some(counts) = tally(runs, &column.name, &all).text() {
+                    " By " (column.words()) ": " (counts.replace('_', " ")) "."
+                }
             }
             @if manifest.answers.is_empty() {
                 " Nothing is compared: that needs a nonlinear network, and held-out rows."
@@ -97,13 +100,17 @@ fn dataset_section(manifest: &Manifest, index: usize, dataset: &str, pictures: &
     };
     let sentences = manifest.answers.iter().flat_map(|answer| answer.datasets.iter().zip(&answer.sentences));
     let unsaid = sentences.filter(|(name, sentence)| is_own(name) && !is_said(sentence)).take(MOST_DATASETS);
-    let (open, folded) = pictures.split_at(pictures.len().min(OPEN_FIGURES));
+    let (mut open, mut folded): (Vec<&Picture>, Vec<&Picture>) = (vec![], vec![]);
+    for &picture in pictures {
+        let is_open = open.len() < OPEN_FIGURES && open.iter().all(|other| other.stem != picture.stem);
+        if is_open { &mut open } else { &mut folded }.push(picture);
+    }
     let most_rows = MOST_ROWS / manifest.datasets.len().clamp(1, MOST_DATASETS);
     html! {
         h2 { (dataset) }
-        @for (_, sentence) in unsaid { p { (sentence) } }
-        (grid(open))
-        @if !folded.is_empty() { details { summary { "More figures (" (folded.len()) ")" } (grid(folded)) } }
+        @for (_, sentence) in unsaid { p { (prose(sentence)) } }
+        (grid(&open))
+        @if !folded.is_empty() { details { summary { "More figures (" (folded.len()) ")" } (grid(&folded)) } }
         @for answer in &manifest.answers {
             @let is_row_own = |row: &usize| answer.brief.text(runs::DATASET, *row).is_none_or(is_own);
             @let rows = rows_of(&answer.brief, answer.brief.rows().into_iter().filter(is_row_own));
@@ -144,7 +151,7 @@ fn runs_section(tables: &Tables) -> Markup {
     listed.extend(spaced(rest, MOST_ROWS - listed.len()));
     let mut rows = Table::default();
     for &run in &listed {
-        rows.push(columns.iter().map(|&(heading, name)| (heading, runs.get(name, run).clone())));
+        rows.push(columns.iter().map(|&(heading, name)| (heading, names::legible(runs.get(name, run)))));
     }
     html! {
         @for caveat in shown.iter().filter_map(|column| tables.caveat(&column.name)) { p.note { (caveat) } }

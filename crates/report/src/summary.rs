@@ -7,13 +7,19 @@ use autoassoc_figure::names;
 use autoassoc_figure::names::{Namer, Networks};
 use autoassoc_numerics::linalg::median;
 
+use crate::footnotes::{Footnoted, footnoted};
+
 /// Each configuration's medians over its runs, and the counts of its outcomes.
 pub struct Summary {
     /// With every swept setting, as in `summary.csv`.
     pub full: Table,
     /// The columns that fit on a screen.
     pub brief: Table,
+    /// Those of its measures that a table for a paper has no room for.
+    minor_columns: Vec<String>,
 }
+
+const OUTCOME: &str = "outcome";
 
 impl Summary {
     /// Summarises the columns that are declared to be shown, and those that the experiment asks for.
@@ -45,7 +51,9 @@ impl Summary {
             full.push(cells.into_iter().chain(selected.clone()));
 
             let mut cells = vec![first(runs::DATASET.name()), first(runs::MODEL.name())];
-            cells.extend(namer.others().iter().map(|name| (heading(tables, name), runs.get(name, own[0]).clone())));
+            cells.extend(
+                namer.others().iter().map(|name| (heading(tables, name), names::legible(runs.get(name, own[0])))),
+            );
             cells.extend(count);
             for column in &in_brief {
                 cells.push((column.name.as_str(), middle(tables, column, own)));
@@ -59,10 +67,19 @@ impl Summary {
                     ));
                 }
             }
-            cells.push(("outcome", counted(own.iter().map(|&run| tables.outcome(run)))));
+            cells.push((OUTCOME, counted(own.iter().map(|&run| tables.outcome(run)))));
             brief.push(cells.into_iter().chain(selected));
         }
-        Self { full, brief: brief.without_empty_columns() }
+        let is_minor = |name: &String| {
+            ![runs::TEST_COST.name(), runs::COST.name()].contains(&name.as_str()) && !tables.show.contains(name)
+        };
+        let minor_columns = in_brief.iter().map(|column| column.name.clone()).filter(is_minor).collect();
+        Self { full, brief: brief.without_empty_columns(), minor_columns }
+    }
+
+    /// The costs and what the experiment asks to `show`, with the outcomes as notes.
+    pub(crate) fn for_paper(&self) -> Footnoted {
+        footnoted(&self.brief, &self.minor_columns, Some(OUTCOME))
     }
 }
 

@@ -18,6 +18,8 @@ pub fn answer(tables: &Tables) -> Option<Answer> {
     let mut sentences: Vec<String> = restarted.iter().map(|runs| sentence(tables, table, runs)).collect();
     sentences.extend((!single.is_empty() && has_restarts(&tables.runs.rows())).then(|| OF_ONE.to_owned()));
     Some(Answer {
+        minor_columns: vec!["restarts".into(), "new".into()],
+        remarks: None,
         table: census::TABLE.name.into(),
         sentences,
         brief: brief(table),

@@ -1,5 +1,6 @@
 //! Does nonlinearity help? Each nonlinear network against the exact linear optimum, on held-out rows.
 
+mod cost_figure;
 mod figures;
 mod linear_side;
 mod pairs;
@@ -7,7 +8,8 @@ mod study;
 mod table;
 mod words;
 
-pub use figures::{AnswerFigure, CostFigure, GainFigure};
+pub use cost_figure::CostFigure;
+pub use figures::{AnswerFigure, GainFigure};
 pub use linear_side::{LinearSide, VALIDATION_BOUND};
 pub use study::Comparison;
 pub use table::gains;

@@ -1,4 +1,3 @@
-use crate::detection::Judged;
 use std::collections::BTreeMap;
 
 use autoassoc_api::{Answer, Cell, Outcome, Result, RunRows, Stop, Study, Sweep, Table, TableSpec, Tables, row, runs};
@@ -13,7 +12,7 @@ use super::linear_side::{FEW, LINEAR_DIMENSIONS, dominant};
 use super::pairs::{Pairing, Pairs};
 use super::table::{Finding, Metric, gains};
 use super::words;
-use crate::detection::detectors;
+use crate::detection::{Judged, detectors};
 use crate::pca;
 
 /// A gain below this is not called one, however steady: it is the optimizers' last digits.
@@ -24,6 +23,9 @@ const ROUNDING: f64 = 1e-20;
 const ENOUGH: f64 = 0.05;
 /// A network that cannot pass the linear side has nowhere to go once it is this near.
 const NEAR_BOUND: f64 = 0.05;
+
+/// Rows or columns that make most of some split's cost are named if they make this share of all splits'.
+const NOTABLE: f64 = 0.25;
 
 /// Compares each nonlinear network with the exact linear optimum at its bottleneck, with 95% intervals that hold
 /// together on each dataset. It is part of every sweep.
@@ -56,6 +58,8 @@ impl Study for Comparison {
             table: gains::TABLE.name.into(),
             sentences: if is_asked { words::conclusions(table) } else { vec![] },
             brief: words::brief(table),
+            minor_columns: words::MINOR.map(String::from).into(),
+            remarks: Some(words::REMARKS.into()),
             note: words::NOTE.into(),
             datasets: super::table::by_dataset(table)
                 .iter()
@@ -199,7 +203,7 @@ impl<'a> Contest<'a> {
             (pairs.lost > 0).then(|| format!("{} pairs lost", pairs.lost)),
             could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
             (pairs.ties() > 0 && !is_at_bound)
-                .then(|| format!("the linear side itself in {} of {}", pairs.ties(), pairs.count())),
+                .then(|| format!("it fell back on the linear side in {} of {} splits", pairs.ties(), pairs.count())),
             (helps && pairs.network_cost() > pairs.pca_cost()).then(|| "PCA of the clean rows is better".into()),
             self.is_flattered.then(|| "these rows also chose the network".into()),
             is_for_these_rows.then(|| "the interval is for these rows alone".into()),
@@ -229,7 +233,7 @@ impl<'a> Contest<'a> {
             let share = largest.iter().map(|(_, cost)| cost).sum::<f64>() / total;
             let names: Vec<String> = largest.iter().map(|(name, _)| name.to_string()).collect();
             let (plural, verb) = if names.len() > 1 { ("s", "make") } else { ("", "makes") };
-            (share > 0.5).then(|| {
+            (share > NOTABLE).then(|| {
                 format!("{kind}{plural} {} {verb} {:.0}% of the cost", crate::wording::listed(&names), 100.0 * share)
             })
         };

@@ -5,9 +5,14 @@ use autoassoc_api::{Cell, Column, Table, row};
 
 use super::table::{Finding, Metric, by_dataset, gains};
 
-pub const NOTE: &str = "Mean costs, paired by seed. The linear side is the exact optimum on the same rows. Gain is the \
-    share of its cost that the network saves, unexplained the share of the variance left on each side, and worth the \
-    number of principal components that do as well. A dataset's intervals hold together.";
+pub const NOTE: &str = "The `gain` is the share of the exact linear optimum's cost that the network saves. Costs are \
+    means over the same splits. `unexplained` is the share of the variance left on each side, and `worth` the number \
+    of principal components that do as well. A dataset's intervals are widened so that all hold at once.";
+/// The printed columns that a paper can do without, and that of the caveats.
+pub const MINOR: [&str; 3] = ["finding", "unexplained", "worth"];
+pub const REMARKS: &str = "caveats";
+/// What the networks are called where a selection chooses among them, which says nothing.
+const POOLED: &str = "nonlinear";
 
 /// A gain as a percentage; or, from twice the linear cost on, as that multiple.
 fn gain(share: f64) -> String {
@@ -37,15 +42,15 @@ pub fn brief(table: &Table) -> Table {
             "dataset" => cell(gains::DATASET.name()),
             "settings" => table.text(gains::SETTINGS, row).filter(|settings| !settings.is_empty()),
             "bottleneck" => cell(gains::BOTTLENECK.name()),
-            "model" => cell(gains::MODEL.name()),
+            "model" => table.text(gains::MODEL, row).filter(|&model| model != POOLED),
+            "gain" => table.number(gains::GAIN, row).map(gain),
+            "95% interval" => interval(table, row),
+            "finding" => cell(gains::FINDING.name()),
             "linear" => table.number(gains::LINEAR_COST, row),
             "nonlinear" => table.number(gains::NONLINEAR_COST, row),
             "unexplained" => unexplained.map(|(linear, nonlinear)| format!("{linear} vs {nonlinear}")),
             "worth" => table.number(gains::LINEAR_DIMENSIONS, row).map(|codes| (10.0 * codes).round() / 10.0),
-            "gain" => table.number(gains::GAIN, row).map(gain),
-            "95% interval" => interval(table, row),
-            "finding" => cell(gains::FINDING.name()),
-            "caveats" => cell(gains::CAVEATS.name()),
+            REMARKS => cell(gains::CAVEATS.name()),
         ]);
     }
     brief.without_empty_columns()
@@ -80,7 +85,7 @@ fn across(datasets: &[Dataset]) -> String {
     let (count, gains) = (datasets.len(), abridged(helped.iter().map(with_gain).collect()));
     match helped.len() {
         0 => format!("Nonlinearity cannot be shown to help on any of the {count} datasets."),
-        all if all == count => format!("Nonlinearity helps on all {count} datasets, with best gains of: {gains}."),
+        all if all == count => format!("Nonlinearity helps on each of the {count} datasets: {gains}."),
         some => format!("Nonlinearity helps on {some} of {count} datasets: {gains}; no gain can be shown on {others}."),
     }
 }
@@ -150,7 +155,11 @@ impl Dataset<'_> {
             } else {
                 "no gain from nonlinearity"
             };
-            format!("{outcome} can be shown: the best gain in {cost}{} is {}", self.place(best), self.figures(best))
+            let (place, model) = (self.place(best), self.table.get(gains::MODEL, best));
+            format!(
+                "{outcome} can be shown: the best gain in {cost} is {}, by the {model} network{place}",
+                self.figures(best)
+            )
         } else {
             "no difference can be shown: an interval needs runs that finished, rows that did not choose them, \
              and a linear cost above 0"

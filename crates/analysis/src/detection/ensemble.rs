@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::analysis::USUAL_RATE;
 use super::judging::{Trial, clean_rows};
+use super::method::Method;
 use super::method::usual_components;
 use super::scorer::Scorer;
 use super::tables::{Judged, methods};
@@ -115,4 +116,18 @@ fn every_score(scorer: &Scorer, run: &Trained) -> Table {
 pub fn threshold_of(tables: &Tables, run: usize) -> Option<f64> {
     let own = tables.rows_of(Judged::OF_ENSEMBLES.methods, run)?;
     own.table.number(methods::THRESHOLD, own.rows[0])
+}
+
+/// The shares of normal test cases and of anomalies that a method rejects on the first seed, which is the one that is
+/// saved. A threshold varies with its rows, so they may be far from the means over seeds.
+pub fn first_seeds_rates(tables: &Tables, dataset: &str, method: Method) -> Option<(f64, Option<f64>)> {
+    let mut own = tables.runs.rows();
+    own.retain(|&run| tables.runs.text(runs::DATASET, run) == Some(dataset));
+    let first = tables.runs.groups(&[runs::SEED], &own).into_values().next()?;
+    let judged = first.into_iter().filter_map(|run| tables.rows_of(Judged::OF_ENSEMBLES.methods, run));
+    let rows: Vec<usize> = judged.flat_map(|own| super::tables::rows_of(method, own)).collect();
+    let table = tables.table(Judged::OF_ENSEMBLES.methods)?;
+    let rate =
+        |column| Some(autoassoc_numerics::linalg::mean(&table.numbers(column, &rows))).filter(|rate| rate.is_finite());
+    Some((rate(methods::FALSE_ALARMS)?, rate(methods::DETECTED)))
 }

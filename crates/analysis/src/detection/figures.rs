@@ -11,7 +11,9 @@ use super::ensemble::{threshold_of, timeline};
 use super::method::Method;
 use super::tables::{Judged, curve, rows_of};
 
-const BASELINES: [(Method, &str); 4] = [
+const BASELINES: [(Method, &str); 6] = [
+    (Method::PcaT2, PALETTE[6]),
+    (Method::PcaBoth, PALETTE[4]),
     (Method::NearestNeighbours, PALETTE[2]),
     (Method::Pca, BLACK),
     (Method::Mahalanobis, "#888888"),
@@ -89,7 +91,7 @@ impl Figure for RocFigure {
     }
 }
 
-/// The same as detection error trade-offs, which spread out the low rates.
+/// The networks' and the baselines' detection error trade-offs, which spread out the low rates.
 #[derive(Deserialize, JsonSchema)]
 pub struct DetFigure {}
 
@@ -114,7 +116,8 @@ fn curves(view: &View, caption: &str, y: &Axis, height: fn(f64) -> f64) -> Drawi
             let name = if judged.is_of_ensembles() { "ensemble" } else { name };
             series.push(Series::new(name, colour, Style::Line, points(runs[0], Method::Model)?));
         }
-        for (method, colour) in BASELINES {
+        // Beside several networks, the variants of PCA would only crowd the chart.
+        for (method, colour) in BASELINES.into_iter().skip(if series.len() > 2 { 2 } else { 0 }) {
             let points = points(panel.configurations[0].runs[0], method)?;
             series.push(Series::new(method.words(), colour, Style::Dashed, points));
         }

@@ -15,7 +15,7 @@ mod tables;
 pub mod threshold;
 
 pub use analysis::{Detection, USUAL_RATE};
-pub use ensemble::{Ensemble, ensembles};
+pub use ensemble::{Ensemble, ensembles, first_seeds_rates};
 pub use figures::{DetFigure, RocFigure, ScoresFigure};
 pub use identification::Identification;
 pub use judging::{clean_rows, normal_cases};

@@ -30,6 +30,10 @@ table! {
     }
 }
 
+const NOTE: &str = "Means over seeds and members, on the test rows. `precision` is the average precision, `EER` the \
+    equal error rate, and `false alarms` and `detected` are at the threshold. `behind` is the distance from the first \
+    ROC-AUC, and `±` half of its 95% interval.";
+
 const MEASURES: [Column<f64>; 5] =
     [detectors::ROC_AUC, detectors::AVERAGE_PRECISION, detectors::EER, detectors::FALSE_ALARMS, detectors::DETECTED];
 
@@ -78,18 +82,29 @@ impl Study for Ranking {
                 .filter(|_| has_measures)
                 .map(|contest| conclusion(contest) + &broken_promise(contest).unwrap_or_default())
                 .collect(),
-            note:
-                "Means over seeds and members, on the test rows. `false_alarms` and `detected` are at the threshold. A \
-                 detector is shown to be behind the first where `behind` exceeds `half_width`."
-                    .into(),
+            minor_columns: vec!["precision".into()],
+            remarks: None,
+            note: NOTE.into(),
         })
     }
 }
 
-/// Without what a person can read from the detector's name.
+/// With headings in words, and without what a person can read from the detector's name.
 fn brief(table: &Table) -> Table {
+    let heading = |name: &str| {
+        let called = [
+            (detectors::ROC_AUC, "ROC-AUC"),
+            (detectors::AVERAGE_PRECISION, "precision"),
+            (detectors::EER, "EER"),
+            (detectors::HALF_WIDTH, "±"),
+        ];
+        called
+            .iter()
+            .find(|(column, _)| column.name() == name)
+            .map_or(name.replace('_', " "), |(_, words)| (*words).into())
+    };
     let shown = table.columns().filter(|(name, ..)| *name != detectors::METHOD.name());
-    Table::from_columns(shown.map(|(name, _, cells)| (name.to_owned(), None, cells.to_vec())))
+    Table::from_columns(shown.map(|(name, _, cells)| (heading(name), None, cells.to_vec())))
 }
 
 /// The first detector's lead over each of the others.
@@ -161,7 +176,8 @@ fn contrast(contest: &Contest) -> Option<String> {
     let (difference, half_width) =
         (lead.difference, lead.half_width.filter(|&half_width| half_width > 0.0 || lead.difference != 0.0)?);
     let figures =
-        format!("{difference:+.3} (95% interval {:+.3} to {:+.3})", difference - half_width, difference + half_width);
+        format!("{difference:+.3} (95% interval {:+.3} to {:+.3})", difference - half_width, difference + half_width)
+            .replace("-0.000", "0.000");
     let finding = match (rival.kind, lead.is_shown()) {
         (Kind::Baseline, _) => {
             return Some(format!(" Beside {}, {}'s ROC-AUC differs by {figures}.", title(rival), title(nonlinear)));

@@ -22,7 +22,7 @@ impl Figure for ResidualFigure {
     }
 }
 
-/// That residual against the gradient at each run's end, where `show` has `eol_residual`.
+/// The residual of Y′Y = Y′X against the gradient at each run's end, where `show` has `eol_residual`.
 #[derive(Deserialize, JsonSchema)]
 pub struct ConditionFigure {}
 

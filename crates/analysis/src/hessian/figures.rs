@@ -93,10 +93,12 @@ impl Figure for SpectrumFigure {
             let spectrum = |Configuration { name, colour, runs }: &Configuration| {
                 let rows = view.tables.rows_of(eigenvalues::TABLE, runs[0])?;
                 let points = spaced(rows.points(eigenvalues::INDEX, eigenvalues::EIGENVALUE), MOST_DOTS);
-                let style = if points.len() <= FEW_DOTS { Style::LineWithDots } else { Style::Cloud };
-                Some(Series::new(name, colour, style, points))
+                Some(Series::new(name, colour, Style::Cloud, points))
             };
-            let series: Vec<Series> = panel.configurations.iter().filter_map(spectrum).collect();
+            let mut series: Vec<Series> = panel.configurations.iter().filter_map(spectrum).collect();
+            if series.iter().all(|series| series.points.len() <= FEW_DOTS) {
+                series.iter_mut().for_each(|series| series.style = Style::LineWithDots);
+            }
             let sizes = series.iter().flat_map(|series| &series.points).map(|point| point.1.abs());
             let power = sizes.fold(1e-200, f64::max).log10() as i32 - DECADES;
             let y = Axis::new("eigenvalue (symmetric log)", Scale::Symmetric(power));

@@ -60,6 +60,8 @@ table! {
         ORIGINAL: f64 = data("original");
         /// The network's output for it, in the same units.
         RECONSTRUCTION: f64 = metric("reconstruction");
+        /// PCA's, with as many codes.
+        PCA: f64 = metric("pca_reconstruction");
     }
 }
 
@@ -146,7 +148,7 @@ impl Analysis for Portrait {
             findings.add_table(decoder::TABLE, table);
         }
         if let Some(width) = run.split.image_width {
-            findings.add_table(images::TABLE, images(run, width));
+            findings.add_table(images::TABLE, images(run, width)?);
         }
         if inputs.ncols() == 2 {
             findings.add_table(region::TABLE, self.region(run));
@@ -204,12 +206,17 @@ fn decoder(run: &Trained) -> Result<Option<Table>> {
     Ok(Some(table))
 }
 
-fn images(run: &Trained, width: usize) -> Table {
+fn images(run: &Trained, width: usize) -> Result<Table> {
     let all =
         run.split.test.normal().or(run.split.validation.normal()).map_or(run.data().inputs(), |(inputs, _)| inputs);
     let inputs = take_rows(all, &Vec::from_iter((0..all.nrows()).step_by(all.nrows().div_ceil(IMAGES))));
     let outputs = run.model.forward(&run.params, inputs.as_ref()).output;
-    let (originals, copies) = (run.split.scaler.undo(inputs.as_ref()), run.split.scaler.undo(outputs.as_ref()));
+    let spectrum = run.spectrum()?;
+    let axes = spectrum.leading(run.description().bottleneck);
+    let centre = Matrix::from_fn(inputs.nrows(), inputs.ncols(), |_, pixel| spectrum.centre[pixel]);
+    let projections = (&inputs - &centre) * axes * axes.transpose() + &centre;
+    let [originals, copies, linear] =
+        [&inputs, &outputs, &projections].map(|rows| run.split.scaler.undo(rows.as_ref()));
     let mut table = Table::default();
     for image in 0..inputs.nrows() {
         for pixel in 0..inputs.ncols() {
@@ -220,8 +227,9 @@ fn images(run: &Trained, width: usize) -> Table {
                 images::Y => pixel / width,
                 images::ORIGINAL => original,
                 images::RECONSTRUCTION => copy,
+                images::PCA => linear[(image, pixel)],
             ]);
         }
     }
-    table
+    Ok(table)
 }

@@ -43,6 +43,10 @@ pub struct PlaneFigure {}
 
 impl Figure for PlaneFigure {
     fn draw(&self, view: &View) -> Drawing {
+        // A selection asks how good the networks are, and not what they are like.
+        if view.tables.select_by.is_some() {
+            return Drawing::default();
+        }
         view.draw(view.single_runs(decoder::TABLE), MOST_CHARTS / 2, |(name, run)| {
             let scores = |table: TableSpec| view.tables.rows_of(table, run).map(principal_scores);
             plane(name, &scores(decoder::TABLE)?, &scores(codes::TABLE)?)
@@ -78,13 +82,18 @@ fn plane(title: String, vectors: &[[f64; 3]], data: &[[f64; 3]]) -> Option<Chart
     Some(Chart::new(title, caption, Axis::linear("PC 1 + ½ PC 2"), Axis::linear("PC 3 + ½ PC 2"), series))
 }
 
-/// A few images above their reconstructions.
+/// A few images above their reconstructions by PCA and by a network.
 #[derive(Deserialize, JsonSchema)]
 pub struct ImagesFigure {}
 
 impl Figure for ImagesFigure {
     fn draw(&self, view: &View) -> Drawing {
-        view.draw(view.single_runs(images::TABLE), MOST_CHARTS / 2, |(name, run)| {
+        let (table, mut shown) = (&view.tables.runs, view.single_runs(images::TABLE));
+        // PCA stands for the linear networks.
+        if shown.iter().any(|(_, run)| !table.is(runs::LINEAR, *run)) {
+            shown.retain(|(_, run)| !table.is(runs::LINEAR, *run));
+        }
+        view.draw(shown, MOST_CHARTS, |(name, run)| {
             let has = |rows: Column<i64>| view.tables.runs.number(rows, run).is_some();
             let part = [(runs::TEST_ROWS, "Test"), (runs::VALIDATION_ROWS, "Validation")]
                 .into_iter()
@@ -103,11 +112,13 @@ fn gallery(title: String, RunRows { table, rows }: RunRows, part: &str) -> Optio
     let originals = table.numbers(images::ORIGINAL, rows);
     let darkest = originals.iter().copied().reduce(f64::min)?;
     let lightest = originals.iter().copied().reduce(f64::max).filter(|_| count > 0)?;
+    let mut levels = vec![(images::RECONSTRUCTION, "network"), (images::PCA, "PCA"), (images::ORIGINAL, "input")];
+    levels.retain(|(column, _)| table.number(*column, last).is_some());
     // A line of pixels parts each image from the next.
-    let mut values = vec![vec![darkest; count * (width + 1)]; 2 * (height + 1)];
+    let mut values = vec![vec![darkest; count * (width + 1)]; levels.len() * (height + 1)];
     for &row in rows.iter().filter(|&&row| whole(images::IMAGE, row) < count) {
         let across = whole(images::IMAGE, row) * (width + 1) + whole(images::X, row);
-        for (level, column) in [images::RECONSTRUCTION, images::ORIGINAL].into_iter().enumerate() {
+        for (level, &(column, _)) in levels.iter().enumerate() {
             let up = level * (height + 1) + height - 1 - whole(images::Y, row);
             values[up][across] = table.number(column, row)?.clamp(darkest, lightest);
         }
@@ -115,10 +126,10 @@ fn gallery(title: String, RunRows { table, rows }: RunRows, part: &str) -> Optio
     let places = |cells: usize, span: usize| {
         (0..cells).map(|cell| span as f64 * cell as f64 / (cells - 1) as f64 - 0.5).collect()
     };
-    let (xs, ys) = (places(values[0].len(), count), places(values.len(), 2));
+    let (xs, ys) = (places(values[0].len(), count), places(values.len(), levels.len()));
     let field = Field { label: "pixel value".into(), xs, ys, values, look: Look::Image };
     let x = Axis::new("image", Scale::Names((1..=count).map(|image| image.to_string()).collect()));
-    let y = Axis::new("side", Scale::Names(vec!["output".into(), "input".into()]));
-    let caption = format!("{part} images above, and what the network makes of them below.");
+    let y = Axis::new("version", Scale::Names(levels.iter().map(|(_, name)| (*name).into()).collect()));
+    let caption = format!("{part} images, above their reconstructions from equally many codes.");
     Some(Chart { field: Some(field), ..Chart::new(title, caption, x, y, vec![]) })
 }

@@ -118,8 +118,7 @@ impl<'a> Feeder<'a> {
     }
 
     /// Whether each row is earlier than the one before it in its series, or follows a pause. Times that
-    /// cannot be read say
-    /// nothing.
+    /// cannot be read say nothing.
     fn breaks(&mut self, sheet: &Sheet, series: &[usize]) -> Vec<bool> {
         let mut breaks = vec![false; series.len()];
         let Some(time) = self.time else { return breaks };

@@ -1,11 +1,11 @@
 //! From a reader to a file of scores and decisions.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use autoassoc_api::{Error, Matrix, Result, memory};
-use autoassoc_data::read::{Reader, Sheet};
+use autoassoc_data::read::{Kind, Reader, Sheet};
 use autoassoc_tables::{Chunk, Overwrite, Values};
 
 use super::alarm::{Alarm, Recent};
@@ -37,6 +37,8 @@ pub struct Counts {
     pub reversals: usize,
     /// Those that have the same time as it.
     pub repeats: usize,
+    /// The columns that are not passed through, since their type is not read.
+    pub unread: BTreeSet<String>,
 }
 
 /// Whether the table at `path` has the columns that `apply` writes, and none after them.
@@ -69,7 +71,7 @@ pub fn apply(
     let feeder = Feeder::new(&intake, &reader, has_series).map_err(|error| error.within_input(&data))?;
     let taken: HashSet<usize> = feeder.features.positions().into_iter().collect();
     let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
-    reader.keep_spelling(others.iter().copied());
+    reader.keep_spelling(others.iter().copied().chain(feeder.features.categorical()));
 
     let width = reader.names().len().max(intake.inputs.len());
     let rows = columns::chunk_rows(width);
@@ -210,12 +212,16 @@ impl Scoring<'_> {
     }
 
     /// The rows' numbers and the file's other columns, under names that the model's `own` leave free.
-    fn passed_through(&self, sheet: &Sheet, own: &Chunk) -> Chunk {
+    fn passed_through(&mut self, sheet: &Sheet, own: &Chunk) -> Chunk {
         let mut names: HashSet<String> =
             own.iter().map(|(name, _)| name.clone()).chain([columns::ROW.into()]).collect();
         let mut chunk = vec![columns::row_numbers(self.counts.rows, sheet.lines.len())];
         for column in self.others.iter().map(|&index| &sheet.columns[index]) {
             let mut name = column.name.clone();
+            if matches!(column.kind, Kind::Other(_)) {
+                self.counts.unread.insert(name);
+                continue;
+            }
             while !names.insert(name.clone()) {
                 name.insert_str(0, "input_");
             }

@@ -27,7 +27,7 @@ pub struct Cli {
     /// Log only warnings and errors
     #[arg(long, short, global = true, help_heading = "Global options")]
     pub quiet: bool,
-    /// Replace files that are not the command's own kind of output; never an input or a store
+    /// Replace files that are not the command's own kind of output; never an input or a sweep's stored runs
     #[arg(long, global = true, help_heading = "Global options")]
     pub force: bool,
 }
@@ -116,7 +116,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Reproduce {
-    /// Only these experiments
+    /// Only these experiments, such as canyon; docs/theory.md has all names
     pub names: Vec<String>,
     /// The folder for the results
     #[arg(long, value_name = "DIR", default_value = "results")]
@@ -229,7 +229,7 @@ pub struct Compare {
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// The bottlenecks to try [default: up to four, from 1 to a quarter or half of the features]
+    /// The numbers of codes to try, as in 1,2,4 [default: up to four, by the number of features]
     #[arg(long, value_name = "P", value_delimiter = ',')]
     pub bottleneck: Vec<NonZeroUsize>,
     /// How many splits and initial weights to pair over [default: 10, or fewer for large data]

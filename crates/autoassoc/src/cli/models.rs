@@ -49,6 +49,9 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     for (name, count) in &counts.unseen {
         say(format!("`{name}` has a level that training did not in {count} rows, which get 0 for every level"));
     }
+    for name in &counts.unread {
+        say(format!("`{name}` is of a type that is not read, and is left out; `row` gives each row's place"));
+    }
     if counts.reversals > 0 {
         say(format!(
             "time steps back at {} rows; windows and alarms go by the file's order, so sort it by time",

@@ -32,7 +32,13 @@ pub fn what_was_read(plan: &Plan) {
 }
 
 pub fn summary(results: &Results) {
-    results.report.iter().for_each(|report| say(aligned(&report.summary, MOST_ROWS)));
+    results.report.iter().for_each(|report| {
+        say(format!(
+            "Medians of each configuration:\n\
+     {}",
+            aligned(&report.summary, MOST_ROWS)
+        ))
+    });
 }
 
 /// The table of each answer that has something to say.

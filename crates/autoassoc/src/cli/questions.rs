@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use autoassoc_analysis::detection::{Method, detectors};
+use autoassoc_analysis::detection::{Method, detectors, first_seeds_rates};
 use autoassoc_api::{Error, Result, runs};
 
 use super::arguments;
@@ -59,6 +59,10 @@ pub fn detect(lab: &Lab, request: &Detect, out: Option<&PathBuf>) -> Result<bool
         });
         let other = first.map_or(String::new(), |first| format!("; --method {first} saves the first of the ranking"));
         say(format!("model: {} ({what}{other})", path.display()));
+        if let Some((alarms, detected)) = first_seeds_rates(&detected.results.tables, &saved.dataset, method) {
+            let caught = detected.map_or(String::new(), |share| format!("{:.1}% of the anomalies and ", 100.0 * share));
+            say(format!("it is the first seed's, and rejects {caught}{:.1}% of the normal test rows", 100.0 * alarms));
+        }
         print::guarantees(&Saved::Detector(saved.model))?;
     }
     if !detected.results.conclusions().is_empty() {

@@ -93,7 +93,7 @@ pub fn reproduce(lab: &Lab, arguments: arguments::Reproduce) -> Result<bool> {
     print::ledger(checks);
     let passed = (0..checks.height()).filter(|&row| checks.is(claims::PASSED, row)).count();
     let failures = if failed > 0 { format!(", and {failed} runs failed") } else { String::new() };
-    say(format!("{passed} of {} checks pass{failures}; ledger: {}", checks.height(), reproduced.page.display()));
+    say(format!("{passed} of {} checks pass{failures}; report: {}", checks.height(), reproduced.page.display()));
     Ok(failed == 0 && passed == checks.height())
 }
 

@@ -46,7 +46,7 @@ fn with_normal_rows_it_ranks_detectors_beside_their_baselines() {
         csv(&rows.with_labels((0..240).map(|row| if row < 40 { "1.0" } else { "0.0" }.into()).collect())),
     );
     let printed = lab.ok("compare rows.csv --label label --normal 0 --bottleneck 1 --seeds 3");
-    assert_has(&printed, &["Mahalanobis", "PCA T²", "false_alarms", "threshold"]);
+    assert_has(&printed, &["Mahalanobis", "PCA T²", "false alarms", "threshold"]);
     let ranking = lab.table("results/rows/ranking");
     let area = |method: &str| {
         numbers(&ranking, "roc_auc")[texts(&ranking, "method").iter().position(|own| own == method).unwrap()]

@@ -341,3 +341,39 @@ fn a_model_remembers_its_codes_and_categories_and_its_files_width() {
         |file: &str, column: usize| lab.read(file).lines().nth(1).unwrap().split(',').nth(column).unwrap().to_owned();
     assert_eq!(score("scored.csv", 2), score("wide.out", 3));
 }
+
+#[test]
+fn levels_and_labels_that_only_look_like_one_number_stay_apart() {
+    let levels = ["1.1", "1.10", "1E3", "10E2", "001", "1.0"];
+    let file = text("a,b,c,g\n", |row, cells| format!("{},{}", cells.join(","), levels[row % 6]));
+    let dataset = load(&file, "data.csv", json!({ "categorical": ["g"] })).unwrap();
+    assert_eq!(dataset.feature_names[3..], ["g=001", "g=1", "g=1.1", "g=1.10", "g=10E2", "g=1E3"]);
+
+    let lab = Lab::new();
+    lab.write("data.csv", file);
+    lab.run(
+        "dataset = { kind = 'file', path = 'data.csv', label = 'g', normal = '1.10' }\n\
+         model = { bottleneck = 1 }\nanalysis = []",
+    );
+    assert_eq!(lab.table("out/runs").number("rows", 0), Some(2.0));
+}
+
+#[test]
+fn rows_of_statistics_are_left_out_and_a_last_row_called_max_is_kept() {
+    let named = text("name,a,b,c\n", |row, cells| format!("s{row},{}", cells.join(",")));
+    assert_eq!(read(format!("{named}\nMean,1,2,3\nmax,1,2,3\nSD:,1,1,1\n")).unwrap().features, expected());
+    assert_eq!(read(format!("{named}Max,1,2,3\n")).unwrap().features.nrows(), 13);
+}
+
+#[test]
+fn a_range_of_numeric_names_goes_by_the_names() {
+    let file = text("400,402,404\n", |_, cells| cells.join(","));
+    let dataset = load(file, "data.csv", json!({ "header": true, "columns": ["402-404"] })).unwrap();
+    assert_eq!(dataset.feature_names, ["402", "404"]);
+}
+
+#[test]
+fn days_as_a_spreadsheet_counts_them_get_a_warning() {
+    let notes = read(text("a,b,c,day\n", |row, cells| format!("{},{}", cells.join(","), 45_300 + row))).unwrap().notes;
+    assert_has(&notes.join("\n"), &["`day` is used as a feature, but looks like a time"]);
+}

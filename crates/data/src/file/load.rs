@@ -8,7 +8,7 @@ use super::roles::{FILE_COLUMN, Roles};
 use super::rows::whole_rows;
 use super::settings::{File, Missing};
 use super::warnings::{self, abridged};
-use crate::read::{Column, Features, Format, Reader, Sheet, admit, chronology};
+use crate::read::{Column, Features, Format, Kind, Reader, Sheet, admit, chronology};
 use crate::test_rows;
 
 impl Source for File {
@@ -93,6 +93,7 @@ impl File {
             return Err(Error::input(format!("the model needs `{}` as a feature", reader.names()[index])));
         }
         roles.chosen = Some(features.positions().into_iter().collect());
+        roles.categorical = features.categorical().collect();
         let sheet = self.sheet(&mut reader, &mut roles)?;
         let mut notes = std::mem::take(&mut reader.notes);
         roles.choose_features(&sheet, &reader, &mut notes)?;
@@ -101,7 +102,7 @@ impl File {
 
     /// The rows of every file, with the columns that other files give.
     fn sheet(&self, reader: &mut Reader, roles: &mut Roles) -> Result<Sheet> {
-        reader.keep_spelling(roles.named.values().copied());
+        reader.keep_spelling(roles.spelled());
         let mut sheet = reader.read_all()?;
         let mut files = vec![(self.path.as_path(), sheet.lines.len())];
         for path in &self.append_path {
@@ -151,8 +152,17 @@ impl File {
             return Err(Error::input(format!("{} {verb} the column `{name}`, unlike the first file", path.display())));
         }
         let places: Vec<usize> = first.names().iter().filter_map(|name| reader.named(name)).collect();
-        reader.keep_spelling(roles.named.values().map(|&index| places[index]));
+        reader.keep_spelling(roles.spelled().map(|index| places[index]));
         let Sheet { mut columns, lines, .. } = reader.read_all().map_err(|error| error.within(path.display()))?;
+        let is_mixed = |index: &usize| {
+            let both = [&sheet.columns[*index], &columns[places[*index]]];
+            let is_used = !roles.excluded.contains(index) && roles.spelled().all(|other| other != *index);
+            is_used && both.iter().any(|own| own.kind == Kind::Text) && both.iter().any(|own| own.count_numbers() > 0)
+        };
+        if let Some(name) = (0..places.len()).find(is_mixed).map(|index| &first.names()[index]) {
+            let cause = format!("`{name}` is text in only one of {} and the files before it", path.display());
+            return Err(Error::input(format!("{cause}; store it alike in all, or `exclude` it")));
+        }
         let count = lines.len();
         admit(sheet.lines.len() + count, places.len())?;
         sheet.append(
@@ -185,7 +195,8 @@ impl File {
         )?;
         let taken = features.take(&mut sheet);
         let names: Vec<String> = taken.iter().map(|column| column.name.clone()).collect();
-        notes.insert(0, format!("{} rows, {} features: {}", rows.len(), names.len(), abridged(&names)));
+        let plural = if names.len() == 1 { "" } else { "s" };
+        notes.insert(0, format!("{} rows, {} feature{plural}: {}", rows.len(), names.len(), abridged(&names)));
         notes.extend(
             features
                 .unseen

@@ -20,7 +20,7 @@ pub struct Roles {
     pub time: Option<usize>,
     /// `None` unless the features are asked for.
     pub chosen: Option<HashSet<usize>>,
-    excluded: HashSet<usize>,
+    pub excluded: HashSet<usize>,
     has_label: bool,
 }
 
@@ -45,6 +45,11 @@ impl Roles {
             time: file.time.as_ref().and_then(|name| mistakes.check(reader.position("time", name))),
         };
         mistakes.finish().map(|()| roles)
+    }
+
+    /// The columns whose values are names, so that `1.10` is not `1.1`.
+    pub fn spelled(&self) -> impl Iterator<Item = usize> {
+        self.named.values().chain(&self.categorical).copied()
     }
 
     pub fn is_named(&self, column: usize) -> bool {

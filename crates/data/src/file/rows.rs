@@ -1,10 +1,12 @@
 //! Which rows are whole.
 
+use std::collections::HashSet;
+
 use autoassoc_api::{Error, Result};
 
 use super::settings::Missing;
 use super::warnings::abridged;
-use crate::read::Sheet;
+use crate::read::{Column, Sheet};
 
 /// The rows that are used. `needed` are the columns of roles, which cannot be filled.
 pub fn whole_rows(
@@ -15,7 +17,11 @@ pub fn whole_rows(
     notes: &mut Vec<String>,
 ) -> Result<Vec<usize>> {
     let mut is_whole = vec![true; sheet.lines.len()];
-    if ends_with_totals(sheet, features) {
+    let summaries = summaries(sheet, features);
+    if summaries > 0 {
+        is_whole.truncate(sheet.lines.len() - summaries);
+        notes.push(format!("left out the rows from {} on, which summarise those above", sheet.place(is_whole.len())));
+    } else if ends_with_totals(sheet, features) {
         is_whole.pop();
         notes.push(format!("left out {}, which holds the totals of the rows above", sheet.place(is_whole.len())));
     }
@@ -55,6 +61,33 @@ pub fn whole_rows(
 }
 
 /// Whether the last row is a spreadsheet's totals: far above the other rows, and equal to their sums.
+/// How many of the last rows are labelled as statistics, in a column that has no such label above them.
+fn summaries(sheet: &Sheet, features: &[usize]) -> usize {
+    const STATISTICS: [&str; 10] =
+        ["mean", "average", "avg", "median", "std", "sd", "stdev", "variance", "total", "sum"];
+    /// These count only beside one of those, since they are names too.
+    const COMPANIONS: [&str; 7] = ["min", "max", "count", "n", "se", "sem", "cv"];
+    let rows = sheet.lines.len();
+    let count = |column: &Column| {
+        let is_among = |words: &[&str], row: usize| {
+            column
+                .text(row)
+                .is_some_and(|text| words.iter().any(|word| text.trim_end_matches(':').eq_ignore_ascii_case(word)))
+        };
+        let is_summary = |&row: &usize| is_among(&STATISTICS, row) || is_among(&COMPANIONS, row);
+        let block: Vec<usize> = (0..rows).rev().take_while(is_summary).collect();
+        let labels: HashSet<Option<String>> = block.iter().map(|&row| column.text(row)).collect();
+        let is_block = labels.len() == block.len()
+            && 2 * block.len() < rows
+            && block.iter().any(|&row| is_among(&STATISTICS, row))
+            && !(0..rows - block.len()).any(|row| is_summary(&row));
+        if is_block { block.len() } else { 0 }
+    };
+    let features: HashSet<&usize> = features.iter().collect();
+    let others = sheet.columns.iter().enumerate().filter(|(index, _)| !features.contains(index));
+    others.map(|(_, column)| count(column)).max().unwrap_or(0)
+}
+
 fn ends_with_totals(sheet: &Sheet, features: &[usize]) -> bool {
     let parts = || {
         features

@@ -25,9 +25,10 @@ const LIKELY_CLASS_NAMES: [&str; 14] = [
     "group",
     "cluster",
 ];
+const TIME_NAMES: [&str; 8] = ["time", "timestamp", "date", "datetime", "day", "week", "year", "epoch"];
 const MOST_CLASSES: usize = 20;
 
-/// A warning for a feature that nobody asked for, and that looks like an identifier or a class.
+/// A warning for a feature that nobody asked for, and that looks like an identifier, a class or a time.
 ///
 /// `end` is its position, if that is the first or the last.
 pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<String> {
@@ -36,6 +37,12 @@ pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<St
         return Some(format!(
             "`{name}` is true or false, and is used as a feature of 1 and 0; if it is a class, give --{for_class} \
              {name}"
+        ));
+    }
+    if column.is_called(&TIME_NAMES) && column.numbers.is_sorted() && column.numbers.first() < column.numbers.last() {
+        return Some(format!(
+            "`{name}` is used as a feature, but looks like a time; \
+             the option `time` (--time {name}) splits the rows by it"
         ));
     }
     let (is_called_identifier, is_called_class) = (column.is_called_identifier(), column.is_called(&CLASS_NAMES));
@@ -59,13 +66,14 @@ pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<St
 
 /// A warning for each number that looks like a code for a missing value in some of these columns.
 pub fn codes(sheet: &Sheet, features: &[usize]) -> Vec<String> {
-    let suspects: Vec<Option<i64>> = features.par_iter().map(|&index| suspect(&sheet.columns[index].numbers)).collect();
-    let mut columns: BTreeMap<i64, Vec<String>> = BTreeMap::new();
+    let suspects: Vec<Option<String>> =
+        features.par_iter().map(|&index| suspect(&sheet.columns[index].numbers)).collect();
+    let mut columns: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (&index, code) in features.iter().zip(suspects) {
         code.into_iter()
             .for_each(|code| columns.entry(code).or_default().push(format!("`{}`", sheet.columns[index].name)));
     }
-    let warning = |(code, names): (i64, Vec<String>)| {
+    let warning = |(code, names): (String, Vec<String>)| {
         format!(
             "{code} is used as a number, but looks like a code for a missing value, in {}; \
              the option `missing_values` (--missing-values={code}) takes it out",
@@ -75,8 +83,10 @@ pub fn codes(sheet: &Sheet, features: &[usize]) -> Vec<String> {
     columns.into_iter().map(warning).collect()
 }
 
-/// A whole number, of nines or repeated, that lies further from the column's other values than they are spread.
-fn suspect(numbers: &[f64]) -> Option<i64> {
+/// A whole number, of nines, repeated or huge, that lies further from the column's other values than they are spread.
+fn suspect(numbers: &[f64]) -> Option<String> {
+    /// As netCDF's fill value is.
+    const HUGE: f64 = 1e30;
     let range = |left_out: f64| {
         let others = numbers.iter().filter(|&&number| number != left_out);
         others.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, greatest), &number| {
@@ -85,16 +95,20 @@ fn suspect(numbers: &[f64]) -> Option<i64> {
     };
     let (least, greatest) = range(f64::NAN);
     let is_code = |&end: &f64| {
-        if end.fract() != 0.0 || end == 0.0 || end.abs() > 1e15 {
+        if end.fract() != 0.0 || end == 0.0 {
             return false;
         }
         let is_nines = end.abs() >= 99.0 && end.abs().to_string().bytes().all(|digit| digit == b'9');
         // A count that is mostly small has repeated large values too, so those must be negative.
         let is_repeated = || end < 0.0 && numbers.iter().filter(|&&number| number == end).count() > 1;
         let (low, high) = range(end);
-        low < high && (low - end).max(end - high) > high - low && (is_nines || is_repeated())
+        let is_huge = end.abs() >= HUGE && low.abs().max(high.abs()) < HUGE.sqrt();
+        low < high && (low - end).max(end - high) > high - low && (is_nines || is_huge || is_repeated())
     };
-    [least, greatest].into_iter().find(is_code).map(|code| code as i64)
+    [least, greatest]
+        .into_iter()
+        .find(is_code)
+        .map(|code| if code.abs() < HUGE { code.to_string() } else { format!("{code:e}") })
 }
 
 /// A list that fits on a few lines.
@@ -113,7 +127,10 @@ mod tests {
     #[test]
     fn a_code_stands_apart_and_is_of_nines_or_repeated() {
         let with = |extra: &[f64]| suspect(&[&[19.5, 20.0, 21.5, f64::NAN], extra].concat());
-        assert_eq!([with(&[9999.0]), with(&[-200.0, -200.0])], [Some(9999), Some(-200)]);
-        assert_eq!([with(&[-200.0]), with(&[0.0, 0.0]), with(&[-200.5, -200.5]), with(&[99.0, 80.0])], [None; 4]);
+        let codes = [&[9999.0][..], &[-200.0, -200.0], &[9.96921e36]].map(|extra| with(extra).unwrap());
+        assert_eq!(codes, ["9999", "-200", "9.96921e36"]);
+        assert!(
+            [&[-200.0][..], &[0.0, 0.0], &[-200.5, -200.5], &[99.0, 80.0]].iter().all(|extra| with(extra).is_none())
+        );
     }
 }

@@ -88,6 +88,10 @@ fn row_major(mut index: usize, shape: &[usize]) -> usize {
 pub fn npy(mut file: NpyFile<impl Read>, transpose: bool) -> Result<Option<Array>> {
     let shape: Vec<usize> = file.shape().iter().map(|&axis| axis as usize).collect();
     let by_columns = file.order() == Order::Fortran && !shape.is_empty();
+    // Dates and durations would be read as counts of an unknown unit.
+    if ["M8", "m8"].iter().any(|kind| file.dtype().descr().contains(kind)) {
+        return Ok(None);
+    }
     macro_rules! try_types {
         ($($type:ty => $convert:expr),*) => {$(
             file = match file.try_data::<$type>() {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::dialect::Decimal;
 use super::number::Token;
 
 /// Up to this, f64 holds every whole number.
@@ -78,16 +79,16 @@ impl Column {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, text: &str, decimal_comma: bool, keep_spelling: bool) {
-        let is_usual = !decimal_comma && !keep_spelling && matches!(self.kind, Kind::Plain);
+    pub(super) fn push(&mut self, text: &str, decimal: Decimal, keep_spelling: bool) {
+        let is_usual = decimal == Decimal::Point && !keep_spelling && matches!(self.kind, Kind::Plain);
         match fast_float2::parse::<f64, _>(text) {
             Ok(number) if is_usual && number.abs() < EXACT => self.numbers.push(number),
-            _ => self.push_any(text.trim(), decimal_comma, keep_spelling),
+            _ => self.push_any(text.trim(), decimal, keep_spelling),
         }
     }
 
-    fn push_any(&mut self, text: &str, decimal_comma: bool, keep_spelling: bool) {
-        let (number, is_word) = match Token::of(text, decimal_comma) {
+    fn push_any(&mut self, text: &str, decimal: Decimal, keep_spelling: bool) {
+        let (number, is_word) = match decimal.token(text) {
             Token::Missing => (f64::NAN, false),
             _ if self.kind == Kind::Text => (f64::NAN, true),
             Token::Number(number)

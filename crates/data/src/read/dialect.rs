@@ -1,5 +1,6 @@
 //! What separates a text file's values, and what marks its decimals.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use autoassoc_api::{Error, Result};
@@ -62,25 +63,56 @@ pub fn usual_width<'a>(records: impl IntoIterator<Item = &'a StringRecord>) -> u
     widths.iter().copied().max_by_key(|width| widths.iter().filter(|other| *other == width).count()).unwrap_or(0)
 }
 
-/// Whether the decimal mark is a comma: as `given`, or as most of these cells have it.
-pub fn has_decimal_comma<'a>(given: Option<&str>, cells: impl Iterator<Item = &'a str> + Clone) -> Result<bool> {
-    match given {
-        Some(mark @ ("." | ",")) => return Ok(mark == ","),
-        Some(_) => return Err(Error::setting("decimal", "`decimal` must be \".\" or \",\"")),
-        None => {}
+/// What marks a file's decimals.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decimal {
+    Point,
+    /// A comma, by the look of the cells. A bare 1.234 is then as likely a decimal that some other program wrote.
+    Comma,
+    /// A comma, by the user's word, so that a point marks thousands.
+    GivenComma,
+}
+
+impl Decimal {
+    /// As `given`, or as most cells of these records have it.
+    pub fn of(given: Option<&str>, records: &[&StringRecord]) -> Result<Self> {
+        match given {
+            Some(".") => return Ok(Self::Point),
+            Some(",") => return Ok(Self::GivenComma),
+            Some(_) => return Err(Error::setting("decimal", "`decimal` must be \".\" or \",\"")),
+            None => {}
+        }
+        let cells = || records.iter().flat_map(|record| record.iter().map(str::trim).enumerate());
+        let marked = |mark: char| {
+            let is_number = move |cell: &str| matches!(Token::of(cell, mark == ','), Token::Number(_));
+            cells().filter(move |(_, cell)| cell.contains(mark) && is_number(cell))
+        };
+        let sure = |mark: char| marked(mark).filter(|(_, cell)| !may_group_thousands(cell, mark)).count();
+        let doubt = |mark: &str, cell: &str| {
+            let cause = format!("the {mark} in `{cell}` could mark decimals or thousands");
+            Err(Error::setting("decimal", format!("{cause}; set `decimal` to \",\" or \".\"")))
+        };
+        let (commas, points) = (sure(','), marked('.').count());
+        if let Some((_, cell)) = marked(',').next().filter(|_| commas + points == 0) {
+            return doubt("comma", cell);
+        }
+        // As in a column of 946 and 1.013.
+        let hundreds: HashSet<usize> = cells()
+            .filter(|(_, cell)| cell.parse::<u16>().is_ok_and(|whole| (100..1000).contains(&whole)))
+            .map(|(column, _)| column)
+            .collect();
+        match marked('.').find(|(column, _)| hundreds.contains(column)) {
+            Some((_, cell)) if sure('.') == 0 => doubt("point", cell),
+            _ => Ok(if commas > points { Self::Comma } else { Self::Point }),
+        }
     }
-    let marked = |mark: char| {
-        cells
-            .clone()
-            .filter(move |cell| cell.contains(mark) && matches!(Token::of(cell, mark == ','), Token::Number(_)))
-    };
-    let (sure_commas, points) = (marked(',').filter(|cell| !may_group_thousands(cell)).count(), marked('.').count());
-    match marked(',').next().filter(|_| sure_commas + points == 0) {
-        None => Ok(sure_commas > points),
-        Some(cell) => Err(Error::setting(
-            "decimal",
-            format!("the comma in `{cell}` could mark decimals or thousands; set `decimal` to \",\" or \".\""),
-        )),
+
+    /// What a trimmed cell is under it.
+    pub fn token(self, text: &str) -> Token {
+        match self {
+            Self::GivenComma if may_group_thousands(text, '.') => Token::of(&format!("{text},0"), true),
+            _ => Token::of(text, self != Self::Point),
+        }
     }
 }
 
@@ -90,10 +122,14 @@ mod tests {
 
     #[test]
     fn the_decimal_mark_is_what_the_cells_show_and_doubt_is_an_error() {
-        let is_comma = |cells: &[&str]| has_decimal_comma(None, cells.iter().copied()).ok();
-        assert_eq!(is_comma(&["1,5", "1,234"]), Some(true));
-        assert_eq!(is_comma(&["1.5", "1,234"]), Some(false));
-        assert_eq!(is_comma(&["7", "1,234"]), None);
+        let of_column = |cells: [&str; 2]| {
+            let [first, second] = cells.map(|cell| StringRecord::from(vec![cell]));
+            Decimal::of(None, &[&first, &second]).ok()
+        };
+        assert_eq!(of_column(["1,5", "1,234"]), Some(Decimal::Comma));
+        assert_eq!([["1.5", "1,234"], ["2.500", "1.013"]].map(of_column), [Some(Decimal::Point); 2]);
+        assert_eq!([["7", "1,234"], ["946", "1.013"]].map(of_column), [None; 2]);
+        assert!(Decimal::GivenComma.token("1.013") == Token::Number(1013.0));
     }
 
     #[test]

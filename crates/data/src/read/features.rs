@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use autoassoc_api::{Category, Coding, Error, Gather, Result, unknown};
 
-use super::column::Column;
+use super::column::{Column, Kind};
 use super::reader::Reader;
 use super::sheet::Sheet;
 
@@ -54,6 +54,11 @@ impl Features {
         self.sources.iter().map(|(position, _)| *position).collect()
     }
 
+    /// The positions of the categorical columns, whose spelling must be kept.
+    pub fn categorical(&self) -> impl Iterator<Item = usize> {
+        self.sources.iter().filter(|(_, category)| category.is_some()).map(|(position, _)| *position)
+    }
+
     pub(crate) fn categories(&self) -> Vec<Category> {
         self.sources.iter().filter_map(|(_, category)| category.clone()).collect()
     }
@@ -75,9 +80,12 @@ impl Features {
                 features.push(Column::named(&column.name, std::mem::take(&mut column.numbers)));
                 continue;
             };
-            let places: HashMap<&String, usize> = category.levels.iter().zip(0..).collect();
+            let mut places: HashMap<String, Option<usize>> =
+                category.levels.iter().cloned().zip((0..).map(Some)).collect();
+            let mut place =
+                |level: String| *places.entry(level).or_insert_with_key(|level| same_number(category, level));
             let own: Vec<Option<Option<usize>>> =
-                (0..sheet.lines.len()).map(|row| level(column, row).map(|level| places.get(&level).copied())).collect();
+                (0..sheet.lines.len()).map(|row| level(column, row).map(&mut place)).collect();
             let unseen = own.iter().filter(|place| **place == Some(None)).count();
             if unseen > 0 {
                 *self.unseen.entry(category.column.clone()).or_default() += unseen;
@@ -91,11 +99,17 @@ impl Features {
     }
 }
 
-/// `1.0` is the level `1`, since one program writes what another does not.
 fn level(column: &Column, row: usize) -> Option<String> {
     let text = column.text(row).filter(|_| !column.is_missing(row))?;
-    let number = Some(column.numbers[row]).filter(|number| !number.is_nan()).or(text.parse().ok());
-    Some(number.filter(|number| number.abs() < super::column::EXACT).map_or(text, |number| number.to_string()))
+    let flag = Some(column.numbers[row]).filter(|number| column.kind == Kind::Booleans && !number.is_nan());
+    Some(flag.map_or_else(|| super::number::level(&text).to_owned(), |flag| flag.to_string()))
+}
+
+/// The only level that is the same decimal as `text`, which another format may spell otherwise or hold in f32.
+fn same_number(category: &Category, text: &str) -> Option<usize> {
+    let number = text.parse::<f32>().ok().filter(|number| number.fract() != 0.0)?;
+    let mut same = category.levels.iter().zip(0..).filter(|(level, _)| level.parse() == Ok(number));
+    same.next().filter(|_| same.next().is_none()).map(|(_, place)| place)
 }
 
 fn category(column: &Column) -> Result<Category> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 pub struct Format {
     /// Whether the first row holds the columns' names.
     pub header: Option<bool>,
-    /// What separates values: one character, or `whitespace`.
+    /// What separates values: one character, `tab` or `whitespace`.
     pub delimiter: Option<String>,
     /// The decimal mark: `.` or `,`.
     pub decimal: Option<String>,

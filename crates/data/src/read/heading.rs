@@ -88,9 +88,9 @@ fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric: &[
     }
     let others: Vec<Vec<f64>> =
         rest.iter().map(|record| numbers(record)).filter(|row| row.len() == values.len()).collect();
-    if is_series && values.len() >= 8 || stands_apart(&values, &others, is_ordered(&values)) {
-        let cause = "the first row's numbers are unlike the others, \
-         so they could be names such as wavelengths or years";
+    let is_unlikely_order = values.len() >= 8 || values.len() >= 6 && !others.iter().any(|row| is_ordered(row));
+    if is_series && is_unlikely_order || stands_apart(&values, &others, is_ordered(&values)) {
+        let cause = "the first row's numbers are unlike the others, so they could be names such as wavelengths or days";
         return Err(Error::setting("header", format!("{cause}; set `header` to true or false")));
     }
     Ok(false)

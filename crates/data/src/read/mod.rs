@@ -29,6 +29,7 @@ pub use content::Content;
 pub use features::Features;
 pub use format::Format;
 pub(crate) use limits::admit;
+pub(crate) use number::level;
 pub use reader::Reader;
 pub use sheet::Sheet;
 pub use text::read_text;

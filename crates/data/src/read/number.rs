@@ -58,8 +58,15 @@ pub fn is_numberlike(text: &str) -> bool {
 }
 
 /// Whether a comma in the text could be separating thousands, as in `1,234`.
-pub fn may_group_thousands(text: &str) -> bool {
-    let Some((head, tail)) = text.trim_start_matches(['-', '+']).split_once(',') else { return false };
+/// A class or a category as it is told from others: `1.0` is `1`, since one program writes what another does not.
+pub fn level(text: &str) -> &str {
+    let is_whole =
+        |(whole, zeros): &(&str, &str)| whole.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0');
+    text.split_once('.').filter(is_whole).map_or(text, |(whole, _)| whole)
+}
+
+pub fn may_group_thousands(text: &str, mark: char) -> bool {
+    let Some((head, tail)) = text.trim_start_matches(['-', '+']).split_once(mark) else { return false };
     (1..=3).contains(&head.len())
         && !head.starts_with('0')
         && tail.len() == 3

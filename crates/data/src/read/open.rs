@@ -31,6 +31,11 @@ impl Reader {
     }
 
     fn by_signature(path: &Path, format: &Format) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Error::input(
+                "it is a folder; give its files, with --join or `append_path` if they are one table",
+            ));
+        }
         let file = std::fs::File::open(path).map_err(Error::input)?;
         let bytes = file.metadata().map_err(Error::input)?.len();
         let mut input: Box<dyn BufRead + Send> = Box::new(BufReader::new(file));

@@ -90,7 +90,9 @@ impl Reader {
                 None => vec![index],
             }),
             (None, Some((first, last))) if [first, last].iter().all(|end| end.trim().parse::<usize>().is_ok()) => {
-                let range = self.numbered(first).zip(self.numbered(last)).filter(|(first, last)| first <= last);
+                let by_name = self.named(first.trim()).zip(self.named(last.trim()));
+                let range =
+                    by_name.or(self.numbered(first).zip(self.numbered(last))).filter(|(first, last)| first <= last);
                 let refusal =
                     || Error::setting(key, format!("`{column}` is no range within the columns 1-{}", self.names.len()));
                 range.map(|(first, last)| (first..=last).collect()).ok_or_else(refusal)

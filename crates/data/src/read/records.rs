@@ -5,7 +5,7 @@ use csv::StringRecord;
 use rayon::prelude::*;
 
 use super::column::{Column, Kind};
-use super::dialect::{has_decimal_comma, usual_width};
+use super::dialect::{Decimal, usual_width};
 use super::format::Format;
 use super::heading;
 use super::limits::admit;
@@ -22,7 +22,7 @@ const BATCH_CELLS: usize = 25_000;
 
 pub struct Records {
     source: Source,
-    decimal_comma: bool,
+    decimal: Decimal,
     kinds: Vec<Kind>,
 }
 
@@ -58,17 +58,16 @@ impl Records {
         admit(0, width)?;
         let heading = heading::find(&records, width, format.header)?;
         let first_row = heading.titles + usize::from(heading.names.is_some());
-        let cells = records[first_row..].iter().flat_map(|record| record.iter().map(str::trim));
-        let decimal_comma = has_decimal_comma(format.decimal.as_deref(), cells)?;
+        let decimal = Decimal::of(format.decimal.as_deref(), &records[first_row..])?;
 
         let titles =
             sample[..heading.titles].iter().map(|(line, title)| (line, title.iter().collect::<Vec<_>>().join(" ")));
         notes.extend(titles.map(|(line, title)| format!("row {line} is taken as a title: {:.80}", title.trim())));
         notes.extend(heading.names.is_none().then(|| "no header, so the columns are x1, x2, …".to_owned()));
-        notes.extend(decimal_comma.then(|| "commas mark decimals".to_owned()));
+        notes.extend((decimal != Decimal::Point).then(|| "commas mark decimals".to_owned()));
         let source = Box::new(sample.into_iter().skip(first_row).map(Ok).chain(source));
         kinds.resize(width, Kind::Plain);
-        Ok((Self { source, decimal_comma, kinds }, heading.names))
+        Ok((Self { source, decimal, kinds }, heading.names))
     }
 
     pub fn width(&self) -> usize {
@@ -79,19 +78,19 @@ impl Records {
         let columns =
             names.iter().zip(&self.kinds).map(|(name, kind)| Column::named(name, vec![]).of_kind(kind.clone()));
         let mut sheet = Sheet { columns: columns.collect(), ..Sheet::default() };
-        let (mut source, decimal_comma) = (self.source.by_ref().take(most), self.decimal_comma);
+        let (mut source, decimal) = (self.source.by_ref().take(most), self.decimal);
         let mut next_batch = || source.by_ref().take(BATCH_CELLS.div_ceil(names.len())).collect::<Result<Vec<Row>>>();
         let mut batch = next_batch()?;
         while !batch.is_empty() {
             admit(sheet.lines.len() + batch.len(), names.len())?;
-            let (next, added) = rayon::join(&mut next_batch, || add(&mut sheet, &batch, decimal_comma, keeps_spelling));
+            let (next, added) = rayon::join(&mut next_batch, || add(&mut sheet, &batch, decimal, keeps_spelling));
             batch = added.and(next)?;
         }
         Ok(sheet)
     }
 }
 
-fn add(sheet: &mut Sheet, rows: &[Row], decimal_comma: bool, keeps_spelling: &[bool]) -> Result<()> {
+fn add(sheet: &mut Sheet, rows: &[Row], decimal: Decimal, keeps_spelling: &[bool]) -> Result<()> {
     /// The columns that one thread takes at once.
     const SHARE: usize = 16;
     let width = sheet.columns.len();
@@ -105,7 +104,7 @@ fn add(sheet: &mut Sheet, rows: &[Row], decimal_comma: bool, keeps_spelling: &[b
     sheet.columns.par_chunks_mut(SHARE).enumerate().for_each(|(share, columns)| {
         for (_, record) in rows {
             for (column, index) in columns.iter_mut().zip(share * SHARE..) {
-                column.push(&record[index], decimal_comma, keeps_spelling[index]);
+                column.push(&record[index], decimal, keeps_spelling[index]);
             }
         }
     });

@@ -59,8 +59,8 @@ impl Sheet {
         };
         let fix = match row {
             _ if word.to_lowercase().contains("inf") && is_numberlike(word) => "every value must be finite",
-            _ if is_numberlike(word) => "write it without units, and with the file's decimal mark",
-            0 => "if this row holds names, set `header`; otherwise correct it, or `exclude` the column",
+            _ if is_numberlike(word) => "write it without units and with the file's decimal mark, or set `decimal`",
+            0 => "if this row holds names, set `header`, and if units, remove it; otherwise correct it",
             _ => "correct it, name it in `missing_values`, or `exclude` the column",
         };
         let word: String = word.chars().take(60).map(|c| if c == '\n' { ' ' } else { c }).collect();

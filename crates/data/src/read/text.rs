@@ -73,7 +73,9 @@ pub fn records(mut input: impl BufRead + Send + 'static, format: &Format, notes:
     let mut start = vec![];
     input.by_ref().take(LONGEST_ROW).read_to_end(&mut start).map_err(Error::input)?;
     if start.contains(&0) {
-        return Err(Error::input("it is neither UTF-8 text nor a binary format that autoassoc reads"));
+        return Err(Error::input(
+            "it is neither UTF-8 text nor a binary format that autoassoc reads; UTF-16 needs --encoding utf-16le",
+        ));
     }
     let ends = start.iter().enumerate().filter(|(_, byte)| b"\r\n".contains(byte)).map(|(end, _)| end);
     let sample = match ends.take(SAMPLE_LINES).enumerate().last() {

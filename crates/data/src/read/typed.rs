@@ -15,6 +15,8 @@ use super::column::{Column, EXACT, Kind};
 use super::limits::admit;
 use super::reader::Reader;
 
+const UUID_BYTES: usize = 16;
+
 /// The kinds of file.
 #[derive(Clone, Copy)]
 pub enum Container {
@@ -184,6 +186,7 @@ fn other_type(field: &ArrowField) -> Option<String> {
         Union(_) => "union",
         Interval(_) => "interval",
         Decimal256(..) => "decimal256",
+        FixedSizeBinary(UUID_BYTES) => return None,
         Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => "binary",
         _ => return None,
     };
@@ -198,7 +201,7 @@ fn scalars(series: Series, keeps_spelling: bool) -> PolarsResult<Column> {
         TimeUnit::Milliseconds => 1e3,
     };
     let in_units = |count: f64| {
-        Ok::<_, polars::error::PolarsError>(
+        Ok::<Vec<f64>, polars::error::PolarsError>(
             numbers(&series.to_physical_repr())?.into_iter().map(|ticks| ticks / count).collect(),
         )
     };
@@ -207,7 +210,15 @@ fn scalars(series: Series, keeps_spelling: bool) -> PolarsResult<Column> {
         DataType::Datetime(unit, _) => (in_units(seconds(unit))?, Kind::Times),
         DataType::Date => (in_units(1.0 / 86_400.0)?, Kind::Times),
         DataType::Duration(unit) => return Ok(Column::new("", in_units(seconds(unit))?)),
-        DataType::Time => (in_units(1e9)?, Kind::Plain),
+        DataType::Time => match in_units(1e9)? {
+            // polars' spelling would drop the fractions.
+            times if times.iter().any(|time: &f64| time.fract() > 0.0) => return Ok(Column::new("", times)),
+            times => (times, Kind::Plain),
+        },
+        DataType::Binary => {
+            let texts: Vec<Option<String>> = series.binary()?.iter().map(|bytes| bytes.map(uuid)).collect();
+            return Ok(Column::of_texts("", texts.iter().map(Option::as_deref)));
+        }
         dtype if dtype.is_primitive_numeric() || dtype.is_decimal() || dtype.is_null() => {
             (numbers(&series)?, Kind::Plain)
         }
@@ -225,6 +236,11 @@ fn scalars(series: Series, keeps_spelling: bool) -> PolarsResult<Column> {
         keeps_spelling && (kind != Kind::Plain || series.dtype().is_decimal() || series.dtype().is_temporal());
     let column = Column::new("", values).of_kind(kind);
     Ok(if is_spelled { column.spelled(series.cast(&DataType::String)?.str()?.iter()) } else { column })
+}
+
+fn uuid(bytes: &[u8]) -> String {
+    let digits = |(place, byte)| format!("{}{byte:02x}", if [4, 6, 8, 10].contains(&place) { "-" } else { "" });
+    bytes.iter().enumerate().map(digits).collect()
 }
 
 fn numbers(series: &Series) -> PolarsResult<Vec<f64>> {

@@ -20,6 +20,11 @@ pub struct Unread {
 
 pub fn of_npz(path: &Path, transpose: bool) -> Result<Vec<Variable>> {
     let mut archive = zip::ZipArchive::new(std::fs::File::open(path).map_err(Error::input)?).map_err(Error::input)?;
+    if ["format.npy", "shape.npy", "data.npy"].iter().all(|name| archive.index_for_name(name).is_some()) {
+        return Err(Error::input(
+            "it is SciPy's sparse format; save it with scipy.io.savemat, or its .toarray() with numpy.save",
+        ));
+    }
     let mut variables = vec![];
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(Error::input)?;
@@ -37,7 +42,8 @@ pub fn of_npz(path: &Path, transpose: bool) -> Result<Vec<Variable>> {
     Ok(variables)
 }
 
-/// The one matrix, or the one that `sheet` names, with each vector of its length as a further column.
+/// The one matrix, or the one that `sheet` names, with each vector of its length as a further column. Without any
+/// matrix, the longest vectors are the columns.
 pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
     let is_wanted = |(name, contents): &Variable| match (&format.sheet, contents) {
         (Some(wanted), _) => wanted == name,
@@ -48,8 +54,14 @@ pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
     if variables.len() == 1 && format.sheet.is_none() {
         wanted = vec![0];
     }
+    let rows = |(_, contents): &Variable| contents.as_ref().map_or(0, Array::rows);
+    let longest = variables.iter().map(rows).max().unwrap_or(0);
+    let has_table_of_vectors = format.sheet.is_none()
+        && variables.iter().filter(|variable| longest > 1 && rows(variable) == longest).count() > 1
+        && wanted.iter().all(|&index| rows(&variables[index]) < longest);
     let (name, matrix) = match (wanted.as_slice(), &format.sheet) {
-        ([only], _) => variables.remove(*only),
+        ([], None) if has_table_of_vectors => return of_vectors(variables, longest),
+        ([only], _) if !has_table_of_vectors => variables.remove(*only),
         (_, Some(name)) => {
             return Err(Error::setting(
                 "sheet",
@@ -78,6 +90,22 @@ pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
         }
     }
     let mut reader = matrix.into_reader()?;
+    reader.notes = notes;
+    Ok(reader)
+}
+
+fn of_vectors(variables: Vec<Variable>, rows: usize) -> Result<Reader> {
+    let (mut columns, mut notes) = (vec![], vec![]);
+    for variable in variables {
+        match variable {
+            (name, Ok(mut array)) if array.rows() == rows => {
+                array.columns[0].name = name;
+                columns.append(&mut array.columns);
+            }
+            other => notes.push(format!("left out: {}", describe(&other))),
+        }
+    }
+    let mut reader = Reader::from_columns(columns, true)?;
     reader.notes = notes;
     Ok(reader)
 }

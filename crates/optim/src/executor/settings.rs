@@ -17,7 +17,7 @@ pub struct Stopping {
     /// The most passes over the rows. With it, `patience` counts passes too, and the default `max_steps` is no limit.
     #[schemars(range(min = 1))]
     pub epochs: Option<u64>,
-    /// Converged at this gradient norm over ‖X‖², on well-scaled data of unit RMS; 0 runs every step.
+    /// Stops as converged once the gradient's norm is below this share of the data's energy ‖X‖²; 0 runs every step.
     #[schemars(range(min = 0))]
     pub tolerance: f64,
 }

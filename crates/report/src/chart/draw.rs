@@ -45,7 +45,9 @@ pub fn svg(chart: &Chart) -> String {
     let (clipped, mut legend) = (clipped(chart, &rulers), legend(chart));
     if !clipped.is_empty() {
         let shape = LegendShape::Marker(MarkerShape::Cross);
-        legend.push(LegendEntry { label: "beyond the axis, or 0".into(), color: BLACK.into(), shape, dasharray: None });
+        let is_cut = [&chart.x, &chart.y].iter().any(|axis| matches!(axis.scale, Scale::From(_)));
+        let label = if is_cut { "beyond the axis" } else { "beyond the axis, or 0" };
+        legend.push(LegendEntry { label: label.into(), color: BLACK.into(), shape, dasharray: None });
         plots.push(Plot::Scatter(
             ScatterPlot::new().with_data(clipped).with_color(BLACK).with_marker(MarkerShape::Cross).with_size(5.0),
         ));
@@ -112,7 +114,7 @@ fn height(chart: &Chart, legend: &[LegendEntry]) -> f64 {
     let plot = match (&chart.y.scale, &chart.field) {
         (_, Some(Field { look: Look::Image, xs, ys, .. })) => {
             // What kuva leaves around the plot, so that pixels come out square.
-            const MARGINS: (f64, f64) = (105.0, 105.0);
+            const MARGINS: (f64, f64) = (190.0, 100.0);
             MARGINS.1 + (width(chart) - MARGINS.0) * ys.len() as f64 / xs.len() as f64
         }
         _ if chart.has_equal_units => 520.0,

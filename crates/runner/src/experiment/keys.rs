@@ -33,7 +33,7 @@ pub(crate) struct Heading {
     pub claim: Option<String>,
     /// Who made that claim.
     pub source: Option<String>,
-    /// The kind of figure that stands for the claim in the ledger: the start of a name in `figures/`.
+    /// The kind of figure that its report opens with: the start of a name in `figures/`.
     pub figure: Option<String>,
     #[serde(flatten)]
     pub account: autoassoc_api::Account,

@@ -39,7 +39,7 @@ pub struct Plugins {
     pub standing_studies: Vec<String>,
 }
 
-/// The optimizer that is best suited to each model.
+/// `varpro` for an untied network with a linear output on at most 2,048 units and the squared cost, else `lbfgs`.
 #[derive(JsonSchema)]
 pub(crate) struct Auto {}
 
