@@ -105,7 +105,12 @@ impl Experiment {
 
     /// The experiment with these keys, as JSON has what TOML would.
     pub fn from_json(keys: &Value) -> Result<Self> {
-        Ok(Self::from_toml(&toml::to_string(keys).map_err(Error::input)?))
+        let mut keys = keys.clone();
+        // A lone table could not be joined by further blocks.
+        if let Some(block) = keys.get_mut("dataset").filter(|block| block.is_object()) {
+            *block = json!([block.take()]);
+        }
+        Ok(Self::from_toml(&toml::to_string(&keys).map_err(Error::input)?))
     }
 
     /// Sets a key as `--set` does: `seeds` at the top, `model.bias` in every model block, or `select.refit`.

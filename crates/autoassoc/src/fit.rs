@@ -88,6 +88,9 @@ impl Params {
         if let Some(error) = table.rows().into_iter().find_map(|run| table.text(runs::ERROR, run)) {
             return Err(Error::failure(error));
         }
+        if table.text(runs::STOP, 0) == Some(autoassoc_api::Stop::Diverged.name()) {
+            return Err(Error::failure("training diverged; try a lower rate, or another optimizer"));
+        }
         results.model(table.text(runs::RUN_ID, 0).unwrap_or_default())
     }
 }

@@ -40,6 +40,10 @@ impl Frame {
         let mut settings = settings.clone();
         settings.insert("path".into(), "".into());
         let file: File = serde_json::from_value(settings.into()).map_err(Error::input)?;
-        file.interpret(Reader::from_columns(self.columns.to_vec(), self.has_names)?, &roles.request())
+        file.interpret(self.reader()?, &roles.request())
+    }
+
+    pub(crate) fn reader(&self) -> Result<Reader> {
+        Reader::from_columns(self.columns.to_vec(), self.has_names)
     }
 }

@@ -29,12 +29,19 @@ def as_json(settings: Mapping[str, Any]) -> str:
     return json.dumps(plain(settings))
 
 
+def unmasked(data: Any) -> Any:
+    """With NaN for what a masked array hides, which other conversions would show."""
+    return np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else data
+
+
 def as_frame(data: Any) -> _native.Frame:
     """The columns of an array, or of a pandas or polars frame."""
     if type(data).__module__.startswith("polars"):
         data = _from_polars(data)
     if not isinstance(data, pd.DataFrame):
-        rows = np.asarray(data, dtype=float)
+        if hasattr(data, "toarray"):
+            raise _native.InputError("the data is sparse; give its .toarray()")
+        rows = np.asarray(unmasked(data), dtype=float)
         if rows.ndim != 2:
             raise _native.InputError(f"the data must have rows and columns, and its shape is {rows.shape}")
         frame = _native.Frame(False)
@@ -46,7 +53,7 @@ def as_frame(data: Any) -> _native.Frame:
         _add(frame, str(name), column, "numbers")
     for level, name in enumerate(data.index.names):
         values = data.index.get_level_values(level)
-        if name not in data.columns and (name is not None or isinstance(values, pd.DatetimeIndex)):
+        if name not in data.columns and (name is not None or isinstance(values, pd.DatetimeIndex | pd.PeriodIndex)):
             _add(frame, str(name or "index"), pd.Series(values), "index")
     return frame
 
@@ -76,6 +83,8 @@ def _add(frame: _native.Frame, name: str, column: "pd.Series[Any]", kind_of_numb
             frame.spell(texts(), False)
         case "datetime64" | "datetime" | "date":
             add((pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), "times")
+        case "period":
+            _add(frame, name, column.dt.to_timestamp(), kind_of_numbers)
         case "timedelta64" | "timedelta":
             add(pd.to_timedelta(column).dt.total_seconds(), kind_of_numbers)
         case "string" | "categorical":

@@ -1,8 +1,9 @@
 """scikit-learn estimators."""
 
+import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import _native
-from ._data import as_json
+from ._data import as_frame, as_json, unmasked
 
 Floats = NDArray[np.float64]
 USUAL_RATE = 0.05
@@ -27,6 +28,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     model_: Any
     random_state: Any
     n_jobs: int | None
+    # Whether it came from a table, and so finds its features among a frame's columns.
+    _reads_frames = False
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that `autoassoc apply` reads."""
@@ -34,27 +37,34 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.model_.save(path)
 
     def _training_rows(self, X: ArrayLike) -> tuple[Floats, list[str] | None]:
-        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        self._reads_frames = False
+        rows = validate_data(self, unmasked(X), dtype=np.float64, ensure_min_samples=2)
         return _contiguous(rows), list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
 
-    def _rows(self, X: ArrayLike) -> Floats:
+    def _map(self, method: str, X: ArrayLike) -> Floats:
+        """What that method of the model makes of each row."""
         check_is_fitted(self)
+        apply: Callable[[Floats], Floats] = getattr(self.model_, method)
+        if self._reads_frames and hasattr(X, "columns"):
+            rows = self.model_.rows_of(as_frame(X))
+            values = apply(np.nan_to_num(rows))
+            values[np.isnan(rows[:, 0])] = np.nan
+            return values
         # The library refuses what is not finite, so it is not looked for twice.
-        return _contiguous(validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False))
+        rows = validate_data(self, unmasked(X), dtype=np.float64, reset=False, ensure_all_finite=False)
+        return apply(_contiguous(rows))
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _jobs(self) -> int | None:
-        return None if self.n_jobs == -1 else self.n_jobs
-
     def _name_features(self) -> None:
         names = self.model_.feature_names()
         self.n_features_in_ = len(names)
         if names != [f"x{number}" for number in range(1, len(names) + 1)]:
             self.feature_names_in_ = np.array(names, dtype=object)
+            self._reads_frames = True
 
 
 class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
@@ -67,14 +77,14 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
     activation : that of the hidden units; `identity` makes the network linear.
     weight_decay : μ in ½μ Σ‖W‖², beside a cost that is a sum over rows.
     scale : how the columns are scaled.
-    dataset, model, optimizer : any other keys of those blocks of an experiment.
+    dataset, model, optimizer : other keys of those blocks of an experiment; an optimizer may be just its kind.
     analyses : those whose findings are wanted; by default `pca`, `end_of_learning` and `hessian`.
     random_state : the seed of the initial weights.
     n_jobs : the threads; by default every core. No result depends on it.
 
     Attributes
     ----------
-    verdict_ : what training converged to, such as `minimum`; None without `hessian`, or if it was loaded.
+    verdict_ : what training converged to, such as `minimum`; None without `hessian`, as from `compare` or a file.
     findings_ : every column of its row in `runs`, such as `cost` and `pca_gap`.
     n_iter_ : the steps that it took.
     """
@@ -89,7 +99,7 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         scale: str = "standard",
         dataset: Mapping[str, Any] | None = None,
         model: Mapping[str, Any] | None = None,
-        optimizer: Mapping[str, Any] | None = None,
+        optimizer: str | Mapping[str, Any] | None = None,
         analyses: Sequence[str] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -110,15 +120,17 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         """Trains on the rows of X; y is not used."""
         rows, names = self._training_rows(X)
         model = {key: getattr(self, key) for key in ("bottleneck", "hidden", "activation", "weight_decay")}
-        blocks = [{"scale": self.scale, **(self.dataset or {})}, {**model, **(self.model or {})}, self.optimizer or {}]
+        if "window" in (self.dataset or {}):
+            raise _native.InputError("a transformer takes rows one by one; give `window` to `run` or `detect`")
+        optimizer = {"kind": self.optimizer} if isinstance(self.optimizer, str) else self.optimizer or {}
+        blocks = [{"scale": self.scale, **(self.dataset or {})}, {**model, **(self.model or {})}, optimizer]
         analyses = None if self.analyses is None else list(self.analyses)
         settings = [as_json(block) for block in blocks]
-        return self._hold(_native.Autoencoder.fit(rows, names, settings, analyses, self._seed(), self._jobs()))
+        return self._hold(_native.Autoencoder.fit(rows, names, settings, analyses, self._seed(), (self.n_jobs, False)))
 
     def transform(self, X: ArrayLike) -> Floats:
         """The codes of these rows."""
-        rows = self._rows(X)
-        return np.asarray(self.model_.encode(rows))
+        return self._map("encode", X)
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """The rows that these codes stand for, in the original units."""
@@ -127,8 +139,7 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Minus each row's squared reconstruction error, in scaled units."""
-        rows = self._rows(X)
-        return -np.asarray(self.model_.score(rows))
+        return -self._map("score", X)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean of `score_samples`, so that more is better."""
@@ -147,13 +158,17 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], member: str | None = None) -> Self:
-        """A fitted one from a model file, or from one `member` of a bundle. Its other parameters are the defaults."""
+        """A fitted one from a model file, or from one `member` of a bundle."""
         model = _native.Autoencoder.load(path)
         return cls._of(model if member is None else model.member(member))
 
     @classmethod
     def _of(cls, model: _native.Autoencoder) -> Self:
-        estimator = cls(model.bottleneck())._hold(model)
+        block = json.loads(model.architecture() or "{}")
+        own = {key: block.pop(key) for key in ("hidden", "activation", "weight_decay") if key in block}
+        block.pop("bottleneck", None)
+        scale = dict(model.findings()).get("dataset_scale", "standard")
+        estimator = cls(model.bottleneck(), **own, scale=scale, model=block)._hold(model)
         estimator._name_features()
         return estimator
 
@@ -212,25 +227,24 @@ class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
                 warnings.warn(f"{len(rows)} rows promise no false-alarm rate below {rate:.3f}", stacklevel=2)
         options = {key: getattr(self, key) for key in ("contaminated", "method", "scale")}
         options |= {"false_alarm_rate": rate, "first_seed": self._seed()}
-        return self._hold(_native.Detector.fit(rows, names, as_json(options), self._jobs()))
+        return self._hold(_native.Detector.fit(rows, names, as_json(options), (self.n_jobs, False)))
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Minus the score that `autoassoc apply` gives, so that lower is more unusual."""
-        rows = self._rows(X)
-        return -np.asarray(self.model_.score(rows))
+        return -self._map("score", X)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for the rows that are rejected."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> NDArray[np.int_]:
-        """1 for the rows that are accepted, and -1 for those that are rejected."""
-        return np.where(self.decision_function(X) < 0, -1, 1)
+        """1 for the rows that are accepted, -1 for those that are rejected, and 0 for any that have no score."""
+        margins = self.decision_function(X)
+        return np.select([margins < 0, margins >= 0], [-1, 1], 0)
 
     def contributions(self, X: ArrayLike) -> Floats:
         """Each feature's part of each row's score. They add up to minus `score_samples`."""
-        rows = self._rows(X)
-        return np.asarray(self.model_.contributions(rows))
+        return self._map("contributions", X)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], member: str | None = None) -> Self:

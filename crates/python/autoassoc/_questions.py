@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str] | None
 # What the library's notes say of a column that may be misread.
-DOUBT = "is used as a"
+DOUBTS = ("is used as a", "of the type")
+# The keys of a dataset that give one column, and those that give several.
+ONE_COLUMN = ("label", "time", "group", "series", "model_per", "split_column", "score_by")
+COLUMNS = ("columns", "exclude", "categorical")
 
 
 class Results:
@@ -32,6 +35,9 @@ class Results:
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         return pd.DataFrame(dict(self._native.table(table)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.table_names)
 
     @property
     def table_names(self) -> list[str]:
@@ -64,10 +70,17 @@ class Results:
 
     @property
     def models(self) -> dict[str, Any]:
-        """For each dataset, the fitted `Autoassociator` that `compare` saves, or the `Detector` that `detect` does."""
+        """For each dataset, the fitted `Autoassociator` that `compare` saves, or the `Detector` that `detect` does.
+
+        With `model_per`, there is one for each `dataset/member`.
+        """
         from ._estimators import wrap
 
-        return {dataset: wrap(model) for dataset, model in self._models.items()}
+        models: dict[str, Any] = {}
+        for dataset, model in self._models.items():
+            members = {f"{dataset}/{name}": model.member(name) for name in model.member_names()}
+            models |= members or {dataset: model}
+        return {name: wrap(model) for name, model in models.items()}
 
     def model(self, run_id: str) -> "Autoassociator":
         """The fitted network of the run whose id starts so."""
@@ -84,7 +97,7 @@ class Results:
     def _warned(self) -> "Results":
         for dataset, notes in self.notes.items():
             for note in notes:
-                if DOUBT in note or note.startswith("left out"):
+                if any(doubt in note for doubt in DOUBTS) or note.startswith("left out"):
                     warnings.warn(f"{dataset}: {note}", stacklevel=3)
         return self
 
@@ -93,28 +106,37 @@ def _is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def _sources(data: Any) -> list[str | os.PathLike[str] | tuple[str, _native.Frame]]:
+def _named(data: Any) -> Mapping[Any, Any]:
     if isinstance(data, list | tuple) and data and all(_is_path(one) or np.ndim(one) == 2 for one in data):
-        data = {f"data_{number}": one for number, one in enumerate(data, 1)}
-    named = data if isinstance(data, Mapping) else {"data": data}
-    return [one if _is_path(one) else (str(name), as_frame(one)) for name, one in named.items()]
+        return {f"data_{number}": one for number, one in enumerate(data, 1)}
+    return data if isinstance(data, Mapping) else {"data": data}
 
 
-def _texts(dataset: dict[str, Any]) -> dict[str, Any]:
+def _sources(data: Any) -> list[str | os.PathLike[str] | tuple[str, _native.Frame]]:
+    return [one if _is_path(one) else (str(name), as_frame(one)) for name, one in _named(data).items()]
+
+
+def _texts(keys: Mapping[str, Any], data: Any) -> dict[str, Any]:
     """Labels and columns as the text that the library takes, where Python has numbers or a lone name."""
-    lists = {
-        key: dataset[key]
-        for key in ("columns", "exclude", "categorical", "missing_values")
-        if dataset.get(key) is not None
-    }
-    names = {
-        key: dataset[key] for key in ("label", "normal", "time", "group", "series") if dataset.get(key) is not None
-    }
-    return {
-        **dataset,
-        **{key: [str(one) for one in ([value] if np.isscalar(value) else value)] for key, value in lists.items()},
-        **{key: str(value) for key, value in names.items() if np.isscalar(value)},
-    }
+    in_memory = [one for one in _named(data).values() if not _is_path(one)]
+
+    def text(key: str, value: Any) -> str:
+        if not np.isscalar(value):
+            raise _native.InputError(f"`{key}` takes the name of a column of the data, and not its values")
+        # Python counts from 0, and the library from 1.
+        if key != "missing_values" and not isinstance(value, str):
+            if any(value not in list(getattr(one, "columns", ())) for one in in_memory):
+                raise _native.InputError(f"`{key}`: no column is named {value!r}; an array's are x1, x2, …")
+        return str(value)
+
+    texts = {key: value for key, value in keys.items() if value is not None}
+    for key in texts.keys() & ONE_COLUMN:
+        texts[key] = text(key, texts[key])
+    for key in texts.keys() & (*COLUMNS, "missing_values"):
+        texts[key] = [text(key, one) for one in ([texts[key]] if np.isscalar(texts[key]) else texts[key])]
+    if np.isscalar(texts.get("normal")):
+        texts["normal"] = str(texts["normal"])
+    return texts
 
 
 def compare(
@@ -124,6 +146,7 @@ def compare(
     seeds: int | None = None,
     effort: Literal["quick", "normal", "thorough"] = "normal",
     out: Folder = None,
+    force: bool = False,
     jobs: int | None = None,
     **dataset: Any,
 ) -> Results:
@@ -133,16 +156,16 @@ def compare(
     keywords are keys of `[[dataset]]`, such as `label`. Nothing is written unless `out` names a folder.
     """
     widths = None if bottleneck is None else np.atleast_1d(bottleneck)
-    options = as_json({"bottleneck": widths, "seeds": seeds, "effort": effort, **_texts(dataset)})
-    return Results(*_native.compare(_sources(data), options, out, jobs))._warned()
+    options = as_json({"bottleneck": widths, "seeds": seeds, "effort": effort, **_texts(dataset, data)})
+    return Results(*_native.compare(_sources(data), options, out, (jobs, force)))._warned()
 
 
-def detect(data: Any, *, out: Folder = None, jobs: int | None = None, **options: Any) -> Results:
+def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | None = None, **options: Any) -> Results:
     """Makes a detector from normal rows, and judges it beside the baselines if some rows are labelled.
 
     `data` is as for `compare`, and other keywords are the command's options, such as `label` or `window`.
     """
-    return Results(*_native.detect(_sources(data), as_json(_texts(options)), out, jobs))._warned()
+    return Results(*_native.detect(_sources(data), as_json(_texts(options, data)), out, (jobs, force)))._warned()
 
 
 def run(
@@ -150,6 +173,7 @@ def run(
     data: Any = None,
     *,
     out: Folder = None,
+    force: bool = False,
     jobs: int | None = None,
     **dataset: Any,
 ) -> Results:
@@ -164,12 +188,12 @@ def run(
         source = os.fspath(experiment)
         form = "toml" if isinstance(experiment, str) and "=" in source and not os.path.isfile(source) else "file"
     sources = [] if data is None else _sources(data)
-    frames = [(*one, as_json(_texts(dataset))) for one in sources if isinstance(one, tuple)]
+    frames = [(*one, as_json(_texts(dataset, data))) for one in sources if isinstance(one, tuple)]
     if len(frames) < len(sources) or (dataset and not frames):
         raise _native.InputError(
             "`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`"
         )
-    return Results(_native.run(form, source, frames, out, jobs))._warned()
+    return Results(_native.run(form, source, frames, out, (jobs, force)))._warned()
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:

@@ -8,9 +8,9 @@ use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::convert::{array, cell, keys, raise, view};
+use crate::convert::{Frame, array, cell, keys, raise, view};
 use crate::options::detection;
-use crate::waiting::{briefly, in_lab};
+use crate::waiting::{LabOptions, briefly, in_lab};
 
 type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
 type Rows<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
@@ -59,7 +59,7 @@ impl Autoencoder {
         blocks: [String; 3],
         analyses: Option<Vec<String>>,
         seed: u64,
-        jobs: Option<usize>,
+        lab: LabOptions,
     ) -> PyResult<Self> {
         let mut params = Params::default().seed(seed);
         let setters: [fn(Params, &str, serde_json::Value) -> Params; 3] = [
@@ -74,7 +74,7 @@ impl Autoencoder {
             params = params.analyses(&kinds.iter().map(String::as_str).collect::<Vec<_>>());
         }
         let matrix = view(&rows)?;
-        in_lab(rows.py(), jobs, |lab| params.fit_in(lab, dataset(matrix, names))).map(Self)
+        in_lab(rows.py(), lab, |lab| params.fit_in(lab, dataset(matrix, names))).map(Self)
     }
 
     #[staticmethod]
@@ -106,6 +106,20 @@ impl Autoencoder {
         self.0.feature_names().to_vec()
     }
 
+    /// Its block `[[model]]`, as JSON.
+    fn architecture(&self) -> Option<String> {
+        self.0.architecture().map(|choice| choice.to_value().to_string())
+    }
+
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Rows<'py> {
+        let frame = frame.take();
+        Ok(array(py, &briefly(py, || self.0.rows_of(&frame))?))
+    }
+
+    fn member_names(&self) -> Vec<&str> {
+        self.0.member_names()
+    }
+
     fn bottleneck(&self) -> usize {
         self.0.bottleneck()
     }
@@ -132,14 +146,9 @@ impl Detector {
 
     /// `options` are as [`detection`]takes them.
     #[staticmethod]
-    fn fit(
-        rows: PyReadonlyArray2<f64>,
-        names: Option<Vec<String>>,
-        options: &str,
-        jobs: Option<usize>,
-    ) -> PyResult<Self> {
+    fn fit(rows: PyReadonlyArray2<f64>, names: Option<Vec<String>>, options: &str, lab: LabOptions) -> PyResult<Self> {
         let request = detection(Detect::new().data("rows", dataset(view(&rows)?, names)), options)?;
-        let saved = in_lab(rows.py(), jobs, |lab| lab.detect(&request))?.models.pop();
+        let saved = in_lab(rows.py(), lab, |lab| lab.detect(&request))?.models.pop();
         saved
             .map(|saved| Self(saved.model))
             .ok_or_else(|| raise(autoassoc::Error::failure("every network failed to train")))
@@ -164,6 +173,15 @@ impl Detector {
 
     fn feature_names(&self) -> Vec<String> {
         self.0.feature_names().to_vec()
+    }
+
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Rows<'py> {
+        let frame = frame.take();
+        Ok(array(py, &briefly(py, || self.0.rows_of(&frame))?))
+    }
+
+    fn member_names(&self) -> Vec<&str> {
+        self.0.member_names()
     }
 
     fn greatest_accepted(&self) -> f64 {

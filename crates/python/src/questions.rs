@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::convert::{Frame, InputError, block, cell, keys, raise};
 use crate::models::{Autoencoder, Detector};
 use crate::options::{comparison, detection};
-use crate::waiting::{briefly, in_lab};
+use crate::waiting::{LabOptions, briefly, in_lab};
 
 #[derive(FromPyObject)]
 pub enum Data<'py> {
@@ -66,14 +66,14 @@ pub fn compare(
     data: Vec<Data>,
     options: &str,
     out: Option<PathBuf>,
-    jobs: Option<usize>,
+    lab: LabOptions,
 ) -> PyResult<(Results, Vec<(String, Autoencoder)>)> {
     let request = data.into_iter().fold(Compare::new(), |request, data| match data {
         Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
         Data::Named(path) => request.file(path),
     });
     let request = comparison(request, options)?;
-    let compared = in_lab(py, jobs, |lab| lab.execute_comparison(lab.prepare_comparison(&request, out.as_deref())?))?;
+    let compared = in_lab(py, lab, |lab| lab.execute_comparison(lab.prepare_comparison(&request, out.as_deref())?))?;
     let models = compared.models.into_iter().map(|saved| (saved.dataset, Autoencoder(saved.model)));
     Ok((Results(compared.results), models.collect()))
 }
@@ -84,14 +84,14 @@ pub fn detect(
     data: Vec<Data>,
     options: &str,
     out: Option<PathBuf>,
-    jobs: Option<usize>,
+    lab: LabOptions,
 ) -> PyResult<(Results, Vec<(String, Detector)>)> {
     let request = data.into_iter().fold(Detect::new(), |request, data| match data {
         Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
         Data::Named(path) => request.file(path),
     });
     let request = detection(request, options)?;
-    let detected = in_lab(py, jobs, |lab| lab.execute_detection(lab.prepare_detection(&request, out.as_deref())?))?;
+    let detected = in_lab(py, lab, |lab| lab.execute_detection(lab.prepare_detection(&request, out.as_deref())?))?;
     let models = detected.models.into_iter().map(|saved| (saved.dataset, Detector(saved.model)));
     Ok((Results(detected.results), models.collect()))
 }
@@ -104,7 +104,7 @@ pub fn run(
     source: &str,
     data: Vec<(String, PyRefMut<Frame>, String)>,
     out: Option<PathBuf>,
-    jobs: Option<usize>,
+    lab: LabOptions,
 ) -> PyResult<Results> {
     let mut experiment = match form {
         "file" => Experiment::from_file(source),
@@ -115,7 +115,7 @@ pub fn run(
         let (frame, settings) = (frame.take(), block(&settings)?);
         experiment = briefly(py, || experiment.frame(&name, &frame, settings))?;
     }
-    in_lab(py, jobs, |lab| lab.execute(&lab.prepare(&experiment)?, out.as_deref())).map(Results)
+    in_lab(py, lab, |lab| lab.execute(&lab.prepare(&experiment)?, out.as_deref())).map(Results)
 }
 
 #[pyfunction]

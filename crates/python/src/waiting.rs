@@ -32,14 +32,19 @@ pub fn briefly<T: Send>(py: Python, work: impl FnOnce() -> autoassoc::Result<T> 
     py.detach(|| pool.install(work)).map_err(raise)
 }
 
+/// A call's threads, of which a negative number means all, and whether it may replace other files.
+#[derive(FromPyObject)]
+pub struct LabOptions(Option<isize>, bool);
+
 /// Does the `work` on another thread, since only this one can run Python's signal handlers.
 pub fn in_lab<T: Send>(
     py: Python,
-    jobs: Option<usize>,
+    LabOptions(jobs, force): LabOptions,
     work: impl FnOnce(&Lab) -> autoassoc::Result<T> + Send,
 ) -> PyResult<T> {
     let mut lab = Lab::new();
-    lab.jobs = jobs.unwrap_or(lab.jobs);
+    lab.jobs = jobs.and_then(|jobs| usize::try_from(jobs).ok()).unwrap_or(lab.jobs);
+    lab.force = force;
     let (pool, (sender, receiver)) = (threads(lab.jobs)?, channel());
     let receiver = Mutex::new(receiver);
     let wait = || receiver.lock().expect("only this thread takes the lock").recv_timeout(BETWEEN_LOOKS);

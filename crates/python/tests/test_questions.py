@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 QUICK = {"bottleneck": 1, "seeds": 2, "effort": "quick"}
 
@@ -24,7 +25,7 @@ def test_columns_keep_their_types_and_doubtful_ones_are_warned_of():
     numbers = np.random.default_rng(0).normal(size=(40, 2))
     frame = pd.DataFrame(numbers, columns=["a", "<b>"], index=pd.date_range("2024-01-01", periods=40, tz="UTC"))
     frame = frame.assign(zip="00501", site=pd.Categorical(["n", "s"] * 20), flag=numbers[:, 0] > 0, other=[{}] * 40)
-    with pytest.warns(UserWarning, match="`flag` is true or false"):
+    with pytest.warns(UserWarning, match="`other`"), pytest.warns(UserWarning, match="`flag` is true or false"):
         results = autoassoc.compare({"<i>": frame}, categorical="site", **QUICK)
     notes = "\n".join(results.notes["<i>"])
     assert all(
@@ -74,3 +75,39 @@ def test_the_manuals_examples_run():
 
 def test_the_command_reproduces_a_claim_without_a_checkout(command):
     assert re.search(r"(\d+) of \1 checks pass", command("reproduce pca_subspace"))
+
+
+def test_a_folder_of_other_rows_is_replaced_only_by_force(wine):
+    autoassoc.compare(wine, label="target", out="out", **QUICK)
+    autoassoc.compare(wine.copy(), label="target", out="out", jobs=-1, **QUICK)
+    with pytest.raises(autoassoc.InputError, match="other data"):
+        autoassoc.compare(wine.head(100), label="target", out="out", **QUICK)
+    assert "runs" in autoassoc.compare(wine.head(100), label="target", out="out", force=True, **QUICK)
+
+
+def test_what_is_masked_is_missing_and_a_column_is_not_given_by_a_count():
+    rows = np.ma.masked_greater(np.random.default_rng(0).normal(size=(60, 3)), 2)
+    with pytest.warns(UserWarning, match=f"left out {rows.mask.any(axis=1).sum()} rows"):
+        autoassoc.compare(rows, **QUICK)
+    with pytest.raises(autoassoc.InputError, match="x1, x2"):
+        autoassoc.compare(rows, label=2)
+
+
+def test_a_model_scores_the_frame_that_it_came_from_as_apply_does(command):
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame({10: generator.normal(size=200), 5: generator.normal(size=200), "note": "text"})
+    frame["site"] = generator.choice(["n", "s"], 200)
+    detector = autoassoc.detect(frame, categorical="site", window=3, seeds=1, out="out").models["data"]
+    frame.to_csv("rows.csv", index=False)
+    command("apply out/model.safetensors rows.csv --header true -o scored.csv")
+    np.testing.assert_array_equal(-detector.score_samples(frame.iloc[:, ::-1]), pl.read_csv("scored.csv")["score"])
+    assert list(detector.predict(frame)[:3] == 0) == [True, True, False]
+
+
+def test_a_model_shows_its_own_network_and_a_bundle_its_members(wine):
+    experiment = {"model": {"bottleneck": 1, "hidden": [3], "activation": "tanh"}, "optimizer": {"max_steps": 5}}
+    sweep = autoassoc.run(experiment, wine, label="target")
+    model = sweep.model(sweep.runs["run_id"][0])
+    again = clone(model).set_params(optimizer={"max_steps": 5}).fit(wine.drop(columns="target"))
+    assert again.findings_["cost"] == model.findings_["cost"]
+    assert list(autoassoc.detect(wine, model_per="target", seeds=1).models) == ["data/0", "data/1", "data/2"]

@@ -20,7 +20,7 @@ pub fn footnoted(whole: &Table, minor: &[String], remarks: Option<&str>) -> Foot
     let is_kept = |name: &str| Some(name) != remarks && !minor.iter().any(|other| other == name);
     let (mut table, mut texts) = (Table::default(), Vec::<&str>::new());
     for row in whole.rows() {
-        let mut cells: Vec<_> = whole.row(row).into_iter().filter(|(name, _)| is_kept(name)).collect();
+        let mut cells: Vec<_> = whole.row(row).filter(|(name, _)| is_kept(name)).collect();
         if let Some((text, (_, first))) = remarks.and_then(|column| whole.text(column, row)).zip(cells.first_mut()) {
             let place = texts.iter().position(|other| *other == text).unwrap_or(texts.len());
             texts.extend((place == texts.len()).then_some(text));

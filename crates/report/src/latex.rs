@@ -6,7 +6,9 @@ use crate::footnotes::{Footnoted, SUPERSCRIPTS};
 use crate::markup::{MOST_ROWS, printable, rest};
 
 /// Numbers outside these sizes are written with a power of ten.
-const PLAIN: std::ops::Range<f64> = 1e-3..1e6;
+const PLAIN: std::ops::Range<f64> = 1e-4..1e6;
+/// A column's greatest number has no more digits than this, unless its least needs them for one of its own.
+const MOST_DIGITS: f64 = 6.0;
 /// A number below this share of its column's greatest is rounding, and has no say in how the column is written.
 const ROUNDING: f64 = 1e-9;
 /// Neighbouring columns whose greatest numbers are within this factor are read together, and get the same decimals.
@@ -39,7 +41,7 @@ pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
     let rows: Vec<String> = lines.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
     let note = |text: &String| {
         format!(
-            "\\multicolumn{{{}}}{{p{{0.8\\linewidth}}}}{{\\footnotesize {}}} \\\\\n",
+            "\\multicolumn{{{}}}{{@{{}}p{{0.8\\linewidth}}}}{{\\footnotesize {}}} \\\\\n",
             alignment.len().max(1),
             escape(text)
         )
@@ -47,7 +49,7 @@ pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
     let (heading, body, notes) = (&rows[0], rows[1..].concat(), notes.iter().map(note).collect::<String>());
     let rest = rest(table, "% ").unwrap_or_default();
     format!(
-        "{comments}\\begin{{tabular}}{{{alignment}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\
+        "{comments}\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\
      {notes}\\end{{tabular}}\n{rest}"
     )
 }
@@ -64,7 +66,8 @@ fn greatest(cells: &[Cell]) -> f64 {
 fn decimals(cells: &[Cell]) -> Option<usize> {
     let rounding = ROUNDING * greatest(cells);
     let telling = || sizes(cells).filter(|&size| size > rounding);
-    let wanted = (2.0 - telling().fold(f64::INFINITY, f64::min).log10().floor()).clamp(0.0, 5.0) as usize;
+    let [least, most] = [telling().fold(f64::INFINITY, f64::min), greatest(cells)].map(|size| size.log10().floor());
+    let wanted = (2.0 - least).min(MOST_DIGITS - 1.0 - most).max(-least).clamp(0.0, 4.0) as usize;
     let is_exact = |decimals: &usize| telling().all(|size| format!("{size:.decimals$}").parse() == Ok(size));
     telling().all(|size| PLAIN.contains(&size)).then(|| (0..wanted).find(is_exact).unwrap_or(wanted))
 }
@@ -121,7 +124,7 @@ mod tests {
         let mut table = Table::default();
         table.push(row!["data" => "a_b", "test_cost" => 160.04, "gap" => -1.5e-9, "gain" => "-4.6% to 2.0%"]);
         table.push(row!["data" => "a_b", "test_cost" => -41.0, "gap" => 0.25, "gain" => "1.0% to 3.0%"]);
-        let expected = "% In every row, data is a_b.\n\\begin{tabular}{rrr}\n\\hline\n\
+        let expected = "% In every row, data is a_b.\n\\begin{tabular}{@{}rrr@{}}\n\\hline\n\
          test cost & gap & gain \\\\\n\\hline\n\
             $160.0$ & $-1.5 \\times 10^{-9}$ & $-$4.6\\% to 2.0\\% \\\\\n\
             $-41.0$ & $2.5 \\times 10^{-1}$ & 1.0\\% to 3.0\\% \\\\\n\\hline\n\\end{tabular}\n";

@@ -17,6 +17,15 @@ pub struct Inputs {
     pub series: Vec<usize>,
 }
 
+/// A model's input for each of the reader's rows; NaN for those that have none.
+pub fn all_inputs(intake: &Intake, mut reader: Reader) -> Result<Matrix> {
+    let mut feeder = Feeder::new(intake, &reader, intake.preparation.window.is_some())?;
+    reader.keep_spelling(feeder.features.categorical());
+    let Inputs { mut rows, reasons, .. } = feeder.feed(&mut reader.read_all()?)?;
+    reasons.keys().for_each(|&row| rows.row_mut(row).fill(f64::NAN));
+    Ok(rows)
+}
+
 /// Makes the inputs of one chunk after another.
 pub struct Feeder<'a> {
     intake: &'a Intake<'a>,

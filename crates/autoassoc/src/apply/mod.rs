@@ -8,5 +8,6 @@ mod output;
 mod stream;
 
 pub use alarm::Alarm;
+pub use inputs::all_inputs;
 pub use model::{Applicable, Intake, Pass, Series};
 pub use stream::{Counts, apply, write_chunks};

@@ -11,9 +11,10 @@ use autoassoc_api::{
 use autoassoc_core::BurnModel;
 use autoassoc_numerics::linalg::row_blocks;
 
-use crate::apply::{Applicable, Intake, Pass, Series};
+use crate::apply::{Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
+use crate::frame::Frame;
 use crate::rows::{Rows, by_blocks, checked};
 
 /// A trained network, or with `model_per` a bundle of them. It takes and gives rows in their original units.
@@ -179,7 +180,14 @@ impl Autoencoder {
         self.only()?.calibration.threshold.map(|threshold| self.certify(0, threshold)).transpose()
     }
 
-    pub(crate) fn architecture(&self) -> Option<&Choice> {
+    /// Its rows from columns that are found by name, coded, filled and windowed as `apply` does. A row that lacks a
+    /// value or a whole window is NaN.
+    pub fn rows_of(&self, frame: &Frame) -> Result<Matrix> {
+        all_inputs(&self.intake(), frame.reader()?)
+    }
+
+    /// Its block `[[model]]`, if autoassoc trained it.
+    pub fn architecture(&self) -> Option<&Choice> {
         self.origin.as_ref().map(|origin| &origin.architecture)
     }
 

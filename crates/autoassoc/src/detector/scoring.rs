@@ -5,9 +5,10 @@ use autoassoc_analysis::detection::{Method, Scored, Scorer};
 use autoassoc_api::{Choice, Error, Matrix, MatrixRef, Preparation, Result, Scaler, unknown};
 use autoassoc_numerics::linalg::row_blocks;
 
-use crate::apply::{Alarm, Applicable, Intake, Pass, Series};
+use crate::apply::{Alarm, Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
+use crate::frame::Frame;
 use crate::rows::{Rows, by_blocks, checked};
 
 /// Tells rows that are unlike its normal ones, by an ensemble of networks or by a baseline; with `model_per`, a bundle.
@@ -65,6 +66,11 @@ impl Detector {
     /// The number of networks in the ensemble; 0 for a baseline.
     pub fn networks(&self) -> usize {
         self.architectures.len()
+    }
+
+    /// As [`Autoencoder::rows_of`](crate::Autoencoder::rows_of).
+    pub fn rows_of(&self, frame: &Frame) -> Result<Matrix> {
+        all_inputs(&self.intake(), frame.reader()?)
     }
 
     /// The inputs' names, in the order that rows must have.

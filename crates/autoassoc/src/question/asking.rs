@@ -158,10 +158,13 @@ fn check_subject(plan: &Plan, folder: &Path) -> Result<()> {
     let was_asked = [Question::Gain, Question::Anomalies]
         .iter()
         .any(|question| earlier.description.as_deref() == Some(question.words()));
+    // A file may have grown, but a name for rows in memory does not say that they are the same.
+    let is_in_memory = |block: &Value| block["kind"] == crate::experiment::MEMORY;
+    let was_in_memory = earlier.experiment["dataset"].as_array().into_iter().flatten().any(is_in_memory);
     let holds = if !was_asked {
         format!("the results of the experiment `{}`", earlier.name)
     } else if !digests(&earlier.datasets).is_subset(&digests(&plan.dataset_records()))
-        && !earlier_sources.is_subset(&sources)
+        && (was_in_memory || !earlier_sources.is_subset(&sources))
     {
         format!("the results for other data, {}", Vec::from_iter(earlier_sources).join(", "))
     } else {

@@ -136,7 +136,10 @@ impl Inputs {
             return Err(Error::input(format!("`{name}` is given twice")));
         }
         let family = &plugins.catalogue()["dataset"];
-        // A key that nobody takes stays with the common ones, for planning to refuse.
+        let known = || family.common.iter().chain(&family.kinds["file"].fields).map(|field| field.name.as_str());
+        if let Some(key) = self.settings.0.keys().find(|key| known().all(|name| name != *key)) {
+            return Err(Error::input(autoassoc_api::unknown("option", key, known())));
+        }
         let is_common = |key: &String| !family.kinds["file"].fields.iter().any(|field| field.name == *key);
         let (common, mut own): (Settings, Settings) =
             self.settings.0.clone().into_iter().partition(|(key, _)| is_common(key));
