@@ -20,6 +20,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().collect();
     let [_, path, tries] = &arguments[..] else { return Err("give a data file and a number of tries".into()) };
     let (rows, tries) = (File::at(path).load(&Request::default())?.features, tries.parse()?);
+    // Row by row, as NumPy holds them.
+    let flat: Vec<f64> = rows.row_iter().flat_map(|row| row.iter().copied()).collect();
+    let rows = autoassoc::MatrixRef::from_row_major_slice(&flat, rows.nrows(), rows.ncols());
     let params = autoassoc::params(3).activation("tanh").optimizer("max_steps", 50).analyses(&["pca"]);
     let model = params.fit(&rows)?;
     let (fit, encode) = (fastest(tries, || params.fit(&rows)), fastest(5 * tries, || model.encode(&rows)));

@@ -1,6 +1,6 @@
-use autoassoc_api::Result;
-use autoassoc_api::{Error, Matrix, MatrixRef};
+use autoassoc_api::{Error, Matrix, MatrixRef, Result};
 use autoassoc_numerics::linalg::row_blocks;
+use rayon::prelude::*;
 
 /// Numbers with a row for each pattern: a [`Matrix`], a view of one, or arrays of one length.
 ///
@@ -46,7 +46,9 @@ pub fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -
     if rows.ncols() != columns {
         return Err(Error::input(format!("the model has {columns} {what}, and these rows have {}", rows.ncols())));
     }
-    match (!rows.is_all_finite()).then(|| rows.row_iter().position(|row| !row.is_all_finite())).flatten() {
+    // In the order of memory.
+    let is_finite = if rows.col_stride() == 1 { rows.transpose() } else { rows }.is_all_finite();
+    match (!is_finite).then(|| rows.row_iter().position(|row| !row.is_all_finite())).flatten() {
         Some(row) => Err(Error::input(format!("the row at index {row} has a value that is NaN or infinite"))),
         None => Ok(rows),
     }
@@ -56,11 +58,15 @@ pub fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -
 pub fn by_blocks<'a>(
     rows: MatrixRef<'a>,
     columns: usize,
-    map: impl Fn(MatrixRef<'a>) -> Result<Matrix>,
+    map: impl Fn(MatrixRef<'a>) -> Result<Matrix> + Sync,
 ) -> Result<Matrix> {
     let mut mapped = Matrix::zeros(rows.nrows(), columns);
+    let (mut rest, mut blocks) = (mapped.as_mut(), vec![]);
     for block in row_blocks(rows.nrows()) {
-        mapped.get_mut(block.clone(), ..).copy_from(map(rows.get(block, ..))?);
+        let (own, later) = rest.split_at_row_mut(block.len());
+        blocks.push((rows.get(block, ..), own));
+        rest = later;
     }
+    blocks.into_par_iter().try_for_each(|(rows, mut own)| map(rows).map(|values| own.copy_from(values)))?;
     Ok(mapped)
 }

@@ -10,6 +10,7 @@ use autoassoc_api::{
 };
 use autoassoc_core::BurnModel;
 use autoassoc_numerics::linalg::row_blocks;
+use rayon::prelude::*;
 
 use crate::apply::{Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
@@ -100,7 +101,7 @@ impl Autoencoder {
             let (inputs, departures) = self.scaled(member, rows.get(block, ..));
             self.score.of_model(&*self.model, &member.params, departures.unwrap_or(inputs).as_ref())
         };
-        Ok(row_blocks(rows.nrows()).flat_map(scores).collect())
+        Ok(Vec::from_iter(row_blocks(rows.nrows())).into_par_iter().flat_map_iter(scores).collect())
     }
 
     /// The number of codes.

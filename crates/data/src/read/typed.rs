@@ -64,9 +64,10 @@ pub fn open(path: &Path, container: Container) -> Result<Reader> {
         names.extend((1..=length).map(|number| format!("{}_{number}", field.name)));
     }
     let read = move |keeps_spelling: &[bool]| {
-        let columns =
-            |(position, plan): (usize, &Field)| table.columns(position, plan, keeps_spelling[firsts[position]]);
-        let read = || plans.par_iter().enumerate().map(columns).collect::<PolarsResult<Vec<Vec<Column>>>>();
+        // Taken here, in order and clear of polars' scratch, so that each can go back to the system when it is freed.
+        let rooms: Vec<Vec<f64>> = plans.iter().map(|_| Vec::with_capacity(table.rows)).collect();
+        let columns = |(position, (plan, room))| table.columns(position, plan, keeps_spelling[firsts[position]], room);
+        let read = || plans.par_iter().zip(rooms).enumerate().map(columns).collect::<PolarsResult<Vec<Vec<Column>>>>();
         let all =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).map_err(|_| Error::input("it is damaged"))?;
         Ok(all.map_err(Error::input)?.into_iter().flatten().collect())
@@ -143,11 +144,17 @@ impl Table {
         Ok(frame.columns()[0].as_materialized_series().clone())
     }
 
-    fn columns(&self, position: usize, field: &Field, keeps_spelling: bool) -> PolarsResult<Vec<Column>> {
+    fn columns(
+        &self,
+        position: usize,
+        field: &Field,
+        keeps_spelling: bool,
+        room: Vec<f64>,
+    ) -> PolarsResult<Vec<Column>> {
         Ok(match field {
             Field::Other(name) => vec![Column::named("", vec![f64::NAN; self.rows]).of_kind(Kind::Other(name.clone()))],
             Field::Scalar { is_index } => {
-                let column = scalars(self.series(position)?, keeps_spelling)?;
+                let column = scalars(self.series(position)?, keeps_spelling, room)?;
                 let is_bare_index = *is_index && !matches!(column.kind, Kind::Times | Kind::Text);
                 vec![if is_bare_index { column.of_kind(Kind::Index) } else { column }]
             }
@@ -194,34 +201,23 @@ fn other_type(field: &ArrowField) -> Option<String> {
 }
 
 /// A duration and a time of day become seconds.
-fn scalars(series: Series, keeps_spelling: bool) -> PolarsResult<Column> {
+fn scalars(series: Series, keeps_spelling: bool, room: Vec<f64>) -> PolarsResult<Column> {
     let seconds = |unit: &TimeUnit| match unit {
         TimeUnit::Nanoseconds => 1e9,
         TimeUnit::Microseconds => 1e6,
         TimeUnit::Milliseconds => 1e3,
     };
-    let in_units = |count: f64| {
-        Ok::<Vec<f64>, polars::error::PolarsError>(
-            numbers(&series.to_physical_repr())?.into_iter().map(|ticks| ticks / count).collect(),
-        )
-    };
-    let (values, mut kind) = match series.dtype() {
-        DataType::Boolean => (numbers(&series)?, Kind::Booleans),
-        DataType::Datetime(unit, _) => (in_units(seconds(unit))?, Kind::Times),
-        DataType::Date => (in_units(1.0 / 86_400.0)?, Kind::Times),
-        DataType::Duration(unit) => return Ok(Column::new("", in_units(seconds(unit))?)),
-        DataType::Time => match in_units(1e9)? {
-            // polars' spelling would drop the fractions.
-            times if times.iter().any(|time: &f64| time.fract() > 0.0) => return Ok(Column::new("", times)),
-            times => (times, Kind::Plain),
-        },
+    let (ticks_a_unit, mut kind) = match series.dtype() {
+        DataType::Boolean => (None, Kind::Booleans),
+        DataType::Datetime(unit, _) => (Some(seconds(unit)), Kind::Times),
+        DataType::Date => (Some(1.0 / 86_400.0), Kind::Times),
+        DataType::Duration(unit) => (Some(seconds(unit)), Kind::Plain),
+        DataType::Time => (Some(1e9), Kind::Plain),
         DataType::Binary => {
             let texts: Vec<Option<String>> = series.binary()?.iter().map(|bytes| bytes.map(uuid)).collect();
             return Ok(Column::of_texts("", texts.iter().map(Option::as_deref)));
         }
-        dtype if dtype.is_primitive_numeric() || dtype.is_decimal() || dtype.is_null() => {
-            (numbers(&series)?, Kind::Plain)
-        }
+        dtype if dtype.is_primitive_numeric() || dtype.is_decimal() || dtype.is_null() => (None, Kind::Plain),
         _ => {
             return Ok(Column::of_texts(
                 "",
@@ -229,11 +225,16 @@ fn scalars(series: Series, keeps_spelling: bool) -> PolarsResult<Column> {
             ));
         }
     };
+    let values = match ticks_a_unit {
+        Some(count) => numbers(&series.to_physical_repr(), room)?.into_iter().map(|ticks| ticks / count).collect(),
+        None => numbers(&series, room)?,
+    };
     if series.dtype().is_integer() && values.iter().any(|value| value.abs() >= EXACT) {
         kind = Kind::LongIntegers;
     }
-    let is_spelled =
-        keeps_spelling && (kind != Kind::Plain || series.dtype().is_decimal() || series.dtype().is_temporal());
+    // polars spells a time of day without its fraction.
+    let is_clock = *series.dtype() == DataType::Time && !values.iter().any(|time| time.fract() > 0.0);
+    let is_spelled = keeps_spelling && (kind != Kind::Plain || series.dtype().is_decimal() || is_clock);
     let column = Column::new("", values).of_kind(kind);
     Ok(if is_spelled { column.spelled(series.cast(&DataType::String)?.str()?.iter()) } else { column })
 }
@@ -243,9 +244,8 @@ fn uuid(bytes: &[u8]) -> String {
     bytes.iter().enumerate().map(digits).collect()
 }
 
-fn numbers(series: &Series) -> PolarsResult<Vec<f64>> {
-    let (floats, mut numbers) = (series.cast(&DataType::Float64)?, Vec::with_capacity(series.len()));
-    for chunk in floats.f64()?.downcast_iter() {
+fn numbers(series: &Series, mut numbers: Vec<f64>) -> PolarsResult<Vec<f64>> {
+    for chunk in series.cast(&DataType::Float64)?.f64()?.downcast_iter() {
         match chunk.validity() {
             None => numbers.extend_from_slice(chunk.values()),
             Some(_) => numbers.extend(chunk.iter().map(|value| value.copied().unwrap_or(f64::NAN))),
