@@ -2,6 +2,7 @@
 """Opens a report and the ledger in headless Chromium: no error, no request, and tables that sort and filter."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -53,7 +54,7 @@ def sort_and_filter(page: Page) -> None:
     unsorted = [float(text) for text in shown(page, "test_cost")]
     assert unsorted != sorted(unsorted)
     for descending in (False, True):
-        page.locator("#runs th").get_by_role("button", name="test_cost").click()
+        page.locator("#runs th").get_by_role("button", name=re.compile("^test_cost")).click()
         assert [float(text) for text in shown(page, "test_cost")] == sorted(unsorted, reverse=descending)
     page.fill("input[data-table=runs]", "TANH iris")
     assert shown(page, "model") == ["tanh"] * 8
