@@ -21,7 +21,7 @@ try git
 
 # The crates are not in a registry yet, so each is patched to its unpacked package.
 git clone --quiet "$root" "$scratch/clone"
-(cd "$scratch/clone" && cargo package --workspace --no-verify --target-dir "$scratch/packed")
+(cd "$scratch/clone" && cargo package --workspace --exclude autoassoc-python --no-verify --target-dir "$scratch/packed")
 mkdir "$scratch/crates"
 cd "$scratch/crates"
 patches=()
