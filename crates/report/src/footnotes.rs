@@ -28,20 +28,8 @@ pub fn footnoted(whole: &Table, minor: &[String], remarks: Option<&str>) -> Foot
         }
         table.push(cells);
     }
-    Footnoted {
-        table,
-        notes: texts
-            .iter()
-            .enumerate()
-            .map(|(place, text)| {
-                format!(
-                    "{} \
-     {text}",
-                    mark(place)
-                )
-            })
-            .collect(),
-    }
+    let notes = texts.iter().enumerate().map(|(place, text)| format!("{} {text}", mark(place))).collect();
+    Footnoted { table, notes }
 }
 
 #[cfg(test)]

@@ -21,15 +21,8 @@ impl Figure for CodesFigure {
         let table = &view.tables.runs;
         let mut coded = view.single_runs(codes::TABLE);
         // Two units can be shown whole, and PCA stands for the linear networks.
-        for is_wanted in
-            [&(|run| table.number(runs::MODEL_BOTTLENECK, run) == Some(2.0)) as &dyn Fn(usize) -> bool, &|run| {
-                !table.is(runs::LINEAR, run)
-            }]
-        {
-            if coded.iter().any(|(_, run)| is_wanted(*run)) {
-                coded.retain(|(_, run)| is_wanted(*run));
-            }
-        }
+        prefer(&mut coded, |run| table.number(runs::MODEL_BOTTLENECK, run) == Some(2.0));
+        prefer(&mut coded, |run| !table.is(runs::LINEAR, run));
         let mut principal: Vec<Chart> = vec![];
         let mut drawing = view.draw(coded.clone(), MOST_CHARTS, |(title, run)| {
             let rows = view.tables.rows_of(codes::TABLE, run)?;
@@ -85,6 +78,13 @@ impl Figure for CodesFigure {
             drawing.charts.insert(first.map_or(0, |first| first + 1), chart);
         }
         drawing
+    }
+}
+
+/// Keeps only the titled runs that are wanted, if there are any.
+pub(super) fn prefer(titled: &mut Vec<(String, usize)>, is_wanted: impl Fn(usize) -> bool) {
+    if titled.iter().any(|(_, run)| is_wanted(*run)) {
+        titled.retain(|(_, run)| is_wanted(*run));
     }
 }
 

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::analysis::{codes, decoder, images, region};
+use super::codes_figure::prefer;
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
@@ -90,9 +91,7 @@ impl Figure for ImagesFigure {
     fn draw(&self, view: &View) -> Drawing {
         let (table, mut shown) = (&view.tables.runs, view.single_runs(images::TABLE));
         // PCA stands for the linear networks.
-        if shown.iter().any(|(_, run)| !table.is(runs::LINEAR, *run)) {
-            shown.retain(|(_, run)| !table.is(runs::LINEAR, *run));
-        }
+        prefer(&mut shown, |run| !table.is(runs::LINEAR, run));
         view.draw(shown, MOST_CHARTS, |(name, run)| {
             let has = |rows: Column<i64>| view.tables.runs.number(rows, run).is_some();
             let part = [(runs::TEST_ROWS, "Test"), (runs::VALIDATION_ROWS, "Validation")]

@@ -19,8 +19,7 @@ pub struct Inputs {
 
 /// A model's input for each of the reader's rows; NaN for those that have none.
 pub fn all_inputs(intake: &Intake, mut reader: Reader) -> Result<Matrix> {
-    let mut feeder = Feeder::new(intake, &reader, intake.preparation.window.is_some())?;
-    reader.keep_spelling(feeder.features.categorical());
+    let mut feeder = Feeder::new(intake, &mut reader, intake.preparation.window.is_some())?;
     let Inputs { mut rows, reasons, .. } = feeder.feed(&mut reader.read_all()?)?;
     reasons.keys().for_each(|&row| rows.row_mut(row).fill(f64::NAN));
     Ok(rows)
@@ -48,16 +47,14 @@ pub struct Feeder<'a> {
 
 impl<'a> Feeder<'a> {
     /// `has_series` says whether windows or alarms depend on the rows before.
-    pub fn new(intake: &'a Intake<'a>, reader: &Reader, has_series: bool) -> Result<Self> {
+    pub fn new(intake: &'a Intake<'a>, reader: &mut Reader, has_series: bool) -> Result<Self> {
+        let Intake { preparation, inputs, .. } = intake;
+        let features = Features::find(reader, preparation.columns(inputs), &preparation.coding, "features")?;
+        reader.keep_spelling(features.categorical());
         let find = |name: Option<&str>| name.and_then(|name| reader.named(name)).filter(|_| has_series);
         Ok(Self {
             intake,
-            features: Features::find(
-                reader,
-                intake.preparation.columns(intake.inputs),
-                &intake.preparation.coding,
-                "features",
-            )?,
+            features,
             keys: [intake.series.group.as_deref(), intake.member_column].into_iter().filter_map(find).collect(),
             time: find(intake.series.time.as_deref()),
             numbers: HashMap::new(),

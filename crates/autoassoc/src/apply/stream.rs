@@ -68,10 +68,10 @@ pub fn apply(
         ));
     }
     let has_series = alarm.is_some() || intake.preparation.window.is_some();
-    let feeder = Feeder::new(&intake, &reader, has_series).map_err(|error| error.within_input(&data))?;
+    let feeder = Feeder::new(&intake, &mut reader, has_series).map_err(|error| error.within_input(&data))?;
     let taken: HashSet<usize> = feeder.features.positions().into_iter().collect();
     let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
-    reader.keep_spelling(others.iter().copied().chain(feeder.features.categorical()));
+    reader.keep_spelling(others.iter().copied());
 
     let width = reader.names().len().max(intake.inputs.len());
     let rows = columns::chunk_rows(width);

@@ -5,7 +5,7 @@ use std::path::Path;
 use autoassoc_api::{Error, Result, unknown};
 
 use super::arrays::{Array, npy};
-use super::column::Kind;
+use super::column::{Column, Kind};
 use super::format::Format;
 use super::reader::Reader;
 
@@ -60,7 +60,12 @@ pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
         && variables.iter().filter(|variable| longest > 1 && rows(variable) == longest).count() > 1
         && wanted.iter().all(|&index| rows(&variables[index]) < longest);
     let (name, matrix) = match (wanted.as_slice(), &format.sheet) {
-        ([], None) if has_table_of_vectors => return of_vectors(variables, longest),
+        ([], None) if has_table_of_vectors => {
+            let mut notes = vec![];
+            let mut reader = Reader::from_columns(vectors(variables, longest, &mut notes), true)?;
+            reader.notes = notes;
+            return Ok(reader);
+        }
         ([only], _) if !has_table_of_vectors => variables.remove(*only),
         (_, Some(name)) => {
             return Err(Error::setting(
@@ -80,34 +85,26 @@ pub fn choose(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
     let mut matrix = matrix
         .map_err(|unread| Error::input(format!("`{name}` is {}; save it as a matrix of real numbers", unread.why)))?;
     let mut notes = vec![format!("read the matrix `{name}`")];
-    for variable in variables {
-        match variable {
-            (name, Ok(mut array)) if array.rows() == matrix.rows() && array.columns.len() == 1 => {
-                array.columns[0].name = name;
-                matrix.columns.extend(array.columns.into_iter().map(|column| column.of_kind(Kind::Beside)));
-            }
-            other => notes.push(format!("left out: {}", describe(&other))),
-        }
-    }
+    let beside = vectors(variables, matrix.rows(), &mut notes);
+    matrix.columns.extend(beside.into_iter().map(|column| column.of_kind(Kind::Beside)));
     let mut reader = matrix.into_reader()?;
     reader.notes = notes;
     Ok(reader)
 }
 
-fn of_vectors(variables: Vec<Variable>, rows: usize) -> Result<Reader> {
-    let (mut columns, mut notes) = (vec![], vec![]);
+/// The vectors of that many `rows`, under their own names. Every other variable gets a note.
+fn vectors(variables: Vec<Variable>, rows: usize, notes: &mut Vec<String>) -> Vec<Column> {
+    let mut columns = vec![];
     for variable in variables {
         match variable {
-            (name, Ok(mut array)) if array.rows() == rows => {
+            (name, Ok(mut array)) if array.rows() == rows && array.columns.len() == 1 => {
                 array.columns[0].name = name;
                 columns.append(&mut array.columns);
             }
             other => notes.push(format!("left out: {}", describe(&other))),
         }
     }
-    let mut reader = Reader::from_columns(columns, true)?;
-    reader.notes = notes;
-    Ok(reader)
+    columns
 }
 
 fn describe((name, contents): &Variable) -> String {
