@@ -34,6 +34,8 @@ pub struct Dataset {
     pub given_split: Option<String>,
     /// Whether that column says which of two files a row came from, so that no other split may be used.
     pub has_test_file: bool,
+    /// Whether the rows are known to be a sample that is only sorted, so that they are never taken for a recording.
+    pub is_sorted_sample: bool,
     /// The rows' order in time, earliest first, if they have times.
     pub chronology: Option<Vec<usize>>,
     /// Each row's time, in any unit; empty if only their order is known.
@@ -65,6 +67,7 @@ impl Dataset {
             group: None,
             given_split: None,
             has_test_file: false,
+            is_sorted_sample: false,
             chronology: None,
             times: vec![],
             series: None,
@@ -132,6 +135,9 @@ impl Dataset {
         let text = serde_json::json!([self.feature_names, self.columns, roles]);
         hasher.update(text.to_string().as_bytes());
         hasher.update(&self.times.iter().flat_map(|time| time.to_le_bytes()).collect::<Vec<u8>>());
+        if self.is_sorted_sample {
+            hasher.update(b"sorted sample");
+        }
         if self.fills_gaps {
             hasher.update(b"fills gaps");
         }

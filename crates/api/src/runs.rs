@@ -27,6 +27,10 @@ columns! {
         TEST_ROWS: i64 = data("test_rows");
         /// Whether every seed has the same test rows.
         FIXED_TEST: bool = data("fixed_test");
+        /// How rows were held out, with `auto` resolved.
+        SPLIT_METHOD: String = data("split_method");
+        /// What must be known about the split to read the held-out costs, such as that they measure interpolation.
+        SPLIT_CAVEATS: String = data("split_caveats");
         /// The number of inputs.
         FEATURES: i64 = data("features");
     }

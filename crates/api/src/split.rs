@@ -17,7 +17,10 @@ pub struct HeldOut {
     pub normal_rows: usize,
     /// For each row, a number that it shares with the rows that it is scored together with.
     pub cases: Vec<usize>,
-    /// For each row, the place of its `group`, or else its own, in time or else in the dataset.
+    /// Whether each row is identical to an earlier one of these, and so tells a threshold nothing new.
+    pub is_copy: Vec<bool>,
+    /// For each row, its place in time or else in the dataset. Rows that depend on each other share one: those of a
+    /// `group`, identical rows, and a short stretch of a recording.
     pub places: Vec<usize>,
     /// Each row's number among its file's rows of data, from 1.
     pub numbers: Vec<usize>,
@@ -61,6 +64,7 @@ impl HeldOut {
             targets: targets.as_deref().map(stacked),
             normal_rows: self.normal_rows,
             cases: parts.iter().flat_map(|part| part.cases.iter().copied()).collect(),
+            is_copy: parts.iter().flat_map(|part| part.is_copy.iter().copied()).collect(),
             places: parts.iter().flat_map(|part| part.places.iter().copied()).collect(),
             numbers: parts.iter().flat_map(|part| part.numbers.iter().copied()).collect(),
             rivals: None,

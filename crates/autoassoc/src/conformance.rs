@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use autoassoc_api::{Choice, Error, Iterate, Model, Request, Result, Settings, Split, Trained, random};
 use autoassoc_core::{BurnModel, DataShape};
-use autoassoc_data::{DataSettings, Part};
+use autoassoc_data::{DataSettings, Part, Splitter};
 use autoassoc_numerics::linalg::{add_scaled, dot, norm};
 use autoassoc_optim::executor::{Stop, Stopping, Training, TrainingSettings, train};
 use autoassoc_runner::{Plugins, build_model};
@@ -158,7 +158,7 @@ impl Case {
         Ok(Self {
             name: format!("on {} {common}", kind.to_value()),
             model: Arc::new(model),
-            split: Arc::new(settings.split(&iris, &Part::default())?),
+            split: Arc::new(Splitter::new(Arc::new(iris), settings)?.split(&Part::default())?),
         })
     }
 

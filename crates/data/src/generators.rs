@@ -160,6 +160,11 @@ impl Source for Clusters {
     }
 }
 
+/// Points in their order along a curve resemble their neighbours, but new ones would lie on the same curve.
+fn along_a_curve(points: Matrix) -> Dataset {
+    Dataset { is_sorted_sample: true, ..Dataset::new(points) }
+}
+
 /// Points evenly spaced on a circle about the origin.
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
@@ -188,7 +193,7 @@ impl Source for Circle {
             let angle = TAU * row as f64 / self.rows as f64;
             self.radius * [libm::cos(angle), libm::sin(angle)][column]
         };
-        scattered((self.rows, 2), self.noise, &mut random::stream(self.data_seed, "circle"), point).map(Dataset::new)
+        scattered((self.rows, 2), self.noise, &mut random::stream(self.data_seed, "circle"), point).map(along_a_curve)
     }
 }
 
@@ -221,7 +226,7 @@ impl Source for Helix {
             let angle = TAU * self.turns * along;
             [libm::cos(angle), libm::sin(angle), 2.0 * along - 1.0][column]
         };
-        scattered((self.rows, 3), self.noise, &mut random::stream(self.data_seed, "helix"), point).map(Dataset::new)
+        scattered((self.rows, 3), self.noise, &mut random::stream(self.data_seed, "helix"), point).map(along_a_curve)
     }
 }
 

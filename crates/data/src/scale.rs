@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::windows::Windows;
 
 /// How the columns are scaled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the setting explains them, and bare names keep its schema a plain list")]
 pub enum Scale {
+    #[default]
     Standard,
     Center,
     Minmax,
@@ -56,6 +57,11 @@ fn in_lanes(values: &[f64], start: f64, combine: impl Fn(f64, f64) -> f64) -> f6
 }
 
 impl Scale {
+    /// Whether the training rows lie within 0 and 1 whatever the split.
+    pub fn is_unit_range(self) -> bool {
+        matches!(self, Self::Minmax | Self::CommonMinmax)
+    }
+
     /// The scaler for columns with these statistics.
     fn fit(self, columns: &[Statistics]) -> Scaler {
         let least = columns.iter().map(|column| column.least).fold(f64::INFINITY, f64::min);

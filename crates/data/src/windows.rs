@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use autoassoc_api::Dataset;
 
-use crate::partition::Rows;
+use crate::split::{Partition, Role};
 
 /// A step of more than this many usual ones is a pause. Weekends and jitter are less.
 const PAUSE: f64 = 10.0;
@@ -23,19 +23,16 @@ pub struct Windows {
 impl Windows {
     /// Rows are in one series if they agree in all of the `keys`. A change of role, a row that is left out, or a pause
     /// breaks it.
-    pub fn new(length: usize, dataset: &Dataset, rows: &Rows, keys: &[&[String]]) -> Self {
+    pub fn new(length: usize, dataset: &Dataset, rows: &Partition, keys: &[&[String]]) -> Self {
         let count = dataset.features.nrows();
-        let mut roles = vec![None; count];
-        for (role, rows) in rows.by_role() {
-            rows.iter().for_each(|&row| roles[row] = Some(role));
-        }
+        let roles = rows.roles(count);
         let mut latest: HashMap<Vec<&String>, usize> = HashMap::new();
         let order = (0..count).map(|rank| dataset.chronology.as_ref().map_or(rank, |order| order[rank]));
         let pair = |row: usize| Some((latest.insert(keys.iter().map(|values| &values[row]).collect(), row)?, row));
         let pairs: Vec<(usize, usize)> = order.filter_map(pair).collect();
         let step = |&(before, row): &(usize, usize)| Some(dataset.times.get(row)? - dataset.times.get(before)?);
         let mut steps: Vec<f64> =
-            pairs.iter().filter(|(_, row)| roles[*row] == Some("train")).filter_map(step).collect();
+            pairs.iter().filter(|(_, row)| roles[*row] == Some(Role::Train)).filter_map(step).collect();
         let all_steps = steps.len();
         steps.retain(|&step| step > 0.0);
         steps.sort_by(f64::total_cmp);
@@ -75,7 +72,7 @@ mod tests {
         let dataset =
             Dataset { row_numbers: vec![1, 2, 3, 4, 5, 6, 8, 9, 10, 11], ..Dataset::new(Matrix::zeros(10, 1)) };
         let groups: Vec<String> = "ababaaaaaa".chars().map(String::from).collect();
-        let rows = Rows { train: (0..8).collect(), validation: vec![], calibration: vec![], test: vec![8, 9] };
+        let rows = Partition { train: (0..8).collect(), validation: vec![], calibration: vec![], test: vec![8, 9] };
         let windows = Windows::new(2, &dataset, &rows, &[&groups]);
         let ends: Vec<usize> = (0..10).filter(|&row| windows.ends_at(row)).collect();
         assert_eq!((windows.earlier(&ends), ends), (vec![0, 1, 2, 4, 6, 8], vec![2, 3, 4, 5, 7, 9]));

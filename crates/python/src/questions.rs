@@ -39,7 +39,12 @@ impl Results {
     }
 
     fn notes(&self) -> Vec<(String, Vec<String>)> {
-        self.0.manifest.datasets.iter().map(|data| (data.dataset.clone(), data.notes.clone())).collect()
+        self.0
+            .manifest
+            .datasets
+            .iter()
+            .map(|data| (data.dataset.clone(), [&data.notes[..], &data.splits].concat()))
+            .collect()
     }
 
     fn passed(&self) -> bool {

@@ -41,7 +41,17 @@ pub fn opening(manifest: &Manifest, tables: &Tables, picture: Markup) -> Markup 
             p.answer.bad { "Every run diverged or failed, so there is nothing to compare." }
         }
         @if let Some(answer) = answer { (leading_table(answer)) }
+        (splits(manifest))
         (picture)
+    }
+}
+
+/// How the rows were split, for as many datasets as a first screen has room for.
+fn splits(manifest: &Manifest) -> Markup {
+    html! {
+        @for data in manifest.datasets.iter().filter(|data| !data.splits.is_empty()).take(MOST_HEADLINES) {
+            (note(&format!("{}, {}.", data.dataset, data.splits.join("; "))))
+        }
     }
 }
 

@@ -203,7 +203,7 @@ fn provenance(manifest: &Manifest) -> Markup {
                 "; " (machine.join(", "))
             }
             @for data in manifest.datasets.iter().take(MOST_DATASETS) {
-                li { (data.dataset) ", digest " (data.digest) @for note in &data.notes { "; " (note) } }
+                li { (data.dataset) ", digest " (data.digest) @for note in data.notes.iter().chain(&data.splits) { "; " (note) } }
             }
             @for skipped in &manifest.skipped { li { "Skipped " (skipped) } }
         }

@@ -68,6 +68,9 @@ pub struct DatasetRecord {
     pub digest: String,
     /// What was read and what was left out.
     pub notes: Vec<String>,
+    /// How its rows were split, and why. Folders before numerics version 3 do not say.
+    #[serde(default)]
+    pub splits: Vec<String>,
 }
 
 impl Manifest {

@@ -141,7 +141,10 @@ impl LinearSide {
         let codes = run.description().bottleneck;
         let network = Errors::of_network(run, inputs, targets);
         let exact = Errors::of(inputs, targets, |inputs, targets| linear.residuals(inputs, targets, codes));
-        let differences: Vec<f64> = network.rows.iter().zip(&exact.rows).map(|(own, linear)| own - linear).collect();
+        // Rows that depend on each other are one piece of evidence.
+        let difference = |rows: &Vec<usize>| rows.iter().map(|&row| network.rows[row] - exact.rows[row]).sum();
+        let differences: Vec<f64> =
+            by_place(&run.split.validation.places[..inputs.nrows()]).iter().map(difference).collect();
         Some(network.rows.iter().sum::<f64>() + self.margin * error_of_sum(&differences))
     }
 }
@@ -221,11 +224,16 @@ fn held_out_id(numbers: &[usize]) -> String {
     format!("h{:.12}", blake3::hash(&bytes).to_hex())
 }
 
-/// The rows of each block, given each row's place. Rows that share a place stay together.
-fn cut_into_blocks(places: &[usize]) -> Vec<Vec<usize>> {
+/// The rows that share each place, in the places' order.
+fn by_place(places: &[usize]) -> Vec<Vec<usize>> {
     let mut rows: Vec<usize> = (0..places.len()).collect();
     rows.sort_by_key(|&row| places[row]);
-    let groups: Vec<&[usize]> = rows.chunk_by(|&a, &b| places[a] == places[b]).collect();
+    rows.chunk_by(|&a, &b| places[a] == places[b]).map(<[usize]>::to_vec).collect()
+}
+
+/// The rows of each block, given each row's place. Rows that share a place stay together.
+fn cut_into_blocks(places: &[usize]) -> Vec<Vec<usize>> {
+    let groups = by_place(places);
     let count = BLOCKS.min(groups.len());
     (0..count).map(|block| groups[block * groups.len() / count..(block + 1) * groups.len() / count].concat()).collect()
 }

@@ -56,7 +56,7 @@ impl Study for Comparison {
         let is_asked = tables.table(detectors::TABLE).is_none();
         Some(Answer {
             table: gains::TABLE.name.into(),
-            sentences: if is_asked { words::conclusions(table) } else { vec![] },
+            sentences: if is_asked { words::conclusions(tables, table) } else { vec![] },
             brief: words::brief(table),
             minor_columns: words::MINOR.map(String::from).into(),
             remarks: Some(words::REMARKS.into()),
@@ -145,6 +145,7 @@ fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
             gains::LINEAR_DIMENSIONS => mean(&runs.numbers(LINEAR_DIMENSIONS, own)),
             gains::LINEAR_WIDTH_95 => linear_width.clone(),
             gains::NONLINEAR_WIDTH_95 => nonlinear_width.clone(),
+            gains::SPLIT => runs.get(runs::SPLIT_METHOD, own[0]).clone(),
             gains::CAVEATS => Some(contest.caveats().join("; ")).filter(|caveats| !caveats.is_empty()),
             gains::RUN_ID => runs.get(runs::RUN_ID, own[0]).clone(),
         ]);
@@ -200,6 +201,7 @@ impl<'a> Contest<'a> {
         let could_gain = !helps && !is_at_bound && !is_chosen(tables, self.runs) && self.unfinished() > 0;
         let is_for_these_rows = self.metric != Metric::Training && self.interval.is_some() && pairs.is_for_these_rows();
         let caveats = [
+            tables.runs.text(runs::SPLIT_CAVEATS, self.runs[0]).map(str::to_owned),
             (pairs.lost > 0).then(|| format!("{} pairs lost", pairs.lost)),
             could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
             (pairs.ties() > 0 && !is_at_bound)

@@ -47,6 +47,8 @@ table! {
         LINEAR_WIDTH_95: i64 = metric("linear_width_95");
         /// The least at which any of its networks does.
         NONLINEAR_WIDTH_95: i64 = metric("nonlinear_width_95").lower_is_better();
+        /// How the rows were held out.
+        SPLIT: String = data("split");
         /// What bears on this finding.
         CAVEATS: String = metric("caveats");
         /// One of the network's runs, which gives a check its settings.

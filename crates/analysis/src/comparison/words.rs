@@ -1,7 +1,7 @@
 //! The comparison for a person to read.
 
 use crate::wording::listed;
-use autoassoc_api::{Cell, Column, Table, row};
+use autoassoc_api::{Cell, Column, Table, Tables, row, runs};
 
 use super::table::{Finding, Metric, by_dataset, gains};
 
@@ -57,8 +57,8 @@ pub fn brief(table: &Table) -> Table {
 }
 
 /// A sentence or two for each dataset, and for several datasets a last one about all.
-pub fn conclusions(table: &Table) -> Vec<String> {
-    let datasets: Vec<Dataset> = by_dataset(table).into_iter().map(|rows| Dataset { table, rows }).collect();
+pub fn conclusions(tables: &Tables, table: &Table) -> Vec<String> {
+    let datasets: Vec<Dataset> = by_dataset(table).into_iter().map(|rows| Dataset { tables, table, rows }).collect();
     datasets.iter().map(Dataset::conclusion).chain((datasets.len() > 1).then(|| across(&datasets))).collect()
 }
 
@@ -78,7 +78,8 @@ fn across(datasets: &[Dataset]) -> String {
     helped.sort_by_key(|(dataset, row)| std::cmp::Reverse(dataset.table.get(gains::GAIN, *row)));
     let with_gain = |&(dataset, row): &(&Dataset, usize)| {
         let saved = dataset.table.number(gains::GAIN, row).map(gain).unwrap_or_default();
-        format!("{} ({saved}{})", dataset.name(), dataset.at_bottleneck(row))
+        let caveats = dataset.split_caveats().map_or(String::new(), |caveats| format!("; {caveats}"));
+        format!("{} ({saved}{}{caveats})", dataset.name(), dataset.at_bottleneck(row))
     };
     let others = datasets.iter().filter(|dataset| dataset.found(Finding::Nonlinear).is_empty());
     let others = abridged(others.map(|dataset| dataset.name().to_owned()).collect());
@@ -92,6 +93,7 @@ fn across(datasets: &[Dataset]) -> String {
 
 /// One dataset's rows of the table.
 struct Dataset<'a> {
+    tables: &'a Tables,
     table: &'a Table,
     rows: Vec<usize>,
 }
@@ -132,7 +134,14 @@ impl Dataset<'_> {
             Metric::Validation if self.best(&self.rows).is_none() => " Set `test_fraction`.",
             _ => "",
         };
-        format!("On {}, {}.{}{advice}", self.name(), self.finding(metric.words()), self.widths().unwrap_or_default())
+        let caveats = self.split_caveats().map_or(String::new(), |caveats| format!(" Note that {caveats}."));
+        let (finding, widths) = (self.finding(metric.words()), self.widths().unwrap_or_default());
+        format!("On {}, {finding}.{caveats}{widths}{advice}", self.name())
+    }
+
+    fn split_caveats(&self) -> Option<&str> {
+        let run = self.tables.run_of(self.table.get(gains::RUN_ID, self.rows[0]))?;
+        self.tables.runs.text(runs::SPLIT_CAVEATS, run)
     }
 
     fn finding(&self, cost: &str) -> String {

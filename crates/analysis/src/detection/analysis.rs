@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::certificate::{Certificate, certify};
-use super::judging::{MOST_RIVALS, Trial, normal_cases};
+use super::judging::{MOST_RIVALS, Trial, calibration_scores, normal_cases};
 use super::scorer::Scorer;
 use super::tables::{CERTIFIED_RADIUS, OUTPUTS, THRESHOLD, areas, calibration, curve, methods};
 use super::threshold::{calibrating, shortfall};
@@ -86,7 +86,7 @@ impl Analysis for Detection {
         if let Some(rows) = calibrating(&run.split, run.is_validated) {
             let (mut table, kind) = (Table::default(), Cell::from(&serde_json::json!(self.score)));
             let rate = threshold.map(|_| self.false_alarm_rate);
-            for score in scorer.scores(rows.scored().subrows(0, rows.normal_rows)) {
+            for score in calibration_scores(&scorer, rows) {
                 table.push(row![
                     calibration::KIND => kind.clone(),
                     calibration::FALSE_ALARM_RATE => rate,

@@ -1,6 +1,6 @@
 //! How well some networks detect on one split, beside the baselines.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use autoassoc_api::{HeldOut, Result, Split, Table, TrainingData, row};
@@ -36,9 +36,16 @@ impl Cases {
     }
 }
 
-/// The number of normal cases among these rows.
+/// The number of distinct normal cases among these rows.
 pub fn normal_cases(rows: &HeldOut) -> usize {
-    rows.cases[..rows.normal_rows].iter().collect::<std::collections::HashSet<_>>().len()
+    let distinct = (0..rows.normal_rows).filter(|&row| !rows.is_copy[row]);
+    distinct.map(|row| rows.cases[row]).collect::<HashSet<_>>().len()
+}
+
+/// The score of each normal row, from which a threshold for single rows follows. Copies would make it too low.
+pub fn calibration_scores(scorer: &Scorer, rows: &HeldOut) -> Vec<f64> {
+    let scores = scorer.scores(rows.scored().subrows(0, rows.normal_rows));
+    scores.into_iter().zip(&rows.is_copy).filter(|(_, is_copy)| !**is_copy).map(|(score, _)| score).collect()
 }
 
 /// The training rows as they were before any corruption, which the baselines are fitted to.
@@ -60,12 +67,20 @@ struct Scores {
 
 impl Scores {
     fn of(scorer: &Scorer, split: &Split) -> Self {
-        let [validation, calibration, test] = [&split.validation, &split.calibration, &split.test].map(|rows| {
+        let scores = |rows: &HeldOut, counts_copies: bool| {
             let rows = rows.with_rivals(MOST_RIVALS);
-            let Cases { normal, anomalies } = Cases::new(&rows, &scorer.scores(rows.scored().as_ref()));
+            let Cases { mut normal, anomalies } = Cases::new(&rows, &scorer.scores(rows.scored().as_ref()));
+            for row in (0..rows.normal_rows).filter(|&row| rows.is_copy[row] && !counts_copies) {
+                normal.remove(&rows.cases[row]);
+            }
             [normal, anomalies].map(|cases| cases.into_values().collect())
-        });
-        Self { validation, calibration, test }
+        };
+        // Copies would make a threshold too low, but a user's new rows have them as the test rows do.
+        Self {
+            validation: scores(&split.validation, false),
+            calibration: scores(&split.calibration, false),
+            test: scores(&split.test, true),
+        }
     }
 
     /// Every run on a split has the same baselines, so each is scored once.

@@ -18,7 +18,7 @@ pub use analysis::{Detection, USUAL_RATE};
 pub use ensemble::{Ensemble, ensembles, first_seeds_rates};
 pub use figures::{DetFigure, RocFigure, ScoresFigure};
 pub use identification::Identification;
-pub use judging::{clean_rows, normal_cases};
+pub use judging::{calibration_scores, clean_rows, normal_cases};
 pub use method::{Method, usual_components};
 pub use ranking::{Ranking, detectors};
 pub use scorer::{Quadratic, Scored, Scorer};

@@ -8,7 +8,7 @@ use autoassoc_api::{
 };
 use autoassoc_core::TensorFile;
 use autoassoc_data::read::Reader;
-use autoassoc_data::{DataSettings, File, Part};
+use autoassoc_data::{File, Part, Splitter};
 use autoassoc_numerics::linalg::norm;
 use autoassoc_runner::Plugins;
 use serde_json::json;
@@ -51,13 +51,14 @@ impl Inspect {
             if let Some(name) = &self.member {
                 model = model.member(name)?;
             }
-            let dataset = load(&model, data)?;
+            let dataset = Arc::new(load(&model, data)?);
             let values = analyse(plugins, &self.trained(&model, &dataset)?)?;
-            return Ok(Inspection { values, notes: dataset.notes, conclusions: vec![] });
+            return Ok(Inspection { values, notes: dataset.notes.clone(), conclusions: vec![] });
         }
         let layers = layer_order::layers(&tensors).map_err(of_model)?;
         let dataset = data.load(&Request::default())?;
         let (chain, dataset) = fit_together(&layers, dataset, &self.assumptions.layers).map_err(of_model)?;
+        let dataset = Arc::new(dataset);
         let names: Vec<String> = chain.iter().map(|layer| format!("{} ({})", layer.name, layer.outputs)).collect();
         let mut conclusions = vec![format!("layers: {} inputs → {}", chain[0].inputs, names.join(" → "))];
         let with_bias_decay = |decay: f64| {
@@ -83,7 +84,7 @@ impl Inspect {
         if evaluate(&run).value.cost > mean_cost {
             conclusions.push("it does worse than the rows' mean, so those assumptions are likely wrong".into());
         }
-        Ok(Inspection { values: analyse(plugins, &run)?, notes: dataset.notes, conclusions })
+        Ok(Inspection { values: analyse(plugins, &run)?, notes: dataset.notes.clone(), conclusions })
     }
 
     /// What the file does not say, with the options that do.
@@ -98,7 +99,7 @@ impl Inspect {
         )
     }
 
-    fn trained(&self, autoencoder: &Autoencoder, dataset: &Dataset) -> Result<Trained> {
+    fn trained(&self, autoencoder: &Autoencoder, dataset: &Arc<Dataset>) -> Result<Trained> {
         let member = autoencoder.only()?;
         Ok(Trained {
             model: autoencoder.model.clone(),
@@ -196,15 +197,15 @@ fn with_columns(dataset: Dataset, columns: &[usize]) -> Dataset {
 }
 
 /// All rows as training rows: under `scale` fitted to them, or else under the model's own scaler.
-fn split(autoencoder: &Autoencoder, member: &Member, dataset: &Dataset, scale: Option<&str>) -> Result<Split> {
+fn split(autoencoder: &Autoencoder, member: &Member, dataset: &Arc<Dataset>, scale: Option<&str>) -> Result<Split> {
     let settings = json!({
         "scale": scale.unwrap_or("none"),
         "targets": autoencoder.target_names.clone().unwrap_or_default(),
         "window": autoencoder.preparation.window.as_ref().map_or(1, |window| window.length),
         "group": series_group(autoencoder).filter(|group| dataset.columns.contains_key(*group)),
     });
-    let split =
-        serde_json::from_value::<DataSettings>(settings).map_err(Error::input)?.split(dataset, &Part::default())?;
+    let settings = serde_json::from_value(settings).map_err(Error::input)?;
+    let split = Splitter::new(dataset.clone(), settings)?.split(&Part::default())?;
     let Some(scaler) = member.scaler.clone().filter(|_| scale.is_none()) else { return Ok(split) };
     let targets = member.target_scaler.as_ref().map(|scaler| scaler.apply(split.train.targets()));
     Ok(Split { train: Arc::new(TrainingData::new(scaler.apply(split.train.inputs()), targets)), scaler, ..split })

@@ -26,8 +26,8 @@ pub struct Rows {
     /// How the columns are scaled [default: common for images, otherwise standard]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
-    /// How rows are held out [default: as the data suggests; `autoassoc plugins file` has the rule]
-    #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "chronological", "given"])]
+    /// How rows are held out [default: at random, unless the rows have times or are a recording]
+    #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "blocks", "chronological", "given"])]
     pub split: Option<String>,
     /// The column that marks rows as train, validation or test
     #[arg(long, value_name = "COL")]

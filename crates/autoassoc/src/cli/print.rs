@@ -7,6 +7,7 @@ use autoassoc_api::runs::claims;
 use autoassoc_api::{Cell, Table, row};
 use autoassoc_report::markup::{aligned, printable};
 use autoassoc_runner::Plan;
+use autoassoc_tables::DatasetRecord;
 use serde_json::json;
 
 use crate::Results;
@@ -26,8 +27,12 @@ pub fn remark(text: &str) {
 }
 
 pub fn what_was_read(plan: &Plan) {
-    for dataset in plan.dataset_records().into_iter().filter(|dataset| !dataset.notes.is_empty()) {
-        say(format!("read {}: {}\n", dataset.dataset, dataset.notes.join("\n  ")));
+    for DatasetRecord { dataset, notes, splits, .. } in plan.dataset_records() {
+        if !notes.is_empty() {
+            say(format!("read {dataset}: {}\n", [notes, splits].concat().join("\n  ")));
+        } else if !splits.is_empty() {
+            say(format!("{dataset}, {}\n", splits.join("\n  ")));
+        }
     }
 }
 

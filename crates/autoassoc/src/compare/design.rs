@@ -30,7 +30,7 @@ pub fn design(request: &Compare, subjects: &mut [Subject]) -> Result<Value> {
         };
         let recipe = Recipe {
             effort: request.effort,
-            rows: survey.split.train.rows(),
+            rows: survey.distinct_rows,
             features: survey.split.feature_names.len(),
             needs_normalising: subject.needs_normalising(),
         };
@@ -53,7 +53,7 @@ fn hold_out(subject: &mut Subject) -> Result<()> {
     if !subject.has_given_test() {
         subject.set_default("test_fraction", HELD_OUT);
     }
-    if !subject.settings()?.has_validation(&subject.contents) {
+    if !subject.splitter()?.has_validation() {
         subject.set_default("validation_fraction", HELD_OUT);
     }
     Ok(())
@@ -62,20 +62,22 @@ fn hold_out(subject: &mut Subject) -> Result<()> {
 /// What a dataset's first split shows of it.
 struct Survey {
     split: Split,
+    /// The training rows without their copies, which teach a network nothing more.
+    distinct_rows: usize,
     cells: usize,
     bottlenecks: Vec<usize>,
 }
 
 impl Survey {
     fn of(request: &Compare, subject: &Subject) -> Result<Self> {
-        let (settings, dataset) = (subject.settings()?, &*subject.contents);
-        let (count, (features, _)) = (dataset.features.nrows(), settings.widths(dataset)?);
+        let (splitter, dataset) = (subject.splitter()?, &*subject.contents);
+        let (count, (features, _)) = (dataset.features.nrows(), splitter.widths());
         if count < LEAST_ROWS || features < 2 {
             let read = dataset.notes.first().cloned().unwrap_or_else(|| format!("{count} rows, {features} features"));
             let needs = format!("a comparison needs at least {LEAST_ROWS} rows and 2 features");
             return Err(Error::input(format!("{needs}; it has {read}")));
         }
-        let split = settings.split(dataset, &settings.parts(dataset, 0)?[0])?;
+        let split = splitter.split(&splitter.parts(0)[0])?;
         let rank = split.train.spectrum(true)?.rank();
         if rank < 2 {
             let cause = "the training rows lie on a line, which one linear unit reproduces exactly";
@@ -85,7 +87,8 @@ impl Survey {
             if request.bottlenecks.is_empty() { default_bottlenecks(rank) } else { request.bottlenecks.clone() };
         bottlenecks.sort_unstable();
         bottlenecks.dedup();
-        Ok(Self { split, cells: count * features, bottlenecks })
+        let distinct_rows = (split.train.rows() as f64 * splitter.distinct_share()).round() as usize;
+        Ok(Self { split, distinct_rows, cells: count * features, bottlenecks })
     }
 
     /// Larger data has steadier costs, so fewer seeds give as narrow an interval.

@@ -33,7 +33,7 @@ const REGULARISERS: [(f64, f64); 4] = [(0.0, 0.03), (0.3, 0.3), (0.12, 0.1), (0.
 /// The recipe for one dataset. It depends on neither the seeds nor the other bottlenecks.
 pub struct Recipe {
     pub effort: Effort,
-    /// The training rows of one network.
+    /// The distinct training rows of one network.
     pub rows: usize,
     pub features: usize,
     /// Whether the scaled rows may be off centre, or far from unit size.

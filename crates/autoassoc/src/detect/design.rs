@@ -19,8 +19,8 @@ const DECAYS: [f64; 3] = [1.0, 2.0, 4.0];
 pub fn design(request: &Detect, subjects: &[Subject]) -> Result<Value> {
     let (mut draws_test_rows, mut models) = (false, vec![]);
     for subject in subjects {
-        let settings = subject.settings()?;
-        draws_test_rows |= settings.has_test(&subject.contents) && !settings.has_fixed_test(&subject.contents);
+        let splitter = subject.splitter()?;
+        draws_test_rows |= splitter.has_test() && !splitter.has_fixed_test();
         let model = match request.is_contaminated {
             true => saturating(super::rows::splits(subject, request.first_seed)?[0].train.rows()),
             false => denoiser(),

@@ -22,7 +22,8 @@ const NORMAL_LABELS: [&str; 4] = ["0", "0.0", "false", "normal"];
 pub fn deal(request: &Detect, subject: &mut Subject) -> Result<()> {
     if subject.is_labelled && !subject.has("normal") {
         // A bundle's members are each other's anomalies, unless other labels say which rows are.
-        match (normal_label(subject), subject.settings()?.members(&subject.contents)?) {
+        let members = subject.common.get("model_per").and_then(|name| subject.contents.columns.get(name.as_str()?));
+        match (normal_label(subject), members.map(Vec::as_slice)) {
             (label, None) => subject.set_default("normal", label?),
             (Ok(label), members) if members != subject.contents.labels() => subject.set_default("normal", label),
             _ => {}
@@ -37,40 +38,7 @@ pub fn deal(request: &Detect, subject: &mut Subject) -> Result<()> {
     if subject.contents.features.ncols() == 1 && subject.contents.chronology.is_some() {
         subject.set_default("window", SIGNAL_WINDOW);
     }
-    let has_own_order = ["split", "split_column", "window", "series", "group", "score_by", "model_per", "contaminated"]
-        .iter()
-        .any(|key| subject.has(key));
-    let data = &subject.contents;
-    if !has_own_order && data.chronology.is_none() && data.group.is_none() && is_serial(data.features.as_ref()) {
-        subject.set_default("split", "chronological");
-    }
     choose_calibration(request, subject)
-}
-
-/// Whether a row is clearly nearer to the one before it than to one a few earlier, as in a recording without times.
-///
-/// A held-out row would then have its near copies among the training rows, and the threshold would be too low. Rows
-/// that are only sorted by class do not pass, since within a class either is the nearer as often as not. Nor do those
-/// that are sorted by a feature, whose last rows are its extremes.
-fn is_serial(rows: autoassoc_api::MatrixRef) -> bool {
-    const LAG: usize = 5;
-    const MOST_ROWS: usize = 2000;
-    let is_sorted =
-        |column: Vec<f64>| column.first() != column.last() && (column.is_sorted() || column.iter().rev().is_sorted());
-    if rows.col_iter().any(|column| is_sorted(column.iter().copied().collect())) {
-        return false;
-    }
-    let count = rows.nrows().min(MOST_ROWS).saturating_sub(LAG);
-    let mut leads = vec![0.0; count];
-    for column in rows.col_iter() {
-        let squares = |lag: usize| (LAG..LAG + count).map(move |row| (column[row] - column[row - lag]).powi(2));
-        let unit: f64 = squares(LAG).filter(|square| square.is_finite()).sum();
-        for (lead, gain) in leads.iter_mut().zip(squares(LAG).zip(squares(1)).map(|(far, near)| (far - near) / unit)) {
-            *lead += if gain.is_finite() { gain } else { 0.0 };
-        }
-    }
-    let share = leads.iter().filter(|&&lead| lead > 0.0).count() as f64 / count as f64;
-    share > 0.5 + f64::max(0.1, 2.0 / (count as f64).sqrt())
 }
 
 fn normal_label(subject: &Subject) -> Result<String> {
@@ -94,7 +62,7 @@ fn choose_calibration(request: &Detect, subject: &mut Subject) -> Result<()> {
     if subject.has("calibration_fraction") {
         return why_too_few(subject)?.map_or(Ok(()), |why| Err(refusal(why)));
     }
-    if subject.settings()?.has_validation(&subject.contents) && why_too_few(subject)?.is_none() {
+    if subject.splitter()?.has_validation() && why_too_few(subject)?.is_none() {
         return Ok(());
     }
     let with_percent = |percent: usize| {
@@ -116,10 +84,10 @@ fn choose_calibration(request: &Detect, subject: &mut Subject) -> Result<()> {
 
 /// That seed's split; with `model_per`, one for each member, in the bundle's order.
 pub fn splits(subject: &Subject, seed: u64) -> Result<Vec<Split>> {
-    let (settings, dataset) = (subject.settings()?, &*subject.contents);
-    let parts = settings.parts(dataset, settings.fixed_seed(dataset).unwrap_or(seed))?;
-    let division = settings.divide(dataset, &parts[0])?;
-    parts.iter().map(|part| division.split(dataset, part.member.as_deref())).collect()
+    let splitter = subject.splitter()?;
+    let parts = splitter.parts(seed);
+    let division = splitter.divide(&parts[0])?;
+    parts.iter().map(|part| division.split(part.member.as_deref())).collect()
 }
 
 /// For each input that is constant in training, in how many held-out rows it is not.
@@ -136,20 +104,4 @@ pub fn departures(splits: &[Split]) -> BTreeMap<String, usize> {
     }
     counts.retain(|_, count| *count > 0);
     counts
-}
-
-#[cfg(test)]
-mod tests {
-    use autoassoc_api::{Matrix, random};
-
-    use super::*;
-
-    #[test]
-    fn a_recording_is_serial_and_rows_sorted_by_class_are_not() {
-        let draws = random::normals(&mut random::stream(0, "rows"), 4 * 310);
-        let smoothed = Matrix::from_fn(300, 4, |row, column| draws[310 * column + row..][..4].iter().sum());
-        let sorted = Matrix::from_fn(300, 4, |row, column| draws[310 * column + row] + 10.0 * (row / 100) as f64);
-        let line = Matrix::from_fn(300, 2, |row, column| (row * column) as f64);
-        assert_eq!([smoothed, sorted, line].map(|rows| is_serial(rows.as_ref())), [true, false, false]);
-    }
 }

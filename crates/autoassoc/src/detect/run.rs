@@ -101,14 +101,11 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         anomalies => uses += &format!("; {normal} normal ones and {anomalies} anomalies judge it"),
     }
     let departure = |(name, count)| format!("`{name}` is constant in training, and differs in {count} test rows");
-    let is_in_order = subject.common.get("split").is_some_and(|split| split == "chronological");
-    let serial = (is_in_order && subject.contents.chronology.is_none())
-        .then(|| "the rows are taken as a recording, so the latest are held out; --split random deals them".to_owned());
     let mixed = splits[0].preparation.window.as_ref().filter(|window| window.shares_times);
     let mixed = mixed.map(|_| {
         "many rows share their time; if they are of several machines, give --series, or windows mix them".into()
     });
-    Ok([uses].into_iter().chain(mixed).chain(serial).chain(departures(&splits).into_iter().map(departure)).collect())
+    Ok([uses].into_iter().chain(mixed).chain(departures(&splits).into_iter().map(departure)).collect())
 }
 
 /// The first seed's ensemble, or a baseline on its rows; `None` if all of its runs failed.
@@ -120,7 +117,6 @@ fn detector(request: &Detect, results: &Results, subject: &Subject) -> Result<Op
     };
     let Some(ensemble) = ensembles(&results.tables).into_iter().find(|runs| is_own(runs[0])) else { return Ok(None) };
     let network = |&run: &usize| results.model(table.text(runs::RUN_ID, run).unwrap_or_default());
-    let settings = subject.settings()?;
     let making = Making {
         networks: ensemble.iter().map(network).collect::<Result<_>>()?,
         splits: splits(subject, request.first_seed)?,
@@ -128,10 +124,7 @@ fn detector(request: &Detect, results: &Results, subject: &Subject) -> Result<Op
         components: request.components,
         false_alarm_rate: request.false_alarm_rate,
         alarm: request.alarm,
-        series: Series {
-            group: settings.series_column(&subject.contents).cloned(),
-            time: subject.contents.time.clone(),
-        },
+        series: Series { group: subject.splitter()?.series_column().cloned(), time: subject.contents.time.clone() },
     };
     making.detector().map(Some)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use autoassoc_analysis::Score;
 use autoassoc_analysis::detection::threshold::calibrating;
-use autoassoc_analysis::detection::{Method, Scorer, clean_rows, usual_components};
+use autoassoc_analysis::detection::{Method, Scorer, calibration_scores, clean_rows, usual_components};
 use autoassoc_api::{Error, Model, Result, Split};
 
 use super::scoring::{Detector, Member};
@@ -30,8 +30,7 @@ impl Making {
         let (first, split) = (&self.networks[0], &self.splits[0]);
         let member = |(index, (name, _)): (usize, (Option<&str>, _))| {
             let (scorer, split) = (self.scorer(index)?, &self.splits[index]);
-            let scores =
-                calibrating(split, false).map(|rows| scorer.scores(rows.scored().subrows(0, rows.normal_rows)));
+            let scores = calibrating(split, false).map(|rows| calibration_scores(&scorer, rows));
             let calibration = Calibration::at(scores.unwrap_or_default(), Some(self.false_alarm_rate));
             Ok(Member { name: name.map(str::to_owned), scorer, calibration })
         };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use autoassoc_api::{Choice, Dataset, Error, Gather, Result, Settings};
-use autoassoc_data::DataSettings;
+use autoassoc_data::{DataSettings, Splitter};
 use autoassoc_runner::Plugins;
 use serde::Serialize;
 use serde_json::Value;
@@ -46,8 +46,10 @@ impl Subject {
         let named = Block::of(&self.source.kind).set("name", &self.name).0;
         named.into_iter().chain(self.source.settings.clone()).chain(self.common.clone()).collect()
     }
-    pub fn settings(&self) -> Result<DataSettings> {
-        serde_json::from_value(self.common.clone().into()).map_err(Error::input)
+
+    /// Its rows under its settings so far.
+    pub fn splitter(&self) -> Result<Splitter> {
+        Splitter::new(self.contents.clone(), serde_json::from_value(self.common.clone().into()).map_err(Error::input)?)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -143,6 +145,12 @@ impl Inputs {
         let is_common = |key: &String| !family.kinds["file"].fields.iter().any(|field| field.name == *key);
         let (common, mut own): (Settings, Settings) =
             self.settings.0.clone().into_iter().partition(|(key, _)| is_common(key));
+        // The rows are split before the experiment is planned, which would check these.
+        for field in family.common.iter().filter(|field| field.depth == 0) {
+            if let Some(value) = common.get(&field.name) {
+                field.check(value, "the options")?;
+            }
+        }
         // As planning has them, so that it knows the data which is read here.
         let defaults = &family.kinds["file"].fields;
         own.retain(|key, value| !defaults.iter().any(|field| field.name == *key && field.default == *value));

@@ -42,7 +42,7 @@ fn neither_more_seeds_on_fixed_folds_nor_noisy_copies_count_as_rows() {
     };
     assert!((half_width(4) / half_width(1) - 1.0).abs() < 1e-6);
     let noisy = "analysis = []\nmodel = { bottleneck = 1 }\noptimizer = { max_steps = 2 }\n\
-                 dataset = { kind = 'iris', test_fraction = 0.2, corruption = 0.1, corrupted_copies = 7 }";
+                 dataset = { kind = 'gaussian', test_fraction = 0.2, corruption = 0.1, corrupted_copies = 7 }";
     assert_eq!(numbers(&lab.run(noisy), "held_out_ratio"), [0.25]);
 }
 
@@ -92,22 +92,22 @@ fn a_row_that_makes_most_of_the_cost_is_named() {
 
 #[test]
 fn the_listed_splits_give_back_the_costs() {
-    let (lab, iris) = (Lab::new(), dataset(json!("iris")).features);
+    let (lab, wine) = (Lab::new(), dataset(json!("wine")).features);
     let table = comparison(
         &lab,
         "seeds = 3\nanalysis = []\nmodel = { bottleneck = 1 }\noptimizer = { max_steps = 5 }\n\
-         dataset = { kind = 'iris', scale = 'center', test_fraction = 0.2, validation_fraction = 0.1 }",
+         dataset = { kind = 'wine', scale = 'center', test_fraction = 0.2, validation_fraction = 0.1 }",
     );
     let splits = lab.table("out/splits");
     let cost_of_the_mean = |rows: Vec<usize>| {
         let part = |name: &str| {
             let own = rows.iter().filter(|&&row| splits.text("part", row) == Some(name));
             take_rows(
-                iris.as_ref(),
+                wine.as_ref(),
                 &own.map(|&row| splits.number("row", row).unwrap() as usize - 1).collect::<Vec<_>>(),
             )
         };
-        assert_eq!(["train", "validation", "test"].map(|name| part(name).nrows()), [105, 15, 30]);
+        assert_eq!(["train", "validation", "test"].map(|name| part(name).nrows()), [124, 18, 36]);
         let centre = column_means(part("train").as_ref());
         0.5 * autoassoc::numerics::linalg::shifted(part("test").as_ref(), &centre).squared_norm_l2()
     };

@@ -8,7 +8,7 @@ use crate::support::{Lab, assert_has, csv, dataset, numbers, texts};
 fn it_finds_the_gain_on_a_helix_and_its_experiment_and_model_work() {
     let lab = Lab::new();
     lab.write("helix.csv", csv(&dataset(json!({ "kind": "helix", "noise": 0.03 }))));
-    let printed = lab.ok("compare helix.csv --bottleneck 1");
+    let printed = lab.ok("compare helix.csv --bottleneck 1 --split random");
     assert_has(&printed, &["200 rows, 3 features: x1, x2, x3", "model: results/helix/model.safetensors (deep 3-"]);
     assert_has(printed.lines().last().unwrap(), &["On helix, nonlinearity helps at bottleneck 1", "95% interval"]);
     assert_has(&lab.ok("run results/helix/compare.toml"), &["0 trained now"]);
@@ -63,7 +63,7 @@ fn dated_rows_are_split_in_time_and_the_interval_allows_for_that() {
     });
     lab.write("dated.csv", dated.collect::<String>());
     let printed = lab.ok("compare dated.csv --bottleneck 2 --seeds 2");
-    assert_has(&printed, &["`when` (the time, by which rows are split)", "95% interval"]);
+    assert_has(&printed, &["split: chronologically by `when`", "95% interval"]);
     let runs = lab.table("results/dated/runs");
     assert!(
         !runs.varies("data_id", &runs.rows())
@@ -87,7 +87,7 @@ fn neither_units_nor_offsets_change_a_finding() {
         let mut moved = helix.clone();
         moved.features.col_iter_mut().flat_map(|column| column.iter_mut()).for_each(|x| *x = factor * *x + offset);
         lab.write(&format!("{name}.csv"), csv(&moved));
-        lab.ok(&format!("compare {name}.csv --scale {scale} --bottleneck 1 --seeds 3 --effort quick"));
+        lab.ok(&format!("compare {name}.csv --scale {scale} --split random --bottleneck 1 --seeds 3 --effort quick"));
         numbers(&lab.table(&format!("results/{name}/comparison")), "gain")[0]
     };
     let plain = gain("plain", 1.0, 0.0, "common");
@@ -100,7 +100,7 @@ fn neither_units_nor_offsets_change_a_finding() {
 fn several_datasets_end_in_one_table_and_each_gets_what_it_would_alone() {
     let lab = Lab::new();
     lab.write("helix.csv", csv(&dataset(json!({ "kind": "helix", "noise": 0.03, "rows": 600 }))));
-    let printed = lab.ok("compare helix.csv iris --bottleneck 1,2 --seeds 3 --effort quick --out both");
+    let printed = lab.ok("compare helix.csv iris --split random --bottleneck 1,2 --seeds 3 --effort quick --out both");
     assert_has(printed.lines().last().unwrap(), &["Nonlinearity helps on", "2 datasets", "helix ("]);
     assert_has(&lab.read("both/report.html"), &["figures/answer-1.svg"]);
     let both = lab.table("both/comparison");
@@ -108,7 +108,7 @@ fn several_datasets_end_in_one_table_and_each_gets_what_it_would_alone() {
     lab.ok("apply both/models/1-helix.safetensors helix.csv -o codes.csv");
 
     // Neither the other data, nor the other bottlenecks, nor the number of seeds changes a run.
-    lab.ok("compare iris --bottleneck 2 --seeds 2 --effort quick --out alone");
+    lab.ok("compare iris --split random --bottleneck 2 --seeds 2 --effort quick --out alone");
     let ids = texts(&lab.table("both/runs"), "run_id");
     assert!(texts(&lab.table("alone/runs"), "run_id").iter().all(|id| ids.contains(id)));
 }

@@ -182,15 +182,14 @@ fn without_a_certificate_it_says_so_and_for_pca_gives_a_far_row_that_is_accepted
 #[test]
 fn a_bundle_verifies_a_claimed_class_and_identifies_an_unknown_one() {
     let (lab, mut iris) = (Lab::new(), dataset(json!("iris")));
-    let runs = lab.run(
-        "dataset = { kind = 'iris', model_per = 'label', test_fraction = 0.2, validation_fraction = 0.4 }\n\
-         model = { bottleneck = 1, weight_decay = 0.1 }\nanalysis = { kind = 'detection' }\n\
-         study = { kind = 'identification' }",
-    );
-    assert!(
-        texts(&runs, "member") == ["setosa", "versicolor", "virginica"]
-            && numbers(&runs, "identification_accuracy")[0] > 0.8
-    );
+    let experiment = "dataset = { kind = 'iris', model_per = 'label', test_fraction = 0.2, validation_fraction = 0.4 }\n\
+                      model = { bottleneck = 1, weight_decay = 0.1 }\nanalysis = { kind = 'detection' }\n\
+                      study = { kind = 'identification' }";
+    // Thirty test rows give an accuracy that varies by 0.05 from seed to seed.
+    let accuracies = numbers(&lab.run(&format!("seeds = 10\n{experiment}")), "identification_accuracy");
+    assert!(autoassoc::numerics::linalg::mean(&accuracies) > 0.9, "{accuracies:?}");
+    let runs = lab.run(experiment);
+    assert_eq!(texts(&runs, "member"), ["setosa", "versicolor", "virginica"]);
     assert_has(&lab.ok(&format!("export out --run {} -o m", runs.get("run_id", 1))), &["a bundle of 3"]);
     let truth = iris.labels().unwrap().to_vec();
     let lying = applied(&lab, &csv(&iris).replace("setosa", "virginica").replace("versicolor", "rose"), "");

@@ -157,7 +157,7 @@ fn the_geodesic_start_unrolls_a_spiral_that_the_pca_start_does_not() {
     };
     lab.write("spiral.csv", csv(&Dataset::new(Matrix::from_fn(600, 2, point))));
     let runs = lab.run(
-        "seeds = 2\nanalysis = []\ndataset = { kind = 'file', path = 'spiral.csv', test_fraction = 0.2 }\n\
+        "seeds = 2\nanalysis = []\ndataset = { kind = 'file', path = 'spiral.csv', split = 'random', test_fraction = 0.2 }\n\
          model = { bottleneck = 1, hidden = [32, 32], activation = 'silu', bottleneck_activation = 'identity', \
          bypass = true, init = ['geodesic', 'pca'] }\n\
          optimizer = { kind = 'muon', batch_size = 128, max_steps = 1000, warmup = 30 }",

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use autoassoc::api::{Dataset, Matrix, MatrixRef};
-use autoassoc::data::{DataSettings, Part};
+use autoassoc::data::Part;
 use serde_json::{Value, json};
 
-use crate::support::{assert_has, dataset, split};
+use crate::support::{assert_has, dataset, split, splitter};
 
 /// A hundred rows whose one feature is their number, with a rare class and groups of five.
 fn numbered() -> Dataset {
@@ -64,7 +64,7 @@ fn with_a_time_column_what_is_held_out_comes_later() {
 }
 
 fn refusal(dataset: &Dataset, settings: Value) -> String {
-    serde_json::from_value::<DataSettings>(settings).unwrap().split(dataset, &Part::default()).err().unwrap().message
+    splitter(dataset, settings).and_then(|splitter| splitter.split(&Part::default())).err().unwrap().message
 }
 
 #[test]

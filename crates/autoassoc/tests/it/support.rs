@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use autoassoc::api::{Cell, Choice, Dataset, Request, Split, Table};
-use autoassoc::data::{DataSettings, Part};
+use autoassoc::data::{Part, Splitter};
 use autoassoc::models::{BurnModel, DataShape};
 use serde_json::Value;
 
@@ -134,7 +134,11 @@ pub fn dataset(choice: Value) -> Dataset {
 }
 
 pub fn split(dataset: &Dataset, settings: Value, part: &Part) -> Arc<Split> {
-    Arc::new(serde_json::from_value::<DataSettings>(settings).unwrap().split(dataset, part).unwrap())
+    Arc::new(splitter(dataset, settings).unwrap().split(part).unwrap())
+}
+
+pub fn splitter(dataset: &Dataset, settings: Value) -> autoassoc::Result<Splitter> {
+    Splitter::new(Arc::new(dataset.clone()), serde_json::from_value(settings).unwrap())
 }
 
 /// A dense model from its own settings and the common ones.

@@ -58,7 +58,7 @@ impl Roles {
 
     /// The features' positions. Every other column gets a note, and the first column of dates becomes the time.
     pub fn choose_features(&mut self, sheet: &Sheet, reader: &Reader, notes: &mut Vec<String>) -> Result<Vec<usize>> {
-        const TIME: &str = "the time, by which rows are split";
+        const TIME: &str = "the time";
         let contents: Vec<Content> =
             sheet.columns.par_iter().enumerate().map(|(index, column)| column.content(index)).collect();
         // Where labels are variables of their own, they are not at the ends of the matrix.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use autoassoc_api::{Choice, Dataset, Error, Gather, Result, Split, memory, runs};
+use autoassoc_api::{Cell, Choice, Dataset, Error, Gather, Result, Split, memory, runs};
 use autoassoc_core::DataShape;
-use autoassoc_data::{DataSettings, Division, Part};
+use autoassoc_data::{DataSettings, Division, Part, Splitter};
 
 use super::columns;
 use super::columns::{Block, Columns, SettingValue};
@@ -18,9 +18,11 @@ pub struct PlannedDataset {
     pub variant: Variant,
     /// Its value in the column `dataset`.
     pub label: String,
-    pub contents: Arc<Dataset>,
+    pub splitter: Splitter,
     pub digest: String,
-    pub settings: DataSettings,
+    /// Its values in the columns `split_method` and `split_caveats`.
+    pub split_method: Cell,
+    pub split_caveats: Cell,
     /// The kind and the common settings. The contents' digest stands for the kind's own settings.
     pub recipe: String,
     pub shape: DataShape,
@@ -31,14 +33,6 @@ impl PlannedDataset {
     /// What the runs share that have the same rows and scaling.
     pub fn data_id(&self, part: &Part) -> String {
         format!("d{:012x}", digest(&(&self.digest, &self.recipe, part_key(part))) >> 16)
-    }
-
-    pub fn has_test(&self) -> bool {
-        self.settings.has_test(&self.contents)
-    }
-
-    pub fn has_validation(&self) -> bool {
-        self.settings.has_validation(&self.contents)
     }
 }
 
@@ -67,18 +61,19 @@ pub fn load(
             return Err(variant.origin("path").error(fix));
         }
         let mut recipe = Choice { kind: variant.choice.kind.clone(), settings: variant.common.clone() };
-        let members = settings.member_count(&contents).map_err(|error| variant.blame(error))?;
-        recipe.settings.extend(members.map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
-        let (inputs, targets) = settings.widths(&contents).map_err(|error| variant.blame(error))?;
+        let splitter = Splitter::new(contents.clone(), settings).map_err(|error| variant.blame(error))?;
+        recipe.settings.extend(splitter.member_count().map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
+        let (inputs, targets) = splitter.widths();
         let image_width = contents.image_width.filter(|_| inputs == contents.features.ncols());
         Ok(PlannedDataset {
             shape: DataShape { inputs, targets, image_width },
             recipe: recipe.to_value().to_string(),
             variant: variant.clone(),
             label,
-            contents,
+            split_method: splitter.method().into(),
+            split_caveats: Some(splitter.caveats().join("; ")).filter(|caveats| !caveats.is_empty()).into(),
+            splitter,
             digest,
-            settings,
             columns: values,
         })
     };
@@ -127,13 +122,13 @@ pub struct Splits {
 
 impl Splits {
     pub fn get(&self, datasets: &[PlannedDataset], index: usize, part: &Part) -> Result<Arc<Split>> {
-        let PlannedDataset { settings, contents, variant, .. } = &datasets[index];
-        let cells = contents.features.nrows() * contents.features.ncols();
+        let PlannedDataset { splitter, variant, .. } = &datasets[index];
+        let cells = splitter.dataset.features.nrows() * splitter.dataset.features.ncols();
         let split = self.splits.get(index, part, cells, || {
-            let Some(member) = &part.member else { return settings.split(contents, part) };
+            let Some(member) = &part.member else { return splitter.split(part) };
             let bundle = Part { member: None, ..part.clone() };
-            let division = self.divisions.get(index, &bundle, cells, || settings.divide(contents, &bundle))?;
-            division.split(contents, Some(member))
+            let division = self.divisions.get(index, &bundle, cells, || splitter.divide(&bundle))?;
+            division.split(Some(member))
         });
         split.map_err(|error| variant.blame(error))
     }

@@ -42,7 +42,7 @@ pub fn check(
         if checked_configurations.insert(run.configuration) {
             let needs_validation = check_selection(experiment, configuration)?;
             if let Some(what) = needs_validation.filter(|_| validated_datasets.insert(configuration.dataset))
-                && !dataset.has_validation()
+                && !dataset.splitter.has_validation()
             {
                 let fix = format!("{what} needs validation rows; set `validation_fraction` or `folds`");
                 return Err(dataset.variant.origin("kind").error(fix));
@@ -83,7 +83,7 @@ fn check_selection(experiment: &Experiment, configuration: &Configuration) -> Re
 fn doubtful_bounds(configuration: &Configuration, dataset: &PlannedDataset) -> Option<(f64, f64)> {
     let (low, high) = configuration.model.description().dense.as_ref()?.last().activation.bounds;
     let is_unbounded = (low, high) == (f64::NEG_INFINITY, f64::INFINITY);
-    let covers_unit_range = low <= 0.0 && high >= 1.0 && dataset.settings.is_unit_range();
+    let covers_unit_range = low <= 0.0 && high >= 1.0 && dataset.splitter.settings.scale.is_unit_range();
     (!is_unbounded && !covers_unit_range).then_some((low, high))
 }
 

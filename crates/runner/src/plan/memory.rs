@@ -31,8 +31,10 @@ impl MemoryNeeds {
     ) -> Self {
         let mut seen = HashSet::new();
         let distinct = datasets.iter().filter(|dataset| seen.insert(&dataset.digest));
-        let cells: usize =
-            distinct.map(|dataset| dataset.contents.features.shape()).map(|(rows, columns)| rows * columns).sum();
+        let cells: usize = distinct
+            .map(|dataset| dataset.splitter.dataset.features.shape())
+            .map(|(rows, columns)| rows * columns)
+            .sum();
         let of_run =
             |configuration: &Configuration| run_bytes(configuration, &datasets[configuration.dataset], analyses);
         Self {
@@ -58,7 +60,7 @@ impl MemoryNeeds {
 fn run_bytes(configuration: &Configuration, dataset: &PlannedDataset, analyses: &[PlannedAnalysis]) -> f64 {
     let model = configuration.model.description();
     let optimizers = || configuration.optimizer.training.stages.iter().map(|(optimizer, _)| optimizer);
-    let rows = dataset.contents.features.nrows() as f64 * dataset.settings.copies() as f64;
+    let rows = dataset.splitter.dataset.features.nrows() as f64 * dataset.splitter.settings.inputs.copies() as f64;
     let columns = (dataset.shape.inputs + dataset.shape.targets.unwrap_or(0)) as f64;
     // Once scaled, and once packed for the engine.
     let data = 2.0 * rows * columns;

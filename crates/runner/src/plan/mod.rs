@@ -15,7 +15,6 @@ mod run;
 pub mod sample;
 mod schema;
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
@@ -72,7 +71,7 @@ impl Plan {
         let combiner = Combiner { experiment: &experiment, plugins, catalogue: &catalogue };
         let Combinations { datasets, configurations, mut skipped } =
             mistakes.check(combiner.configurations(&mut identities)).unwrap_or_default();
-        let holds_out = datasets.iter().any(|dataset| dataset.has_test() || dataset.has_validation());
+        let holds_out = datasets.iter().any(|dataset| dataset.splitter.has_test() || dataset.splitter.has_validation());
         let studies = mistakes.check(analyses::studies(&experiment, plugins)).unwrap_or_default();
         let analyses = analyses::analyses(&experiment, plugins, holds_out, &studies, &mut identities);
         let analyses = mistakes.check(analyses).unwrap_or_default();
@@ -145,14 +144,13 @@ impl Plan {
         for configuration in &self.configurations {
             let dataset = &self.datasets[configuration.dataset];
             // Only whether there are such rows is known before a split is made.
-            let is_shared =
-                self.experiment.seeds.len() == 1 || dataset.settings.fixed_seed(&dataset.contents).is_some();
+            let is_shared = self.experiment.seeds.len() == 1 || dataset.splitter.fixed_seed().is_some();
             let known = row![
                 runs::DATA_ID => is_shared.then(|| dataset.data_id(&Part::default())),
                 runs::LINEAR => configuration.model.description().is_linear(),
                 runs::VALIDATED => configuration.optimizer.training.monitoring.patience.is_some(),
-                runs::TEST_ROWS => dataset.has_test().then_some(1_usize),
-                runs::VALIDATION_ROWS => dataset.has_validation().then_some(1_usize),
+                runs::TEST_ROWS => dataset.splitter.has_test().then_some(1_usize),
+                runs::VALIDATION_ROWS => dataset.splitter.has_validation().then_some(1_usize),
             ];
             table.push(self.settings(configuration).chain(known));
         }
@@ -160,16 +158,25 @@ impl Plan {
         self.studies.iter().filter_map(|planned_study| planned_study.study.preview(&planned)).collect()
     }
 
-    /// Each dataset's digest, and what was read and left out.
+    /// Each dataset's digest, what was read and left out, and how its rows are split.
     pub fn dataset_records(&self) -> Vec<DatasetRecord> {
-        let record = |dataset: &PlannedDataset| DatasetRecord {
-            dataset: dataset.label.clone(),
-            digest: dataset.digest.clone(),
-            notes: dataset.contents.notes.clone(),
-        };
+        let (mut records, mut places) = (Vec::<DatasetRecord>::new(), HashMap::new());
         let mut seen = HashSet::new();
-        let datasets = self.configurations.iter().map(|configuration| &self.datasets[configuration.dataset]);
-        datasets.filter(|dataset| seen.insert((&dataset.label, &dataset.digest))).map(record).collect()
+        for configuration in self.configurations.iter().filter(|configuration| seen.insert(configuration.dataset)) {
+            let PlannedDataset { label, digest, splitter, .. } = &self.datasets[configuration.dataset];
+            let place = *places.entry((label, digest)).or_insert(records.len());
+            if place == records.len() {
+                let notes = splitter.dataset.notes.clone();
+                records.push(DatasetRecord { dataset: label.clone(), digest: digest.clone(), notes, splits: vec![] });
+            }
+            // A sweep may split the same rows in several ways.
+            for line in splitter.explanation() {
+                if !records[place].splits.contains(&line) {
+                    records[place].splits.push(line);
+                }
+            }
+        }
+        records
     }
 
     /// A hash of the runs and analyses, which changes if any of them does.
@@ -250,19 +257,11 @@ fn list_runs(
         if !configuration.standing.is_entrant {
             continue;
         }
-        let dataset = &datasets[configuration.dataset];
-        let fixed_seed = dataset.settings.fixed_seed(&dataset.contents);
+        let splitter = &datasets[configuration.dataset].splitter;
         for &seed in &experiment.seeds {
-            let seed_of_split = fixed_seed.unwrap_or(seed);
-            let parts = match parts.entry((configuration.dataset, seed_of_split)) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    let listed = dataset.settings.parts(&dataset.contents, seed_of_split);
-                    entry.insert(
-                        listed.map_err(|error| dataset.variant.blame(error))?.into_iter().map(Arc::new).collect(),
-                    )
-                }
-            };
+            let parts = parts
+                .entry((configuration.dataset, splitter.fixed_seed().unwrap_or(seed)))
+                .or_insert_with(|| splitter.parts(seed).into_iter().map(Arc::new).collect());
             runs.extend(parts.iter().map(|part| Run::new(index, configuration.digest, seed, part.clone())));
             limits::admit(experiment, runs.len())?;
         }

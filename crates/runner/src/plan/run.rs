@@ -7,7 +7,7 @@ use autoassoc_data::Part;
 use serde::{Deserialize, Serialize};
 
 /// Part of every run's identity. It goes up when the same settings would give other numbers, as by a changed default.
-pub const NUMERICS_VERSION: u32 = 2;
+pub const NUMERICS_VERSION: u32 = 3;
 
 /// The key, among a recipe's dataset settings, of the number of networks in a bundle.
 pub const BUNDLE_SIZE: &str = "bundle size";

@@ -105,7 +105,7 @@ fn planned_work(plan: &Plan, configuration: &Configuration) -> f64 {
     const UNIT: f64 = 30.0;
     const UPDATE: f64 = 10.0;
     let (model, rows) =
-        (configuration.model.description(), plan.datasets[configuration.dataset].contents.features.nrows());
+        (configuration.model.description(), plan.datasets[configuration.dataset].splitter.dataset.features.nrows());
     let units: usize = model.dense.iter().flat_map(|dense| &dense.layers).map(|layer| layer.outputs).sum();
     let stages = configuration.optimizer.training.stages.iter().map(|(optimizer, stopping)| {
         let batch = optimizer.batch_size(rows).unwrap_or(rows) as f64;

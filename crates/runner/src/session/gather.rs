@@ -74,7 +74,7 @@ impl<'a> Gathered<'a> {
             }
         }
         self.tables.insert(curves::TABLE.name, recorded);
-        if let Some(table) = super::splits::table(self.plan, self.listed)? {
+        if let Some(table) = super::splits::table(self.plan, self.listed) {
             self.tables.insert(runs::splits::TABLE.name, table);
         }
         long.into_iter().try_for_each(|((kind, name), table)| self.tables.accept_findings(kind, &name, table))
@@ -174,7 +174,9 @@ impl<'a> Entry<'a> {
             runs::ROWS => counted(rows.train),
             runs::VALIDATION_ROWS => counted(rows.validation),
             runs::TEST_ROWS => counted(rows.test),
-            runs::FIXED_TEST => (rows.test > 0).then(|| dataset.settings.has_fixed_test(&dataset.contents)),
+            runs::FIXED_TEST => (rows.test > 0).then(|| dataset.splitter.has_fixed_test()),
+            runs::SPLIT_METHOD => dataset.split_method.clone(),
+            runs::SPLIT_CAVEATS => dataset.split_caveats.clone(),
             runs::FEATURES => dataset.shape.inputs,
         ])
     }

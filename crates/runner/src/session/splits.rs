@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use autoassoc_api::runs::splits;
-use autoassoc_api::{Cell, Result, Table, row};
+use autoassoc_api::{Cell, Table, row};
 use autoassoc_data::Part;
 
 use crate::plan::{Plan, Run};
@@ -12,18 +12,20 @@ use crate::plan::{Plan, Run};
 const MOST_ROWS: usize = 10_000_000;
 
 /// `None` if no rows are held out, or there are too many to list.
-pub fn table(plan: &Plan, runs: &[Run]) -> Result<Option<Table>> {
+pub fn table(plan: &Plan, runs: &[Run]) -> Option<Table> {
     // A bundle's members are dealt out together.
     let mut bundles: BTreeMap<(usize, Part), BTreeSet<&Part>> = BTreeMap::new();
     for run in runs {
         let bundle = Part { member: None, ..Part::clone(&run.part) };
         bundles.entry((plan.configurations[run.configuration].dataset, bundle)).or_default().insert(&run.part);
     }
-    let holds_out: Vec<bool> = plan.datasets.iter().map(|data| data.settings.holds_out(&data.contents)).collect();
+    let holds_out: Vec<bool> = plan.datasets.iter().map(|data| data.splitter.holds_out()).collect();
     bundles.retain(|(dataset, _), _| holds_out[*dataset]);
-    if bundles.keys().map(|(dataset, _)| plan.datasets[*dataset].contents.features.nrows()).sum::<usize>() > MOST_ROWS {
+    if bundles.keys().map(|(dataset, _)| plan.datasets[*dataset].splitter.dataset.features.nrows()).sum::<usize>()
+        > MOST_ROWS
+    {
         tracing::warn!("splits.parquet is left out, since it would have more than {MOST_ROWS} rows");
-        return Ok(None);
+        return None;
     }
 
     let mut table = Table::default();
@@ -31,17 +33,16 @@ pub fn table(plan: &Plan, runs: &[Run]) -> Result<Option<Table>> {
         let dataset = &plan.datasets[dataset];
         let id = |part: &Part| Cell::from(dataset.data_id(part));
         let ids: HashMap<_, _> = parts.into_iter().map(|part| (part.member.as_ref(), id(part))).collect();
-        let members = dataset.settings.members(&dataset.contents)?;
         // A split that cannot be made has failed its runs, which say why.
-        let Ok(rows) = dataset.settings.used_rows(&dataset.contents, &bundle) else { continue };
-        for (name, rows) in rows.by_role() {
-            let name = Cell::from(name);
+        let Ok(partition) = dataset.splitter.partition(&bundle) else { continue };
+        for (role, rows) in partition.by_role() {
+            let name = Cell::from(role.name());
             for &row in rows {
-                let Some(id) = ids.get(&members.map(|members| &members[row])) else { continue };
-                let number = dataset.contents.row_number(row);
+                let Some(id) = ids.get(&dataset.splitter.member_of(row)) else { continue };
+                let number = dataset.splitter.dataset.row_number(row);
                 table.push(row![splits::DATA_ID => id.clone(), splits::ROW => number, splits::PART => name.clone()]);
             }
         }
     }
-    Ok(Some(table).filter(|table| table.height() > 0))
+    Some(table).filter(|table| table.height() > 0)
 }

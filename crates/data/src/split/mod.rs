@@ -1,0 +1,17 @@
+//! From a dataset to the scaled rows of one run.
+
+mod annotations;
+mod division;
+mod explanation;
+mod partition;
+mod recording;
+mod repeats;
+mod sampler;
+mod settings;
+mod splitter;
+mod strategy;
+
+pub use division::Division;
+pub use partition::{Partition, Role};
+pub use settings::{Anomalies, DataSettings, Grouping, HoldOut, InputSettings, SplitMethod};
+pub use splitter::{Part, Splitter};
