@@ -1,3 +1,4 @@
+use autoassoc_api::random::sample_rows;
 use autoassoc_api::{
     Analysis, Column, Findings, Matrix, Output, Result, Table, TableSpec, Trained, columns, row, runs, table,
 };
@@ -82,7 +83,7 @@ impl Analysis for Autoassociation {
             findings.note("no bound: Theorem 1 needs bounded units in the last hidden layer, and no bypass");
         }
         let mut table = Table::default();
-        for index in (0..inputs.nrows()).step_by(inputs.nrows().div_ceil(self.patterns)) {
+        for index in sample_rows(inputs.nrows(), self.patterns) {
             let pattern: Vec<f64> = inputs.row(index).iter().copied().collect();
             let (error, bound) =
                 (errors_along(run, &pattern, &[1.0])[0], radius.map(|radius| radius / max_abs(&pattern)));

@@ -12,11 +12,10 @@ const SKETCH: usize = 32;
 const CONSTANT: f64 = 1e-3;
 
 fn probe_rows(run: &Trained) -> Vec<usize> {
-    let rows = run.data().rows();
-    (0..rows).step_by(rows.div_ceil(PROBES)).collect()
+    random::sample_rows(run.data().rows(), PROBES)
 }
 
-/// Evenly spaced training inputs.
+/// A random sample of the training inputs, which is the same for every run on them.
 pub fn probes(run: &Trained) -> Matrix {
     take_rows(run.data().inputs(), &probe_rows(run))
 }

@@ -86,6 +86,21 @@ impl Lanczos {
         factor * (self.off_diagonal[self.products() - 1] * coordinates[self.products() - 1]).abs()
     }
 
+    /// At most the chance, over a random starting vector, that an eigenvalue at or below `floor` has gone unseen.
+    ///
+    /// The next basis vector is a polynomial p in the operator times the start, and has length 1. So the start's part
+    /// along such an eigenvector is at most 1 / |p(floor)|, and a random direction seldom has so small a part (van
+    /// Dorsselaer, Hochstenbach and van der Vorst, 2000). `ritz_values` are the roots of p.
+    pub fn chance_of_lower(&self, ritz_values: &[f64], floor: f64) -> f64 {
+        if ritz_values.iter().any(|&value| value <= floor) {
+            return 1.0;
+        }
+        let factors = ritz_values.iter().zip(&self.off_diagonal);
+        let log_part: f64 = factors.map(|(value, coupling)| libm::log(coupling / (value - floor))).sum();
+        let dimension = self.basis[self.basis.len() - 1].len() as f64;
+        ((std::f64::consts::FRAC_2_PI * dimension).sqrt() * libm::exp(log_part)).min(1.0)
+    }
+
     /// The vector with those coordinates.
     pub fn vector(&self, coordinates: &[f64]) -> Vec<f64> {
         let mut sum = vec![0.0; self.basis[0].len()];
@@ -99,6 +114,22 @@ impl Lanczos {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_hidden_eigenvalue_is_ruled_out_no_more_often_than_the_stated_chance() {
+        // A tight cluster makes the least Ritz value look converged long before the negative eigenvalue shows.
+        let spectrum = |least: f64| -> Vec<f64> {
+            (0..400).map(|index| if index < 300 { 0.05 } else { f64::from(index - 299) }).chain([least]).collect()
+        };
+        let chance = |diagonal: &[f64], seed: u64, products: usize| {
+            let mut lanczos = Lanczos::new(crate::random::normals(&mut crate::random::stream(seed, "start"), 401));
+            lanczos.extend(products, |vector, out| out.copy_from_slice(&crate::linalg::times(vector, diagonal)));
+            lanczos.chance_of_lower(&lanczos.ritz_pairs().unwrap().0, 0.0)
+        };
+        let ruled_out = (0..400).filter(|&seed| chance(&spectrum(-1e-3), seed, 45) < 0.1).count();
+        assert!(ruled_out <= 40 + 18, "{ruled_out}");
+        assert!(chance(&spectrum(0.05), 0, 90) < 1e-9);
+    }
 
     #[test]
     fn without_its_basis_it_finds_the_ends_of_a_diagonal_within_the_residuals() {

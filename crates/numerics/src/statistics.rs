@@ -8,6 +8,8 @@ use crate::linalg::mean;
 
 /// The chance that any of a family of intervals misses.
 const MISS: f64 = 0.05;
+/// The normal deviate of an interval with that chance.
+const Z: f64 = 1.959_963_984_540_054;
 
 /// The difference between two methods that were trained on the same rows, and judged on the same others.
 pub struct Pair<K> {
@@ -102,10 +104,20 @@ pub fn normal_deviate(share: f64) -> f64 {
 
 /// Wilson's interval for the chance of a hit.
 pub fn wilson_interval(hits: usize, trials: usize) -> (f64, f64) {
-    const Z: f64 = 1.959_963_984_540_054;
     let (hits, trials) = (hits as f64, trials as f64);
     let (centre, half) = (hits + 0.5 * Z * Z, Z * (hits * (trials - hits) / trials + 0.25 * Z * Z).sqrt());
     (((centre - half) / (trials + Z * Z)).max(0.0), ((centre + half) / (trials + Z * Z)).min(1.0))
+}
+
+/// A 95% upper bound on the chance that the next of some `draws` is of a kind not yet seen.
+///
+/// `alone` counts the draws whose kind came once, and `paired` those whose kind came twice. Good and Turing's estimate
+/// is the share of the first, and its error has the variance of both counts (Esty, 1983), since the unseen share varies
+/// from sample to sample too. As in Wilson's interval, the first count's variance is taken at the bound.
+pub fn unseen_share_bound(alone: usize, paired: usize, draws: usize) -> f64 {
+    let (alone, paired) = (alone as f64, paired as f64);
+    let count = alone + 0.5 * Z * Z + Z * (alone + paired + 0.25 * Z * Z).sqrt();
+    (count / draws as f64).min(1.0)
 }
 
 #[cfg(test)]
@@ -150,6 +162,23 @@ mod tests {
         let share = (0..TRIALS).filter(|_| misses()).count() as f64 / TRIALS as f64;
         // Four standard errors.
         assert!((share - MISS).abs() < 4.0 * (MISS * (1.0 - MISS) / TRIALS as f64).sqrt(), "{share}");
+    }
+
+    #[test]
+    fn the_unseen_share_exceeds_its_bound_in_under_one_sample_of_twenty() {
+        use rand::Rng;
+        const TRIALS: usize = 2000;
+        let mut generator = random::stream(0, "kinds");
+        for (kinds, draws) in [(5, 20), (10, 20), (17, 50), (50, 50), (30, 200), (100, 200)] {
+            let mut is_exceeded = || {
+                let mut counts = vec![0; kinds];
+                (0..draws).for_each(|_| counts[generator.random_range(0..kinds)] += 1);
+                let seen = |times: usize| counts.iter().filter(|&&count| count == times).count();
+                seen(0) as f64 / kinds as f64 > unseen_share_bound(seen(1), 2 * seen(2), draws)
+            };
+            let share = (0..TRIALS).filter(|_| is_exceeded()).count() as f64 / TRIALS as f64;
+            assert!(share < MISS, "{share} for {kinds} kinds in {draws} draws");
+        }
     }
 
     #[test]

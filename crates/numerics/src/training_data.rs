@@ -10,6 +10,8 @@ type Shared = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
 
 /// A gradient is measured against at most this many times the objective, however large ‖X‖² is.
 const MOST_SCALE_OVER_OBJECTIVE: f64 = 1e4;
+/// A column's typical deviation is taken from a sample of this many rows.
+const MOST_PROBED_ROWS: usize = 512;
 
 /// The scaled training rows, and whatever is derived from them once for all the runs that share them.
 pub struct TrainingData {
@@ -93,7 +95,9 @@ impl TrainingData {
     pub fn fine_energy(&self) -> f64 {
         *self.fine_energy.get_or_init(|| {
             let targets = self.targets();
-            let least = targets.col_iter().filter_map(typical_deviation).fold(f64::INFINITY, f64::min);
+            let rows = sample_rows(targets.nrows(), MOST_PROBED_ROWS);
+            let deviations = targets.col_iter().filter_map(|column| typical_deviation(column, &rows));
+            let least = deviations.fold(f64::INFINITY, f64::min);
             self.energy().min(least * least * (targets.nrows() * targets.ncols()) as f64)
         })
     }
@@ -185,9 +189,8 @@ fn sums_of_squares(matrix: &Matrix) -> impl Iterator<Item = f64> {
 }
 
 /// The median distance from the median, among the values that are not at it; `None` for a constant column.
-fn typical_deviation(column: faer::ColRef<f64>) -> Option<f64> {
-    const MOST_ROWS: usize = 512;
-    let values: Vec<f64> = column.iter().step_by(column.nrows().div_ceil(MOST_ROWS)).copied().collect();
+fn typical_deviation(column: faer::ColRef<f64>, rows: &[usize]) -> Option<f64> {
+    let values: Vec<f64> = rows.iter().map(|&row| column[row]).collect();
     let centre = median(&values)?;
     let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).filter(|&gap| gap > 0.0).collect();
     median(&distances)

@@ -4,7 +4,7 @@ use autoassoc_api::{
     Answer, Cell, Outcome, Output, Result, RunRows, Study, Sweep, Table, TableSpec, Tables, row, runs,
 };
 use autoassoc_figure::names::{self, Namer, Networks};
-use autoassoc_numerics::statistics::wilson_interval;
+use autoassoc_numerics::statistics::{unseen_share_bound, wilson_interval};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,9 +12,10 @@ use super::likeness::Likeness;
 use super::table::{FUNCTION_DISTANCE, MATCHED_BARRIER, OUTPUTS, SOLUTION, census, landscapes, objective_settings};
 use super::words;
 use crate::basin;
+use crate::hessian::{self, Verdict};
 
 /// Numbers the distinct solutions that restarts lead to, once for all runs with the same objective and data, and gives
-/// each configuration's shares of them with 95% Wilson intervals. It brings the analysis `basin` with it.
+/// each configuration's shares of them with 95% Wilson intervals. It brings `basin` and `hessian` with it.
 ///
 /// Two stationary points are one solution if they compute the same function, which covers every symmetry of the
 /// weights. Runs that lead to none are counted by their verdict, and held against the best run.
@@ -42,7 +43,7 @@ impl Study for Census {
     }
 
     fn implied_analyses(&self) -> &'static [&'static str] {
-        &["basin"]
+        &["basin", "hessian"]
     }
 
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
@@ -118,7 +119,8 @@ fn tally(tables: &Tables, landscape: &[usize], numbered: &BTreeMap<usize, usize>
     }
     for restarts in configurations {
         let solved: Vec<usize> = restarts.iter().filter_map(|run| numbered.get(run).copied()).collect();
-        let new = solved.iter().filter(|solution| finders[solution].len() == 1).count();
+        let found_by = |seeds: usize| solved.iter().filter(|solution| finders[solution].len() == seeds).count();
+        let (new, paired) = (found_by(1), found_by(2));
         let mut classes: BTreeMap<(usize, Option<&Cell>), Vec<usize>> = BTreeMap::new();
         for &run in &restarts {
             let class = numbered.get(&run).map_or((usize::MAX, Some(outcome(run))), |&solution| (solution, None));
@@ -136,12 +138,19 @@ fn tally(tables: &Tables, landscape: &[usize], numbered: &BTreeMap<usize, usize>
                 census::OUTCOME => outcome(best).clone(),
                 census::BEST_OBJECTIVE => objective(best).clone(),
                 census::RESTARTS => alike.len(),
+                census::REACHED => reached(all, &alike),
                 census::SHARE => alike.len() as f64 / restarts.len() as f64,
                 census::SHARE_LOW => low,
                 census::SHARE_HIGH => high,
                 census::NEW_CHANCE => new as f64 / solved.len() as f64,
-                census::NEW_CHANCE_HIGH => (!solved.is_empty()).then(|| wilson_interval(new, solved.len()).1),
+                census::NEW_CHANCE_HIGH => (!solved.is_empty()).then(|| unseen_share_bound(new, paired, solved.len())),
             ]);
         }
     }
+}
+
+/// How many of these runs ended at a minimum, without being followed downhill.
+fn reached(table: &Table, runs: &[usize]) -> usize {
+    let minima = [Verdict::Minimum, Verdict::GlobalMinimum].map(|verdict| Some(verdict.name()));
+    runs.iter().filter(|&&run| minima.contains(&table.text(hessian::VERDICT, run))).count()
 }

@@ -27,6 +27,8 @@ table! {
         BEST_OBJECTIVE: f64 = metric("best_objective");
         /// How many they are.
         RESTARTS: i64 = metric("restarts");
+        /// How many of them ended at a minimum themselves. The others were followed downhill to this outcome.
+        REACHED: i64 = metric("reached_minimum");
         /// Their share of the configuration's restarts.
         SHARE: f64 = metric("share");
         /// The lower end of that share's 95% interval.
@@ -35,7 +37,7 @@ table! {
         SHARE_HIGH: f64 = metric("share_high");
         /// The chance that another restart of the configuration leads to a new solution, by Good and Turing's estimate.
         NEW_CHANCE: f64 = metric("new_chance");
-        /// The upper end of that chance's 95% interval.
+        /// An upper bound on that chance, which holds at 95%.
         NEW_CHANCE_HIGH: f64 = metric("new_chance_high");
     }
 }

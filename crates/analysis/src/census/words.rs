@@ -9,7 +9,8 @@ use crate::basin;
 pub const OF_ONE: &str = "Each seed has other rows, and so is a census of one; \
                           set the dataset's `split_seed` to restart on one split.";
 const NOTE: &str = "The stationary points that restarts lead to, best first, numbered once for each objective. \
-                    `new` is the chance that another restart finds a solution that is not listed.";
+                    `reached` counts the restarts that ended at a minimum themselves; the others were followed \
+                    downhill. `new` is the chance that another restart finds a solution that is not listed.";
 
 pub fn answer(tables: &Tables) -> Option<Answer> {
     let table = tables.table(census::TABLE)?;
@@ -50,6 +51,7 @@ fn brief(table: &Table) -> Table {
             "outcome" => table.text(census::OUTCOME, row),
             "objective" => objective(table, row),
             "restarts" => table.get(census::RESTARTS, row).clone(),
+            "reached" => table.get(census::REACHED, row).clone(),
             "share" => percent(census::SHARE),
             "95% interval" => interval.map(|(low, high)| format!("{low} to {high}")),
             "new" => percent(census::NEW_CHANCE),

@@ -207,7 +207,7 @@ fn report_spectrum(curvature: &Curvature, findings: &mut Findings) {
             }
             findings.add_table(eigenvalues::TABLE, table);
         }
-        Curvature::Ends { least, greatest } => {
+        Curvature::Ends { least, greatest, .. } => {
             findings.set(METHOD, "lanczos");
             findings.set(MIN_RESIDUAL, least.residual);
             findings.set(MAX_RESIDUAL, greatest.residual);

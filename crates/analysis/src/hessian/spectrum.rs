@@ -5,6 +5,9 @@ use autoassoc_numerics::linalg::{eigenvalues, matrix_of, times};
 /// A larger Lanczos basis is not kept.
 pub const MOST_BASIS_NUMBERS: usize = 1 << 25;
 
+/// The chance of having missed a lower eigenvalue that counts as none.
+const NEGLIGIBLE_CHANCE: f64 = 1e-6;
+
 /// A Ritz value, within `residual` of an eigenvalue.
 #[derive(Clone, Copy)]
 pub struct End {
@@ -14,8 +17,16 @@ pub struct End {
 
 /// What is known of a Hessian.
 pub enum Curvature {
-    Dense { matrix: Matrix, eigenvalues: Vec<f64> },
-    Ends { least: End, greatest: End },
+    Dense {
+        matrix: Matrix,
+        eigenvalues: Vec<f64>,
+    },
+    /// `is_definite` says whether an eigenvalue below half of the least would have shown.
+    Ends {
+        least: End,
+        greatest: End,
+        is_definite: bool,
+    },
 }
 
 impl Curvature {
@@ -42,11 +53,11 @@ impl Curvature {
                 residual: lanczos.residual(vectors.col_as_slice(index)) + rounding,
             };
             let (least, greatest) = (end(0), end(values.len() - 1));
-            if lanczos.products() >= products
-                || lanczos.is_exhausted()
-                || least.residual.max(greatest.residual) < 1e-11 * size
-            {
-                return Ok(Self::Ends { least, greatest });
+            let is_definite = lanczos.chance_of_lower(&values, 0.5 * least.value) < NEGLIGIBLE_CHANCE;
+            let is_exact = least.residual.max(greatest.residual) < 1e-11 * size;
+            let is_decided = is_exact && (is_definite || least.value < 1e-11 * size);
+            if lanczos.products() >= products || lanczos.is_exhausted() || is_decided {
+                return Ok(Self::Ends { least, greatest, is_definite });
             }
         }
     }

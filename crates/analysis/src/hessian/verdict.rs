@@ -224,7 +224,8 @@ impl Evidence<'_> {
     fn is_strict_minimum(&self) -> Result<bool> {
         let zero = self.zero();
         let weakest = match self.curvature {
-            Curvature::Ends { least, .. } if least.residual < 0.01 * least.value && least.value > zero => least.value,
+            // A small residual shows that an eigenvalue lies near, and not that none lies lower.
+            Curvature::Ends { least, is_definite: true, .. } if 0.5 * least.value > zero => 0.5 * least.value,
             Curvature::Ends { .. } => return Ok(false),
             Curvature::Dense { eigenvalues, .. } if eigenvalues[0] < -zero => return Ok(false),
             Curvature::Dense { matrix, eigenvalues } => {

@@ -1,3 +1,4 @@
+use autoassoc_api::random::sample_rows;
 use autoassoc_api::{Analysis, Findings, Matrix, Output, Result, Table, TableSpec, Trained, row, table};
 use autoassoc_numerics::linalg::take_rows;
 use schemars::JsonSchema;
@@ -112,7 +113,7 @@ impl Analysis for Portrait {
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let (data, mut findings) = (run.data(), Findings::default());
-        let chosen: Vec<usize> = (0..data.rows()).step_by(data.rows().div_ceil(self.rows)).collect();
+        let chosen = sample_rows(data.rows(), self.rows);
         let inputs = take_rows(data.inputs(), &chosen);
         let forward = run.model.forward(&run.params, inputs.as_ref());
         let scores = &inputs * run.spectrum()?.leading(3);
@@ -209,7 +210,7 @@ fn decoder(run: &Trained) -> Result<Option<Table>> {
 fn images(run: &Trained, width: usize) -> Result<Table> {
     let all =
         run.split.test.normal().or(run.split.validation.normal()).map_or(run.data().inputs(), |(inputs, _)| inputs);
-    let inputs = take_rows(all, &Vec::from_iter((0..all.nrows()).step_by(all.nrows().div_ceil(IMAGES))));
+    let inputs = take_rows(all, &sample_rows(all.nrows(), IMAGES));
     let outputs = run.model.forward(&run.params, inputs.as_ref()).output;
     let spectrum = run.spectrum()?;
     let axes = spectrum.leading(run.description().bottleneck);
