@@ -135,9 +135,6 @@ impl Dataset {
         let text = serde_json::json!([self.feature_names, self.columns, roles]);
         hasher.update(text.to_string().as_bytes());
         hasher.update(&self.times.iter().flat_map(|time| time.to_le_bytes()).collect::<Vec<u8>>());
-        if self.is_sorted_sample {
-            hasher.update(b"sorted sample");
-        }
         if self.fills_gaps {
             hasher.update(b"fills gaps");
         }

@@ -11,6 +11,7 @@ use autoassoc_numerics::statistics::quartiles;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::pairs::is_untrained_pca;
 use super::table::Metric;
 use crate::pca;
 
@@ -28,7 +29,9 @@ impl Figure for CostFigure {
         if !view.keys.contains(&width) {
             return Drawing::default();
         }
-        let configurations = view.configurations(|_| true);
+        let mut configurations = view.configurations(|_| true);
+        // Where a selection always fell back on PCA, there is no network to draw.
+        configurations.retain(|runs| !runs.iter().all(|&run| is_untrained_pca(&tables.runs, run)));
         let (leading, data) = (names::firsts(&configurations), tables.settings_of(Role::Data));
         let (mut apart, mut inner): (Vec<String>, Vec<String>) =
             view.keys.iter().cloned().partition(|key| data.contains(key));

@@ -9,7 +9,7 @@ use autoassoc_figure::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::table::{Metric, by_dataset, gains};
+use super::table::{Metric, by_dataset, gains, is_pca};
 
 /// A network that does far worse is marked at the edge, so that it does not flatten the others.
 const LEAST_PERCENT: f64 = -100.0;
@@ -27,6 +27,9 @@ fn gain_of(table: &Table, row: usize) -> Option<[f64; 3]> {
 }
 
 fn colour(view: &View, table: &Table, row: usize) -> &'static str {
+    if is_pca(table, row) {
+        return PALETTE[0];
+    }
     view.tables.run_of(table.get(gains::RUN_ID, row)).map_or(PALETTE[1], |run| view.colour(run))
 }
 
@@ -139,6 +142,7 @@ fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> 
         names::joined(&[table.text(gains::MODEL, row), settings].map(Option::unwrap_or_default))
     };
     let widths: Vec<&Cell> = table.groups(&[gains::BOTTLENECK], rows).into_keys().flatten().collect();
+    let is_crowded = widths.len() < rows.len();
     let models = Vec::from_iter(rows.iter().map(|&row| name(row)).collect::<BTreeSet<String>>());
     let mut series =
         vec![Series::new("linear", PALETTE[0], Style::Dashed, [(-0.5, 0.0), (widths.len() as f64 - 0.5, 0.0)])];
@@ -146,7 +150,7 @@ fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> 
         let place = models.binary_search(&name(row)).ok()?;
         let colour = if is_swept { PALETTE[1 + place % (PALETTE.len() - 1)] } else { colour(view, table, row) };
         // The networks at one bottleneck stand side by side.
-        let offset = (place as f64 + 0.5) / models.len() as f64 - 0.5;
+        let offset = if is_crowded { (place as f64 + 0.5) / models.len() as f64 - 0.5 } else { 0.0 };
         let x = widths.binary_search(&table.get(gains::BOTTLENECK, row)).ok()? as f64 + 0.5 * offset;
         let [gain, low, high] = gain_of(table, row)?;
         series.push(Series::new(name(row), colour, Style::IntervalY(low, high), [(x, gain)]));

@@ -31,6 +31,8 @@ columns! {
         HELD_OUT_RATIO: f64 = data("held_out_ratio");
         /// The number of linear codes, interpolated, whose cost on those rows is the network's.
         LINEAR_DIMENSIONS: f64 = metric("linear_dimensions").higher_is_better().in_detail();
+        /// Whether the network's errors on those rows are the linear side's, up to rounding.
+        IS_LINEAR_SIDE: bool = metric("is_linear_side");
         /// The validation cost, and `margin` standard errors of its difference from the linear side's.
         VALIDATION_BOUND: f64 = metric("validation_bound").lower_is_better().on_validation_rows();
     }
@@ -117,6 +119,7 @@ impl Analysis for LinearSide {
         findings.set(HELD_OUT_ID, held_out_id(numbers));
         findings.set(HELD_OUT_RATIO, (numbers.len() * split.copies) as f64 / run.data().rows() as f64);
         findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, network.rows.iter().sum()));
+        findings.set(IS_LINEAR_SIDE, network.equals(&exact, mean.rows.iter().sum()));
         findings.set(VALIDATION_BOUND, self.validation_bound(run, &linear.fit));
         let mut table = Table::default();
         for (block, rows) in cut_into_blocks(&judged.places[..judged.normal_rows]).iter().enumerate() {
@@ -202,6 +205,13 @@ struct Errors {
 }
 
 impl Errors {
+    /// Whether each row's is the same in both, but for the rounding of rows whose costs add up to `scale`.
+    fn equals(&self, other: &Self, scale: f64) -> bool {
+        const ROUNDING: f64 = 1e-10;
+        let distance = |(own, other): (&f64, &f64)| (own.sqrt() - other.sqrt()).powi(2);
+        self.rows.iter().zip(&other.rows).map(distance).sum::<f64>() <= ROUNDING.powi(2) * scale
+    }
+
     fn of_network(run: &Trained, inputs: MatrixRef, targets: MatrixRef) -> Self {
         Self::of(inputs, targets, |inputs, targets| run.model.infer(&run.params, inputs).output - targets)
     }

@@ -11,5 +11,6 @@ mod words;
 pub use cost_figure::CostFigure;
 pub use figures::{AnswerFigure, GainFigure};
 pub use linear_side::{LinearSide, VALIDATION_BOUND};
+pub use pairs::is_untrained_pca;
 pub use study::Comparison;
 pub use table::gains;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 
-use autoassoc_api::{Cell, Column, RunRows, Tables, runs};
+use autoassoc_api::{Cell, Column, RunRows, Table, Tables, runs};
 use autoassoc_numerics::linalg::{add_scaled, mean};
 use autoassoc_numerics::statistics::{Pair, paired_half_width};
 
-use super::linear_side::{HELD_OUT_ID, HELD_OUT_RATIO, blocks};
+use super::linear_side::{HELD_OUT_ID, HELD_OUT_RATIO, IS_LINEAR_SIDE, blocks};
 use super::table::Metric;
 use crate::{pca, test_blocks};
 
@@ -30,6 +30,12 @@ impl Costs {
         self.pca += weight * other.pca;
         self.mean += weight * other.mean;
     }
+}
+
+/// Whether a run is PCA under a network's name: one that starts as PCA and takes no step, which a selection can fall
+/// back on.
+pub fn is_untrained_pca(table: &Table, run: usize) -> bool {
+    table.is(IS_LINEAR_SIDE, run) && table.number(runs::STEPS, run) == Some(0.0) && !table.is(runs::LINEAR, run)
 }
 
 /// Finds the linear side of each run on one dataset.
@@ -155,25 +161,36 @@ impl Pairs<'_> {
         self.mean(|costs| costs.mean)
     }
 
-    /// In how many pairs the network is the linear side itself.
-    pub fn ties(&self) -> usize {
-        const ROUNDING: f64 = 1e-10;
-        let ratio = |costs: &Costs| costs.network.iter().sum::<f64>() / costs.linear.iter().sum::<f64>();
-        self.pairs.iter().filter(|(_, costs)| (ratio(costs) - 1.0).abs() < ROUNDING).count()
-    }
-
     /// Whether the interval leaves out the choice of held-out rows, having one set of them and no blocks.
     pub fn is_for_these_rows(&self) -> bool {
         self.pairs.iter().all(|(rows, costs)| *rows == self.pairs[0].0 && costs.network.len() == 1)
     }
 
-    /// Half the width of the interval for the mean of the network's cost less `ratio` times the linear side's.
+    /// Half the width of the interval for the `ratio` of the network's mean cost to the linear side's.
+    ///
+    /// It is the jackknife's. The delta method's is too narrow where one split, or one block, makes most of both
+    /// costs, since that one then sets the ratio and seems to agree with it.
     pub fn half_width(&self, ratio: f64, comparisons: usize) -> Option<f64> {
-        let excess =
-            |costs: &Costs| costs.network.iter().zip(&costs.linear).map(|(own, linear)| own - ratio * linear).collect();
-        let pairs: Vec<_> =
-            self.pairs.iter().map(|(held_out, costs)| Pair { held_out, blocks: excess(costs) }).collect();
-        paired_half_width(&pairs, self.overlap, comparisons)
+        let has_one_split = self.pairs.iter().all(|(rows, _)| *rows == self.pairs[0].0);
+        let part_of = |rows, block: usize| if has_one_split { (None, block) } else { (Some(rows), 0) };
+        let mut linear_costs: BTreeMap<_, f64> = BTreeMap::new();
+        for (rows, costs) in &self.pairs {
+            for (block, cost) in costs.linear.iter().enumerate() {
+                *linear_costs.entry(part_of(rows, block)).or_default() += cost;
+            }
+        }
+        let (parts, total) = (linear_costs.len() as f64, linear_costs.values().sum::<f64>());
+
+        let mut pairs = vec![];
+        for (rows, costs) in &self.pairs {
+            let influence = |block: usize| {
+                let others = (1.0 - linear_costs[&part_of(rows, block)] / total).max(f64::EPSILON);
+                let inflation = if parts > 1.0 { (1.0 - 1.0 / parts) / others } else { 1.0 };
+                inflation * (costs.network[block] - ratio * costs.linear[block])
+            };
+            pairs.push(Pair { held_out: rows, blocks: (0..costs.linear.len()).map(influence).collect() });
+        }
+        Some(paired_half_width(&pairs, self.overlap, comparisons)? / self.linear_cost())
     }
 
     fn mean(&self, value: impl Fn(&Costs) -> f64) -> f64 {

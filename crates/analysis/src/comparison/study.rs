@@ -9,13 +9,13 @@ use serde::Deserialize;
 
 use super::linear_side::blocks;
 use super::linear_side::{FEW, LINEAR_DIMENSIONS, dominant};
-use super::pairs::{Pairing, Pairs};
-use super::table::{Finding, Metric, gains};
+use super::pairs::{Pairing, Pairs, is_untrained_pca};
+use super::table::{Finding, Metric, PCA, gains};
 use super::words;
 use crate::detection::{Judged, detectors};
 use crate::pca;
 
-/// A gain below this is not called one, however steady: it is the optimizers' last digits.
+/// No interval is narrower than this, however steady the gain: less is the optimizers' last digits.
 const NEGLIGIBLE: f64 = 1e-3;
 /// A linear cost below this share of the mean's is rounding, and no gain is measured against it.
 const ROUNDING: f64 = 1e-20;
@@ -122,19 +122,20 @@ fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
     let mut table = Table::default();
     for (own, pairs) in &paired {
         let contest = Contest::new(tables, own, pairs, metric, paired.len());
-        let (linear, network) = (pairs.linear_cost(), pairs.network_cost());
+        let linear = pairs.linear_cost();
+        let network = if contest.is_pca { linear } else { pairs.network_cost() };
         table.push(row![
             gains::SETTINGS => namer.settings(own[0]),
             gains::BOTTLENECK => width_of(own).cloned(),
-            gains::MODEL => networks.name(own[0]),
+            gains::MODEL => if contest.is_pca { PCA } else { networks.name(own[0]) },
             gains::METRIC => metric.column().name(),
             gains::LINEAR_COST => linear,
             gains::NONLINEAR_COST => network,
             gains::DIFFERENCE => linear - network,
-            gains::HALF_WIDTH => contest.interval.and(pairs.half_width(1.0, paired.len())),
+            gains::HALF_WIDTH => contest.half_width.map(|half_width| half_width * linear),
             gains::GAIN => contest.gain,
-            gains::GAIN_LOW => contest.interval.map(|(low, _)| low),
-            gains::GAIN_HIGH => contest.interval.map(|(_, high)| high),
+            gains::GAIN_LOW => contest.interval().map(|(low, _)| low),
+            gains::GAIN_HIGH => contest.interval().map(|(_, high)| high),
             gains::FINDING => contest.finding().name(),
             gains::PAIRS => pairs.count(),
             gains::PAIRS_LOST => pairs.lost,
@@ -161,8 +162,11 @@ struct Contest<'a> {
     metric: Metric,
     /// Whether the rows that judge it also chose it.
     is_flattered: bool,
+    /// Whether the selection fell back on PCA in every split.
+    is_pca: bool,
     gain: Option<f64>,
-    interval: Option<(f64, f64)>,
+    /// That of the gain's interval.
+    half_width: Option<f64>,
 }
 
 impl<'a> Contest<'a> {
@@ -171,19 +175,26 @@ impl<'a> Contest<'a> {
         let is_rounding = linear <= ROUNDING * pairs.mean_cost().max(network);
         let ratio = Some(network / linear).filter(|ratio| ratio.is_finite() && !is_rounding);
         let is_flattered = metric == Metric::Validation && is_chosen(tables, runs);
-        // By the delta method. No network saves more than the whole cost.
-        let interval = ratio.filter(|_| !is_flattered).and_then(|ratio| {
-            let half_width = pairs.half_width(ratio, comparisons)? / linear;
-            Some((1.0 - ratio - half_width, (1.0 - ratio + half_width).min(1.0)))
-        });
-        Self { tables, runs, pairs, metric, is_flattered, gain: ratio.map(|ratio| 1.0 - ratio), interval }
+        let is_pca = tables.select_by.is_some() && runs.iter().all(|&run| is_untrained_pca(&tables.runs, run));
+        let gain = if is_pca { Some(0.0) } else { ratio.map(|ratio| 1.0 - ratio) };
+        let half_width =
+            ratio.filter(|_| !is_flattered && !is_pca).and_then(|ratio| pairs.half_width(ratio, comparisons));
+        let half_width = half_width.map(|half_width| half_width.max(NEGLIGIBLE));
+        Self { tables, runs, pairs, metric, is_flattered, is_pca, gain, half_width }
+    }
+
+    /// No network saves more than the whole cost.
+    fn interval(&self) -> Option<(f64, f64)> {
+        let (gain, half_width) = self.gain.zip(self.half_width)?;
+        Some((gain - half_width, (gain + half_width).min(1.0)))
     }
 
     fn finding(&self) -> Finding {
-        match self.interval.zip(self.gain) {
+        match self.interval() {
+            None if self.is_pca => Finding::NoDifference,
             None => Finding::NoInterval,
-            Some(((low, _), gain)) if low > 0.0 && gain > NEGLIGIBLE => Finding::Nonlinear,
-            Some(((_, high), gain)) if high < 0.0 && gain < -NEGLIGIBLE => Finding::Linear,
+            Some((low, _)) if low > 0.0 => Finding::Nonlinear,
+            Some((_, high)) if high < 0.0 => Finding::Linear,
             Some(_) => Finding::NoDifference,
         }
     }
@@ -199,18 +210,27 @@ impl<'a> Contest<'a> {
         let helps = self.finding() == Finding::Nonlinear;
         let is_at_bound = tables.runs.is(pca::IS_BOUND, self.runs[0]) && self.gain > Some(-NEAR_BOUND);
         let could_gain = !helps && !is_at_bound && !is_chosen(tables, self.runs) && self.unfinished() > 0;
-        let is_for_these_rows = self.metric != Metric::Training && self.interval.is_some() && pairs.is_for_these_rows();
+        let is_for_these_rows =
+            self.metric != Metric::Training && self.half_width.is_some() && pairs.is_for_these_rows();
         let caveats = [
             tables.runs.text(runs::SPLIT_CAVEATS, self.runs[0]).map(str::to_owned),
             (pairs.lost > 0).then(|| format!("{} pairs lost", pairs.lost)),
             could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
-            (pairs.ties() > 0 && !is_at_bound)
-                .then(|| format!("it fell back on the linear side in {} of {} splits", pairs.ties(), pairs.count())),
+            self.fallbacks(),
             (helps && pairs.network_cost() > pairs.pca_cost()).then(|| "PCA of the clean rows is better".into()),
             self.is_flattered.then(|| "these rows also chose the network".into()),
             is_for_these_rows.then(|| "the interval is for these rows alone".into()),
         ];
         caveats.into_iter().flatten().chain(self.dominant()).collect()
+    }
+
+    fn fallbacks(&self) -> Option<String> {
+        let (table, all) = (&self.tables.runs, self.runs.len());
+        match self.runs.iter().filter(|&&run| is_untrained_pca(table, run)).count() {
+            count if count == 0 || self.tables.select_by.is_none() => None,
+            count if count == all => Some("no network beat PCA on the validation rows".into()),
+            count => Some(format!("no network beat PCA on the validation rows of {count} of {all} splits")),
+        }
     }
 
     /// The few rows, and the few columns, that make most of the costs over all of the pairs.

@@ -9,7 +9,7 @@ table! {
         SETTINGS: String = training("settings");
         /// The number of codes; null where a selection chooses it.
         BOTTLENECK: i64 = architecture("bottleneck");
-        /// The network, or `nonlinear` where a selection chooses among several.
+        /// The network; or `nonlinear` where a selection chooses among several, and `PCA` where none beat that.
         MODEL: String = architecture("model");
         /// Which cost is compared: `test_cost`, `validation_cost`, or `cost` if no rows are held out.
         METRIC: String = identity("metric");
@@ -19,7 +19,7 @@ table! {
         NONLINEAR_COST: f64 = metric("nonlinear_cost").lower_is_better();
         /// The first less the second.
         DIFFERENCE: f64 = metric("difference").higher_is_better();
-        /// Half the width of that difference's 95% interval.
+        /// Half the width of the gain's 95% interval, in units of that difference.
         HALF_WIDTH: f64 = metric("half_width");
         /// The share of the linear cost that the network saves.
         GAIN: f64 = metric("gain").higher_is_better();
@@ -54,6 +54,14 @@ table! {
         /// One of the network's runs, which gives a check its settings.
         RUN_ID: String = identity("run_id");
     }
+}
+
+/// The `model` of a row for which no network beat PCA on the validation rows.
+pub const PCA: &str = "PCA";
+
+/// Whether that row is one.
+pub fn is_pca(table: &Table, row: usize) -> bool {
+    table.text(gains::MODEL, row) == Some(PCA) && table.number(gains::HALF_WIDTH, row).is_none()
 }
 
 /// What an interval shows.

@@ -3,7 +3,7 @@
 use crate::wording::listed;
 use autoassoc_api::{Cell, Column, Table, Tables, row, runs};
 
-use super::table::{Finding, Metric, by_dataset, gains};
+use super::table::{Finding, Metric, by_dataset, gains, is_pca};
 
 pub const NOTE: &str = "The `gain` is the share of the exact linear optimum's cost that the network saves. Costs are \
     means over the same splits. `unexplained` is the share of the variance left on each side, and `worth` the number \
@@ -117,6 +117,16 @@ impl Dataset<'_> {
         self.table.number(gains::BOTTLENECK, row).map_or(String::new(), |width| format!(" at bottleneck {width}"))
     }
 
+    /// Such as ` at bottlenecks 1 and 2`.
+    fn at_widths(&self, rows: &[usize]) -> String {
+        let widths = self.table.groups(&[gains::BOTTLENECK], rows).into_keys().filter(|width| !width[0].is_null());
+        match &widths.map(|width| width[0].brief()).collect::<Vec<_>>()[..] {
+            [] => String::new(),
+            [only] => format!(" at bottleneck {only}"),
+            several => format!(" at bottlenecks {}", listed(several)),
+        }
+    }
+
     fn place(&self, row: usize) -> String {
         let settings = self.table.text(gains::SETTINGS, row).filter(|settings| !settings.is_empty());
         self.at_bottleneck(row) + &settings.map_or(String::new(), |settings| format!(" ({settings})"))
@@ -136,7 +146,15 @@ impl Dataset<'_> {
         };
         let caveats = self.split_caveats().map_or(String::new(), |caveats| format!(" Note that {caveats}."));
         let (finding, widths) = (self.finding(metric.words()), self.widths().unwrap_or_default());
-        format!("On {}, {finding}.{caveats}{widths}{advice}", self.name())
+        let unbeaten = self.unbeaten().unwrap_or_default();
+        format!("On {}, {finding}.{unbeaten}{caveats}{widths}{advice}", self.name())
+    }
+
+    /// Where no network beat PCA, unless that is everywhere, which is the finding itself.
+    fn unbeaten(&self) -> Option<String> {
+        let rows: Vec<usize> = self.rows.iter().copied().filter(|&row| is_pca(self.table, row)).collect();
+        let is_in_part = !rows.is_empty() && rows.len() < self.rows.len();
+        is_in_part.then(|| format!(" No network beat PCA on the validation rows{}.", self.at_widths(&rows)))
     }
 
     fn split_caveats(&self) -> Option<&str> {
@@ -156,6 +174,11 @@ impl Dataset<'_> {
             };
             let (place, model) = (self.place(best), self.table.get(gains::MODEL, best));
             format!("nonlinearity {helps}{place}: the {model} network lowers the {cost} by {}", self.figures(best))
+        } else if self.rows.iter().all(|&row| is_pca(self.table, row)) {
+            format!(
+                "no network beat PCA on the validation rows{}, so there is no gain to show",
+                self.at_widths(&self.rows)
+            )
         } else if hindered.len() == self.rows.len() {
             format!("nonlinearity does not help: the linear side has the lower {cost} in every comparison")
         } else if let Some(best) = self.best(&self.rows) {
@@ -180,6 +203,9 @@ impl Dataset<'_> {
         let [linear, nonlinear] = [gains::LINEAR_WIDTH_95, gains::NONLINEAR_WIDTH_95]
             .map(|column| self.table.number(column, self.rows[0]).map(|width| width.to_string()));
         linear.as_ref().or(nonlinear.as_ref())?;
+        if self.rows.iter().all(|&row| is_pca(self.table, row)) {
+            return Some(format!(" The least width tried at which PCA explains 95% is {}.", linear?));
+        }
         let [linear, nonlinear] = [linear, nonlinear].map(|width| width.unwrap_or("none".into()));
         Some(format!(
             " The least width tried that explains 95% is {nonlinear} for a network, and {linear} for the linear side."

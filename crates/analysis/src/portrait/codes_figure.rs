@@ -1,11 +1,12 @@
 //! Codes, and for one code the curve that it draws, each beside PCA's on the same rows.
 
-use autoassoc_api::{Cell, Column, RunRows, runs};
+use autoassoc_api::{Cell, Column, RunRows, TableSpec, runs};
 use autoassoc_figure::{Axis, BLACK, Chart, Drawing, Figure, GREY, PALETTE, Series, Style, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::analysis::codes;
+use crate::comparison::is_untrained_pca;
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
@@ -19,7 +20,7 @@ pub struct CodesFigure {}
 impl Figure for CodesFigure {
     fn draw(&self, view: &View) -> Drawing {
         let table = &view.tables.runs;
-        let mut coded = view.single_runs(codes::TABLE);
+        let mut coded = portrayed(view, codes::TABLE);
         // Two units can be shown whole, and PCA stands for the linear networks.
         prefer(&mut coded, |run| table.number(runs::MODEL_BOTTLENECK, run) == Some(2.0));
         prefer(&mut coded, |run| !table.is(runs::LINEAR, run));
@@ -81,6 +82,13 @@ impl Figure for CodesFigure {
     }
 }
 
+/// A titled run for each configuration that has rows in `table`, unless it is only PCA under a network's name.
+pub(super) fn portrayed(view: &View, table: TableSpec) -> Vec<(String, usize)> {
+    let mut titled = view.single_runs(table);
+    titled.retain(|(_, run)| !is_untrained_pca(&view.tables.runs, *run));
+    titled
+}
+
 /// Keeps only the titled runs that are wanted, if there are any.
 pub(super) fn prefer(titled: &mut Vec<(String, usize)>, is_wanted: impl Fn(usize) -> bool) {
     if titled.iter().any(|(_, run)| is_wanted(*run)) {
@@ -119,6 +127,7 @@ impl Figure for CurveFigure {
     fn draw(&self, view: &View) -> Drawing {
         let has_curve = |run: usize| {
             view.tables.runs.number(runs::MODEL_BOTTLENECK, run) == Some(1.0)
+                && !is_untrained_pca(&view.tables.runs, run)
                 && view
                     .tables
                     .rows_of(codes::TABLE, run)

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::analysis::{codes, decoder, images, region};
-use super::codes_figure::prefer;
+use super::codes_figure::{portrayed, prefer};
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
@@ -21,7 +21,7 @@ impl Figure for RegionFigure {
         const MOST_DOTS: usize = 1500;
         let caption = "The points of a grid that the network accepts. \
                        A linear network's region runs off to infinity; a bounded one's cannot.";
-        view.draw(view.single_runs(region::TABLE), MOST_CHARTS, |(name, run)| {
+        view.draw(portrayed(view, region::TABLE), MOST_CHARTS, |(name, run)| {
             let RunRows { table, rows: grid } = view.tables.rows_of(region::TABLE, run)?;
             let points = |rows: &[usize]| RunRows { table, rows }.points(region::X, region::Y);
             let accepted: Vec<usize> = grid.iter().copied().filter(|&row| table.is(region::ACCEPTED, row)).collect();
@@ -48,7 +48,7 @@ impl Figure for PlaneFigure {
         if view.tables.select_by.is_some() {
             return Drawing::default();
         }
-        view.draw(view.single_runs(decoder::TABLE), MOST_CHARTS / 2, |(name, run)| {
+        view.draw(portrayed(view, decoder::TABLE), MOST_CHARTS / 2, |(name, run)| {
             let scores = |table: TableSpec| view.tables.rows_of(table, run).map(principal_scores);
             plane(name, &scores(decoder::TABLE)?, &scores(codes::TABLE)?)
         })
@@ -89,7 +89,7 @@ pub struct ImagesFigure {}
 
 impl Figure for ImagesFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let (table, mut shown) = (&view.tables.runs, view.single_runs(images::TABLE));
+        let (table, mut shown) = (&view.tables.runs, portrayed(view, images::TABLE));
         // PCA stands for the linear networks.
         prefer(&mut shown, |run| !table.is(runs::LINEAR, run));
         view.draw(shown, MOST_CHARTS, |(name, run)| {

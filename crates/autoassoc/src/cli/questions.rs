@@ -14,9 +14,8 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
         return detect(lab, &request, arguments.out.as_ref());
     }
     if arguments.false_alarm_rate.is_some() {
-        tracing::warn!(
-            "--false-alarm-rate is not used: a model that is chosen to compress has no threshold; see `detect`"
-        );
+        let cause = "--false-alarm-rate does not apply: a model that is chosen to compress has no threshold";
+        return Err(Error::input(format!("{cause}; use `detect`")));
     }
     let request = arguments.request();
     let folder = arguments.out.clone().unwrap_or_else(|| request.default_folder());
@@ -27,10 +26,12 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     for saved in &compared.models {
         let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
         let path = saved.path.clone().unwrap_or_default();
-        say(format!(
-            "model: {} ({name} {widths}, the best network on the first split's validation rows)",
-            path.display()
-        ));
+        let what = if *saved.model.finding(runs::LINEAR) == true.into() {
+            format!("PCA {widths}, which no network beat")
+        } else {
+            format!("{name} {widths}, the best network")
+        };
+        say(format!("model: {} ({what} on the first split's validation rows)", path.display()));
     }
     say("");
     print::conclusions(&compared.results);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use autoassoc_analysis::comparison::is_untrained_pca;
 use autoassoc_api::{Result, Tables, runs};
 use autoassoc_runner::Plan;
 
@@ -58,6 +59,8 @@ fn best<'a>(tables: &'a Tables, dataset: &str) -> Option<&'a str> {
     let mut selected = tables.answering();
     selected.retain(|&run| table.text(runs::DATASET, run) == Some(dataset));
     let first_seed = table.groups(&[runs::SEED], &selected).into_values().next()?;
-    let costs = first_seed.into_iter().filter_map(|run| Some((table.number(runs::VALIDATION_COST, run)?, run)));
+    // The linear run stands for a fallback, so that PCA is saved under its own name.
+    let networks = first_seed.into_iter().filter(|&run| !is_untrained_pca(table, run));
+    let costs = networks.filter_map(|run| Some((table.number(runs::VALIDATION_COST, run)?, run)));
     table.text(runs::RUN_ID, costs.min_by(|first, second| first.0.total_cmp(&second.0))?.1)
 }

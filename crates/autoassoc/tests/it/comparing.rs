@@ -27,7 +27,10 @@ fn it_claims_no_gain_on_gaussian_data_at_its_rank() {
     let printed = lab.ok("compare flat.csv --bottleneck 2");
     let table = lab.table("results/flat/comparison");
     assert_eq!((table.height(), table.number("pairs", 0)), (1, Some(10.0)));
-    assert!(table.number("gain_low", 0).unwrap() <= 0.0 && !printed.contains("nonlinearity helps"), "{printed}");
+    assert!(
+        table.text("finding", 0) == Some("no difference shown") && !printed.contains("nonlinearity helps"),
+        "{printed}"
+    );
 }
 
 #[test]

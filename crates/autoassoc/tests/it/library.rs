@@ -62,7 +62,7 @@ fn rows_of_the_wrong_shape_or_with_gaps_are_refused_by_name() {
 fn data_in_memory_is_compared_as_its_file_is() {
     let (scratch, helix) = (support::Lab::new(), dataset(json!({ "kind": "helix", "noise": 0.03 })));
     scratch.write("helix.csv", csv(&helix));
-    scratch.ok("compare helix.csv --bottleneck 1 --seeds 2");
+    scratch.ok("compare helix.csv --bottleneck 1 --seeds 2 --split random");
     let compared = Lab::new().compare(&Compare::new().data("helix", helix).bottlenecks(&[1]).seeds(2)).unwrap();
     let in_memory = compared.results.tables.table("comparison").unwrap();
     assert_eq!(numbers(in_memory, "gain"), numbers(&scratch.table("results/helix/comparison"), "gain"));

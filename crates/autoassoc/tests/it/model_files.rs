@@ -195,14 +195,12 @@ fn a_bundle_verifies_a_claimed_class_and_identifies_an_unknown_one() {
     let lying = applied(&lab, &csv(&iris).replace("setosa", "virginica").replace("versicolor", "rose"), "");
     assert!(texts(&lying, "decision")[..50] == ["reject"; 50] && texts(&lying, "reason")[50] == "no model for `rose`");
     iris.label = None;
-    assert!(
-        texts(&applied(&lab, &csv(&iris), ""), "member")
-            .iter()
-            .zip(truth)
-            .filter(|(found, truth)| *found == truth)
-            .count()
-            > 135
-    );
+    let (found, splits) = (texts(&applied(&lab, &csv(&iris), ""), "member"), lab.table("out/splits"));
+    let tested: Vec<usize> =
+        splits.rows().into_iter().filter(|&row| splits.text("part", row) == Some("test")).collect();
+    let is_right = |number: &f64| found[*number as usize - 1] == truth[*number as usize - 1];
+    let right = splits.numbers("row", &tested).into_iter().filter(is_right).count();
+    assert_eq!(right as f64 / tested.len() as f64, numbers(&runs, "identification_accuracy")[0]);
 }
 
 #[test]

@@ -21,11 +21,16 @@ fn the_interval_is_the_corrected_paired_one() {
     let costs = numbers(&runs, "test_cost");
     let linear = numbers(&runs, "pca_test_cost");
     let differences: Vec<f64> = (0..5).map(|seed| linear[seed] - costs[seed]).collect();
-    let variance = differences.iter().map(|difference| (difference - mean(&differences)).powi(2)).sum::<f64>() / 4.0;
+    // The jackknife, by its definition: from the ratio without each split in turn.
+    let [network_sum, linear_sum] = [&costs, &linear].map(|costs| costs.iter().sum::<f64>());
+    let without: Vec<f64> = (0..5).map(|seed| (network_sum - costs[seed]) / (linear_sum - linear[seed])).collect();
+    let variance = 4.0 * without.iter().map(|ratio| (ratio - mean(&without)).powi(2)).sum::<f64>();
     let file = lab.read("out/comparison.csv");
     let number = |name: &str| records(&file)[0][name].parse::<f64>().unwrap();
     assert!((number("difference") / mean(&differences) - 1.0).abs() < 1e-12);
-    assert!((number("half_width") / (2.776_445 * (variance * (1.0 / 5.0 + 40.0 / 160.0)).sqrt()) - 1.0).abs() < 1e-6);
+    let half_width = 2.776_445 * (variance * (1.0 / 5.0 + 40.0 / 160.0)).sqrt();
+    assert!(((number("gain") - number("gain_low")) / half_width - 1.0).abs() < 1e-6);
+    assert!((number("half_width") / (half_width * mean(&linear)) - 1.0).abs() < 1e-6);
 }
 
 #[test]
