@@ -12,12 +12,15 @@ use crate::question::Subject;
 const LEAST_ROWS: usize = 10;
 /// The share of the rows for testing, and the share for validation.
 const HELD_OUT: f64 = 0.2;
+/// This many columns without names are one quantity.
+const FIELD_COLUMNS: usize = 200;
 
 /// Completes the subjects' settings, and returns the experiment's keys, other than its name and its datasets.
 ///
 /// Each seed's validation rows choose among the networks, and its test rows judge the choice.
 pub fn design(request: &Compare, subjects: &mut [Subject]) -> Result<Value> {
     let survey = |subject: &mut Subject| {
+        choose_scale(subject);
         hold_out(subject).and_then(|()| Survey::of(request, subject)).map_err(|error| error.within(&subject.name))
     };
     let surveys = subjects.iter_mut().map(survey).gather()?;
@@ -46,9 +49,27 @@ pub fn design(request: &Compare, subjects: &mut [Subject]) -> Result<Value> {
     }))
 }
 
+/// Scaling each column of a field by itself would blow up those that hold only round-off.
+fn choose_scale(subject: &mut Subject) {
+    let names = &subject.contents.feature_names;
+    // A number, such as a wavelength or a position, tells columns apart and does not make them different quantities.
+    let is_unnamed = |name: &String| name.strip_prefix('x').unwrap_or(name).parse::<f64>().is_ok();
+    if !subject.has("scale") && names.len() >= FIELD_COLUMNS && names.iter().all(is_unnamed) {
+        let count = names.len();
+        subject.set_default("scale", "common");
+        subject.note(format!(
+            "{count} columns without names are taken as one quantity, such as a field or a spectrum, and get \
+             `common` scaling; --scale standard gives each its own"
+        ));
+    }
+}
+
 fn hold_out(subject: &mut Subject) -> Result<()> {
     if let Some(key) = ["normal", "model_per"].into_iter().find(|key| subject.has(key)) {
         return Err(Error::input(format!("`{key}` asks which rows are anomalies, which `detect` answers")));
+    }
+    if let Some(key) = ["contaminated", "test_anomalies", "calibration_fraction"].into_iter().find(|key| subject.has(key)) {
+        return Err(Error::input(format!("`{key}` does not apply to `compare`; it is for `detect`")));
     }
     if !subject.has_given_test() {
         subject.set_default("test_fraction", HELD_OUT);

@@ -1,6 +1,7 @@
 //! The networks of a detector.
 
-use autoassoc_api::Result;
+use autoassoc_api::{Result, TrainingData};
+use autoassoc_numerics::linalg::centred_if;
 use serde_json::{Value, json};
 
 use super::request::Detect;
@@ -22,13 +23,12 @@ pub fn design(request: &Detect, subjects: &[Subject]) -> Result<Value> {
         let splitter = subject.splitter()?;
         draws_test_rows |= splitter.has_test() && !splitter.has_fixed_test();
         let model = match request.is_contaminated {
-            true => saturating(super::rows::splits(subject, request.first_seed)?[0].train.rows()),
-            false => denoiser(),
+            true => saturating(subject, &super::rows::splits(subject, request.first_seed)?[0].train),
+            false => denoiser().set("normalise", subject.needs_normalising().then_some(true)),
         };
         let conditions = (subjects.len() > 1).then(|| json!({ "dataset": subject.name }));
         models.push(
             model
-                .set("normalise", subject.needs_normalising().then_some(true))
                 .set(autoassoc_runner::ONLY_WITH, conditions)
                 .0,
         );
@@ -70,7 +70,13 @@ fn denoising() -> Block {
 }
 
 /// Denoisers would learn the outliers too. Strong decay and an early stop fit the bulk of the rows, and leave those.
-fn saturating(rows: usize) -> Block {
+fn saturating(subject: &Subject, rows: &TrainingData) -> Block {
     let model = Block::new().set("name", "saturating").set("bottleneck", 32).set("activation", "tanh");
-    model.set("weight_decay", DECAYS.map(|decay| decay * (rows as f64).sqrt().round()))
+    let model = model.set("weight_decay", DECAYS.map(|decay| decay * (rows.rows() as f64).sqrt().round()));
+    if !subject.needs_normalising() {
+        return model;
+    }
+    // `normalise` would change the objective, so the decay is given the rows' unit instead.
+    let unit = (centred_if(true, rows.inputs()).squared_norm_l2() / (rows.rows() * rows.inputs().ncols()) as f64).sqrt();
+    model.set("weight_decay", DECAYS.map(|decay| decay * (rows.rows() as f64).sqrt().round() * unit * unit))
 }

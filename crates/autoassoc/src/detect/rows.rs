@@ -20,6 +20,9 @@ const NORMAL_LABELS: [&str; 4] = ["0", "0.0", "false", "normal"];
 
 /// Completes the subject's settings. It refuses a false-alarm rate that its rows cannot promise.
 pub fn deal(request: &Detect, subject: &mut Subject) -> Result<()> {
+    if let Some(key) = ["targets", "folds"].into_iter().find(|key| subject.has(key)) {
+        return Err(Error::input(format!("`{key}` does not apply to `detect`, which makes one detector of the rows")));
+    }
     if subject.is_labelled && !subject.has("normal") {
         // A bundle's members are each other's anomalies, unless other labels say which rows are.
         let members = subject.common.get("model_per").and_then(|name| subject.contents.columns.get(name.as_str()?));

@@ -61,6 +61,11 @@ impl Subject {
         self.common.entry(key).or_insert(value.into());
     }
 
+    /// Adds a line to what the user is told of the data.
+    pub fn note(&mut self, note: String) {
+        Arc::make_mut(&mut self.contents).notes.push(note);
+    }
+
     /// Whether the data itself says which rows are for testing.
     pub fn has_given_test(&self) -> bool {
         match self.common.get("split") {
@@ -151,9 +156,9 @@ impl Inputs {
                 field.check(value, "the options")?;
             }
         }
-        // As planning has them, so that it knows the data which is read here.
+        // Defaults are left out, as planning leaves them, so that it knows the data which is read here.
         let defaults = &family.kinds["file"].fields;
-        own.retain(|key, value| !defaults.iter().any(|field| field.name == *key && field.default == *value));
+        let is_default = |key: &str, value: &Value| defaults.iter().any(|field| field.name == key && field.default == *value);
 
         let is_bundled = |source: &Source| match source {
             Source::Named(path) => !path.exists() && family.kinds.contains_key(&*path.to_string_lossy()),
@@ -163,7 +168,7 @@ impl Inputs {
             self.sources.iter().any(|source| !matches!(source, Source::InMemory(..)) && !is_bundled(source));
         // Bundled sets have their classes in `label` already.
         if let Some(key) =
-            own.iter().find(|(key, value)| !has_files && (*key != "label" || *value != "label")).map(|(key, _)| key)
+            own.iter().find(|(key, value)| !has_files && !is_default(key, value) && (*key != "label" || *value != "label")).map(|(key, _)| key)
         {
             return Err(Error::input(format!(
                 "--{} is for files, and `{}` is not one",
@@ -171,6 +176,9 @@ impl Inputs {
                 names[0]
             )));
         }
+        own.entry("exclude_counters").or_insert(true.into());
+        own.retain(|key, value| !is_default(key, value));
+        let of_frames: Settings = own.clone().into_iter().chain(common.clone()).collect();
         let subject = |(given, name): (&Source, String)| {
             let source = match given {
                 Source::InMemory(..) | Source::Frame(..) => {
@@ -183,7 +191,7 @@ impl Inputs {
             let contents = match given {
                 Source::InMemory(_, contents) => contents.clone(),
                 Source::Frame(_, frame) => {
-                    Arc::new(frame.dataset(&self.settings.0).map_err(|error| error.within(&name))?)
+                    Arc::new(frame.dataset(&of_frames).map_err(|error| error.within(&name))?)
                 }
                 Source::Named(_) => Arc::new(plugins.datasets.build(&source)?.load(&settings.request())?),
             };

@@ -1,5 +1,6 @@
 //! A user's file as a dataset.
 
+mod counters;
 mod load;
 mod roles;
 mod rows;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use autoassoc_api::{Error, Gather, Mistakes, Request, Result};
 use rayon::prelude::*;
 
+use super::counters;
 use super::settings::File;
 use super::warnings::{abridged, misuse};
 use crate::read::{Content, Kind, Reader, Sheet};
@@ -22,6 +23,7 @@ pub struct Roles {
     pub chosen: Option<HashSet<usize>>,
     pub excluded: HashSet<usize>,
     has_label: bool,
+    excludes_counters: bool,
 }
 
 impl Roles {
@@ -40,6 +42,7 @@ impl Roles {
                 .collect(),
             categorical: mistakes.check(all("categorical", &file.categorical)).unwrap_or_default(),
             has_label: file.label.is_some() || file.label_path.is_some(),
+            excludes_counters: file.exclude_counters,
             excluded: mistakes.check(all("exclude", &file.exclude)).unwrap_or_default(),
             chosen: file.columns.as_deref().and_then(|names| mistakes.check(all("columns", names))),
             time: file.time.as_ref().and_then(|name| mistakes.check(reader.position("time", name))),
@@ -56,6 +59,17 @@ impl Roles {
         self.named.values().any(|&role| role == column)
     }
 
+    /// The counters and clocks among the columns that would otherwise be features unasked.
+    fn counters(&self, sheet: &Sheet, contents: &[Content]) -> Vec<usize> {
+        if !self.excludes_counters || self.chosen.is_some() {
+            return vec![];
+        }
+        let has_role = |index: usize| self.is_named(index) || self.time == Some(index) || self.excluded.contains(&index);
+        let mut candidates: Vec<usize> = (0..contents.len()).collect();
+        candidates.retain(|&index| contents[index] == Content::Numbers && !has_role(index));
+        counters::find(sheet, &candidates, &self.named.values().copied().collect::<Vec<_>>())
+    }
+
     /// The features' positions. Every other column gets a note, and the first column of dates becomes the time.
     pub fn choose_features(&mut self, sheet: &Sheet, reader: &Reader, notes: &mut Vec<String>) -> Result<Vec<usize>> {
         const TIME: &str = "the time";
@@ -63,6 +77,7 @@ impl Roles {
             sheet.columns.par_iter().enumerate().map(|(index, column)| column.content(index)).collect();
         // Where labels are variables of their own, they are not at the ends of the matrix.
         let has_companions = sheet.columns.iter().any(|column| column.kind == Kind::Beside);
+        let counters = self.counters(sheet, &contents);
         let (mut features, mut left_out) = (vec![], BTreeMap::<String, Vec<String>>::new());
         for (index, (column, content)) in sheet.columns.iter().zip(contents).enumerate() {
             let is_chosen = self
@@ -78,6 +93,7 @@ impl Roles {
                     self.time = Some(index);
                     TIME.into()
                 }
+                (_, None) if counters.contains(&index) => "a counter or a clock, since it changes by even steps".into(),
                 (_, Some(false)) => "not among `columns`".into(),
                 (Content::Numbers, _) | (_, Some(true)) => {
                     let is_at_an_end = !has_companions && (index == 0 || index + 1 == reader.names().len());

@@ -42,6 +42,10 @@ pub struct File {
     #[serde(default)]
     #[schemars(extend("format" = "text"))]
     pub exclude: Vec<String>,
+    /// Leaves out columns that rise by a nearly constant step, as a counter or a clock does, unless `columns` names
+    /// them. `compare` and `detect` set it.
+    #[serde(default)]
+    pub exclude_counters: bool,
     /// Columns of categories, each of which becomes a feature of 0 and 1 for each of its levels.
     #[serde(default)]
     #[schemars(extend("format" = "text"))]

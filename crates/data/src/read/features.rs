@@ -154,5 +154,13 @@ fn locate(reader: &Reader, wanted: &[&String], trained_width: Option<usize>, wha
             wanted.len()
         )));
     }
-    wanted.iter().map(|name| reader.position("columns", name)).collect()
+    let positions: Vec<usize> = wanted.iter().map(|name| reader.position("columns", name)).collect::<Result<_>>()?;
+    // Names match in any case, so two features may find one column.
+    let mut finders = HashMap::new();
+    for (name, &position) in wanted.iter().zip(&positions) {
+        if let Some(other) = finders.insert(position, name) {
+            return Err(Error::input(format!("the data has one column for both `{other}` and `{name}` of the {what}")));
+        }
+    }
+    Ok(positions)
 }

@@ -104,7 +104,11 @@ impl Reader {
 
     /// Takes these columns, in this order, as a model's features, whatever their names.
     pub fn choose(&mut self, columns: &[String]) -> Result<()> {
-        self.chosen = Some(self.positions("columns", columns)?).filter(|chosen| !chosen.is_empty());
+        let (chosen, mut seen) = (self.positions("columns", columns)?, HashSet::new());
+        if let Some(&twice) = chosen.iter().find(|&&column| !seen.insert(column)) {
+            return Err(Error::setting("columns", format!("`columns` names `{}` twice", self.names[twice])));
+        }
+        self.chosen = Some(chosen).filter(|chosen| !chosen.is_empty());
         Ok(())
     }
 
