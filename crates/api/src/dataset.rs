@@ -50,10 +50,23 @@ pub struct Dataset {
     pub coding: crate::Coding,
     /// Each row's number among its file's rows of data, from 1; empty if they are simply counted.
     pub row_numbers: Vec<usize>,
+    /// The file's rows that were left out for their gaps. Each breaks the windows of its series.
+    pub left_out: LeftOut,
     /// The width in pixels, if each row is an image.
     pub image_width: Option<usize>,
     /// What was read and what was left out, for the user to see.
     pub notes: Vec<String>,
+}
+
+/// Rows of a file that are not among a dataset's.
+#[derive(Clone, Debug, Default)]
+pub struct LeftOut {
+    /// For each, how many of the dataset's rows come before it.
+    pub positions: Vec<usize>,
+    /// Each one's time, which is NaN if it has none; empty if the dataset has no times.
+    pub times: Vec<f64>,
+    /// Their values in the columns that play a role.
+    pub columns: BTreeMap<String, Vec<String>>,
 }
 
 impl Dataset {
@@ -75,6 +88,7 @@ impl Dataset {
             fills_gaps: false,
             coding: crate::Coding::default(),
             row_numbers: vec![],
+            left_out: LeftOut::default(),
             image_width: None,
             notes: vec![],
         }

@@ -39,7 +39,7 @@ pub use autoassoc_numerics::{Matrix, MatrixRef, Noise, Spectrum, TrainingData, r
 pub use batch::{Batch, BatchEngine, BatchStep, Slots, Update};
 pub use cell::{Cell, CellType};
 pub use column::{Better, Column, Output, Role, Shown, TableFiles, TableSpec, Traits};
-pub use dataset::{Dataset, Request, Source};
+pub use dataset::{Dataset, LeftOut, Request, Source};
 pub use dense::{Bypass, Dense, Layer};
 pub use description::{Description, Loss, Objective, ParameterRole, TensorSlot, Term};
 pub use error::{Error, Result, nearest, unknown};

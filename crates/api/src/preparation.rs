@@ -58,6 +58,9 @@ pub struct Window {
     pub columns: Vec<String>,
     /// The column whose values each have a series of their own.
     pub group: Option<String>,
+    /// A further column that does, where there were both a `series` and a `group`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<String>,
     /// The column that put the rows in order.
     pub time: Option<String>,
     /// A longer step in time breaks a series.

@@ -36,7 +36,7 @@ mod results;
 mod rows;
 mod saved;
 
-pub use apply::{Alarm, Counts};
+pub use apply::{Alarm, Apply, Counts};
 pub use autoassoc_analysis as analysis;
 pub use autoassoc_analysis::detection::Method;
 pub use autoassoc_api as api;
@@ -64,7 +64,7 @@ pub use question::{Answered, SavedModel};
 pub use reproduce::{Reproduced, Reproduction};
 pub use results::Results;
 pub use rows::Rows;
-pub use saved::{Apply, Guarantee, Saved};
+pub use saved::{Guarantee, Saved};
 pub use {polars, schemars, serde};
 
 #[cfg(doctest)]

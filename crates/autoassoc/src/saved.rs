@@ -7,7 +7,7 @@ use autoassoc_api::Result;
 use autoassoc_data::read::Reader;
 use autoassoc_tables::Overwrite;
 
-use crate::apply::{Alarm, Applicable, Counts, apply};
+use crate::apply::{Applicable, Apply, Counts, apply};
 use crate::autoencoder::Autoencoder;
 use crate::bundle::{DETECTOR, read_ours};
 use crate::detector::Detector;
@@ -20,15 +20,6 @@ pub enum Saved {
     Autoencoder(Autoencoder),
     /// From `detect`.
     Detector(Detector),
-}
-
-/// What [`Saved::apply`] writes beside its usual columns.
-#[derive(Clone, Copy, Default)]
-pub struct Apply {
-    /// The column `alarm`, by this rule in place of the model's own.
-    pub alarm: Option<Alarm>,
-    /// A column `contribution_NAME` for each feature, with its part of the score.
-    pub contributions: bool,
 }
 
 /// One member's threshold, and what can be proved of it.
@@ -56,7 +47,7 @@ impl Saved {
     ///
     /// Columns are matched by name. Delimited text is streamed, so it may be of any length.
     pub fn apply(&self, reader: Reader, output: &Path, overwrite: &Overwrite, extras: Apply) -> Result<Counts> {
-        apply(self.model(), reader, output, overwrite, extras.alarm, extras.contributions)
+        apply(self.model(), reader, output, overwrite, extras)
     }
 
     /// Rejects the scores above this, in every member.

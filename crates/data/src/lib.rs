@@ -6,6 +6,7 @@ pub mod generators;
 mod memory;
 pub mod read;
 mod scale;
+pub mod series;
 mod split;
 mod test_rows;
 mod windows;

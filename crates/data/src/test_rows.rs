@@ -1,6 +1,6 @@
 //! Test rows that come in a file of their own.
 
-use autoassoc_api::{Dataset, Matrix, Result};
+use autoassoc_api::{Dataset, LeftOut, Matrix, Result};
 
 use crate::read::admit;
 
@@ -35,8 +35,22 @@ pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
         train.times.extend(test.times);
         order.extend(of_test.into_iter().map(|row| training_rows + row));
     }
+    append_left_out(&mut train, training_rows, test.left_out);
     train.row_numbers.extend(test.row_numbers);
     train.notes.push(format!("{test_rows} test rows from `test_path`"));
     train.notes.extend(test.notes.iter().skip(1).map(|note| format!("test rows: {note}")));
     Ok(Dataset { features: rows, given_split: Some(PART.into()), has_test_file: true, ..train })
+}
+
+fn append_left_out(train: &mut Dataset, training_rows: usize, test: LeftOut) {
+    let own = &mut train.left_out;
+    let (earlier, added) = (own.positions.len(), test.positions.len());
+    own.positions.extend(test.positions.iter().map(|position| training_rows + position));
+    own.times.extend(test.times);
+    for (name, values) in &mut own.columns {
+        values.extend(test.columns.get(name).into_iter().flatten().cloned());
+        values.resize(earlier + added, String::new());
+    }
+    let marks = std::iter::repeat_n("train", earlier).chain(std::iter::repeat_n("test", added));
+    own.columns.insert(PART.into(), marks.map(str::to_owned).collect());
 }

@@ -1,9 +1,8 @@
 //! Inputs that are made of consecutive rows.
 
-use std::collections::HashMap;
-
 use autoassoc_api::Dataset;
 
+use crate::series::{Continuity, SeriesNumbers, time_order};
 use crate::split::{Partition, Role};
 
 /// A step of more than this many usual ones is a pause. Weekends and jitter are less.
@@ -20,30 +19,38 @@ pub struct Windows {
     links: Vec<(usize, usize)>,
 }
 
+/// One of a file's rows.
+#[derive(Clone, Copy)]
+struct Sample {
+    /// Its place in the dataset; `None` if it was left out when the file was read.
+    row: Option<usize>,
+    series: usize,
+    time: f64,
+}
+
 impl Windows {
-    /// Rows are in one series if they agree in all of the `keys`. A change of role, a row that is left out, or a pause
-    /// breaks it.
-    pub fn new(length: usize, dataset: &Dataset, rows: &Partition, keys: &[&[String]]) -> Self {
-        let count = dataset.features.nrows();
-        let roles = rows.roles(count);
-        let mut latest: HashMap<Vec<&String>, usize> = HashMap::new();
-        let order = (0..count).map(|rank| dataset.chronology.as_ref().map_or(rank, |order| order[rank]));
-        let pair = |row: usize| Some((latest.insert(keys.iter().map(|values| &values[row]).collect(), row)?, row));
-        let pairs: Vec<(usize, usize)> = order.filter_map(pair).collect();
-        let step = |&(before, row): &(usize, usize)| Some(dataset.times.get(row)? - dataset.times.get(before)?);
-        let mut steps: Vec<f64> =
-            pairs.iter().filter(|(_, row)| roles[*row] == Some(Role::Train)).filter_map(step).collect();
+    /// Rows are in one series if they agree in all of the `keys`, which are columns. A change of role breaks it too.
+    pub fn new(length: usize, dataset: &Dataset, partition: &Partition, keys: &[&String]) -> Self {
+        let roles = partition.roles(dataset.features.nrows());
+        let role = |sample: &Sample| roles[sample.row?];
+        let samples = samples_in_order(dataset, keys);
+        let mut latest = vec![None; samples.len()];
+        let mut pair = |sample: Sample| (latest[sample.series].replace(sample), sample);
+        let pairs: Vec<(Option<Sample>, Sample)> = samples.into_iter().map(&mut pair).collect();
+
+        let training = pairs.iter().filter(|(_, sample)| role(sample) == Some(Role::Train) && !dataset.times.is_empty());
+        let mut steps: Vec<f64> = training.filter_map(|(before, sample)| Some(sample.time - (*before)?.time)).collect();
+        steps.retain(|step| !step.is_nan());
         let all_steps = steps.len();
         steps.retain(|&step| step > 0.0);
         steps.sort_by(f64::total_cmp);
         let longest_step = steps.get(steps.len() / 2).map(|usual| PAUSE * usual);
 
-        let mut links = vec![(0, 0); count];
-        for (before, row) in pairs {
-            let has_paused = longest_step.is_some_and(|longest| step(&(before, row)) > Some(longest));
-            // Rows of the file between two that are neighbours here were dropped for their gaps.
-            let has_gap = before.abs_diff(row) == 1 && dataset.row_number(before).abs_diff(dataset.row_number(row)) > 1;
-            if roles[before] == roles[row] && !has_gap && !has_paused {
+        let (mut continuity, mut links) = (Continuity::new(longest_step), vec![(0, 0); roles.len()]);
+        for (before, sample) in pairs {
+            let continues = continuity.continues(sample.series, sample.time, role(&sample).is_some());
+            let before = before.filter(|before| continues && role(before) == role(&sample));
+            if let (Some(before), Some(row)) = (before.and_then(|before| before.row), sample.row) {
                 links[row] = (before, links[before].1 + 1);
             }
         }
@@ -61,19 +68,57 @@ impl Windows {
     }
 }
 
+/// The file's rows, with those that were left out, from the earliest to the latest.
+fn samples_in_order(dataset: &Dataset, keys: &[&String]) -> Vec<Sample> {
+    let (count, left_out) = (dataset.features.nrows(), &dataset.left_out);
+    // A test file's times may start again, so its rows are series of their own.
+    let file = dataset.given_split.as_ref().filter(|_| dataset.has_test_file);
+    let keys: Vec<&String> = keys.iter().copied().chain(file).collect();
+    let times = if dataset.times.is_empty() { ranks(dataset) } else { dataset.times.clone() };
+
+    let (mut samples, mut numbers, mut next_left_out) = (vec![], SeriesNumbers::default(), 0);
+    for row in 0..=count {
+        while left_out.positions.get(next_left_out) == Some(&row) {
+            let key: Vec<_> = keys.iter().map(|key| left_out.columns.get(*key).map(|all| &all[next_left_out])).collect();
+            let time = left_out.times.get(next_left_out).copied().unwrap_or(f64::NAN);
+            samples.push(Sample { row: None, series: numbers.of(key), time });
+            next_left_out += 1;
+        }
+        if row < count {
+            let key: Vec<_> = keys.iter().map(|key| Some(&dataset.columns[*key][row])).collect();
+            samples.push(Sample { row: Some(row), series: numbers.of(key), time: times[row] });
+        }
+    }
+    if dataset.chronology.is_none() {
+        return samples;
+    }
+    let (series, times): (Vec<usize>, Vec<f64>) = samples.iter().map(|sample| (sample.series, sample.time)).unzip();
+    time_order(&series, &times).into_iter().map(|position| samples[position]).collect()
+}
+
+/// Each row's place in time, for rows whose order is all that is known.
+fn ranks(dataset: &Dataset) -> Vec<f64> {
+    let mut ranks = vec![0.0; dataset.features.nrows()];
+    for (rank, &row) in dataset.chronology.iter().flatten().enumerate() {
+        ranks[row] = rank as f64;
+    }
+    ranks
+}
+
 #[cfg(test)]
 mod tests {
-    use autoassoc_api::Matrix;
+    use autoassoc_api::{LeftOut, Matrix};
 
     use super::*;
 
     #[test]
-    fn no_window_crosses_a_split_a_group_or_a_dropped_row() {
-        let dataset =
-            Dataset { row_numbers: vec![1, 2, 3, 4, 5, 6, 8, 9, 10, 11], ..Dataset::new(Matrix::zeros(10, 1)) };
-        let groups: Vec<String> = "ababaaaaaa".chars().map(String::from).collect();
+    fn no_window_crosses_a_split_a_series_or_a_row_that_its_series_lost() {
+        let column = |letters: &str| [("m".to_owned(), letters.chars().map(String::from).collect())].into();
+        // The rows that are left out are an `a` before row 6, and a `b` before row 5.
+        let left_out = LeftOut { positions: vec![5, 6], times: vec![], columns: column("ba") };
+        let dataset = Dataset { columns: column("ababaaaaaa"), left_out, ..Dataset::new(Matrix::zeros(10, 1)) };
         let rows = Partition { train: (0..8).collect(), validation: vec![], calibration: vec![], test: vec![8, 9] };
-        let windows = Windows::new(2, &dataset, &rows, &[&groups]);
+        let windows = Windows::new(2, &dataset, &rows, &[&"m".to_owned()]);
         let ends: Vec<usize> = (0..10).filter(|&row| windows.ends_at(row)).collect();
         assert_eq!((windows.earlier(&ends), ends), (vec![0, 1, 2, 4, 6, 8], vec![2, 3, 4, 5, 7, 9]));
     }

@@ -36,6 +36,32 @@ pub enum Values {
     Texts(Vec<Option<Cow<'static, str>>>),
 }
 
+impl Values {
+    /// Adds the `later` rows of the same column.
+    pub fn append(&mut self, later: Self) {
+        match (self, later) {
+            (Self::Floats(own), Self::Floats(later)) => own.extend(later),
+            (Self::Integers(own), Self::Integers(later)) => own.extend(later),
+            (Self::Flags(own), Self::Flags(later)) => own.extend(later),
+            (Self::Texts(own), Self::Texts(later)) => own.extend(later),
+            _ => unreachable!("a column has one type"),
+        }
+    }
+
+    /// Those rows, in that order.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        fn taken<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
+            rows.iter().map(|&row| values[row].clone()).collect()
+        }
+        match self {
+            Self::Floats(values) => Self::Floats(taken(values, rows)),
+            Self::Integers(values) => Self::Integers(taken(values, rows)),
+            Self::Flags(values) => Self::Flags(taken(values, rows)),
+            Self::Texts(values) => Self::Texts(taken(values, rows)),
+        }
+    }
+}
+
 /// As [`table`], for a table that comes in parts with the same columns.
 /// They are written on another thread while the next are made.
 pub fn chunks(path: &Path, first: Chunk, mut rest: impl Iterator<Item = Result<Chunk>>) -> impl Fill {

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use autoassoc_api::{Matrix, Result};
-use autoassoc_data::read::{Features, Reader, Sheet};
+use autoassoc_data::read::{Features, Reader, Sheet, all_times};
+use autoassoc_data::series::{Continuity, SeriesNumbers, time_order};
+use autoassoc_numerics::linalg::take_rows;
 
 use super::model::Intake;
 
@@ -20,29 +22,50 @@ pub struct Inputs {
 /// A model's input for each of the reader's rows; NaN for those that have none.
 pub fn all_inputs(intake: &Intake, mut reader: Reader) -> Result<Matrix> {
     let mut feeder = Feeder::new(intake, &mut reader, intake.preparation.window.is_some())?;
-    let Inputs { mut rows, reasons, .. } = feeder.feed(&mut reader.read_all()?)?;
-    reasons.keys().for_each(|&row| rows.row_mut(row).fill(f64::NAN));
-    Ok(rows)
+    let mut sheet = reader.read_all()?;
+    let mut times = feeder.times(&sheet)?;
+    let order = feeder.has_times().then(|| feeder.time_order(&sheet, &times));
+    if let Some(order) = &order {
+        (sheet, times) = (sheet.take(order), order.iter().map(|&row| times[row]).collect());
+    }
+    let Inputs { mut rows, reasons, .. } = feeder.feed(&mut sheet, &times)?;
+    for &row in reasons.keys() {
+        rows.row_mut(row).fill(f64::NAN);
+    }
+    Ok(match order {
+        Some(order) => take_rows(rows.as_ref(), &inverse(&order)),
+        None => rows,
+    })
 }
 
-/// Makes the inputs of one chunk after another.
+/// The place of each row in that `order`.
+pub fn inverse(order: &[usize]) -> Vec<usize> {
+    let mut places = vec![0; order.len()];
+    for (place, &row) in order.iter().enumerate() {
+        places[row] = place;
+    }
+    places
+}
+
+/// Makes the inputs of one chunk after another, whose rows come in their order in time.
 pub struct Feeder<'a> {
     intake: &'a Intake<'a>,
     pub features: Features,
     /// Those of the columns whose values each have a series of their own.
     keys: Vec<usize>,
     time: Option<usize>,
-    numbers: HashMap<Vec<Option<String>>, usize>,
+    numbers: SeriesNumbers<Vec<Option<String>>>,
+    continuity: Continuity,
     /// The latest unbroken rows of each series, one after another.
-    pasts: Vec<VecDeque<f64>>,
+    pasts: HashMap<usize, VecDeque<f64>>,
     /// The time of each series' latest row.
     latest: HashMap<usize, f64>,
     /// How often a row has had the time of the one before it.
     pub repeats: usize,
+    /// Whether every row so far has had a time, and none an earlier one than the row before it in its series.
+    pub is_in_order: bool,
     /// For each feature that was constant in training, in how many rows it has differed.
     pub departures: BTreeMap<String, usize>,
-    /// How often a series has gone back in time.
-    pub reversals: usize,
 }
 
 impl<'a> Feeder<'a> {
@@ -50,30 +73,53 @@ impl<'a> Feeder<'a> {
     pub fn new(intake: &'a Intake<'a>, reader: &mut Reader, has_series: bool) -> Result<Self> {
         let Intake { preparation, inputs, .. } = intake;
         let features = Features::find(reader, preparation.columns(inputs), &preparation.coding, "features")?;
-        reader.keep_spelling(features.categorical());
+        let window = preparation.window.as_ref();
         let find = |name: Option<&str>| name.and_then(|name| reader.named(name)).filter(|_| has_series);
+        let within = window.and_then(|window| window.within.as_deref());
+        let keys: Vec<usize> =
+            [intake.series.group.as_deref(), within, intake.member_column].into_iter().filter_map(find).collect();
+        let time = find(intake.series.time.as_deref());
+        reader.keep_spelling(features.categorical().chain(keys.iter().copied()));
         Ok(Self {
             intake,
             features,
-            keys: [intake.series.group.as_deref(), intake.member_column].into_iter().filter_map(find).collect(),
-            time: find(intake.series.time.as_deref()),
-            numbers: HashMap::new(),
-            pasts: vec![],
-            departures: BTreeMap::new(),
-            reversals: 0,
+            keys,
+            time,
+            numbers: SeriesNumbers::default(),
+            continuity: Continuity::new(window.and_then(|window| window.longest_step)),
+            pasts: HashMap::new(),
             latest: HashMap::new(),
             repeats: 0,
+            is_in_order: true,
+            departures: BTreeMap::new(),
         })
     }
 
+    /// Whether the rows' order matters, and a column gives it.
+    pub fn has_times(&self) -> bool {
+        self.time.is_some()
+    }
+
+    /// Each row's time; NaN where it is missing, and 0 for all without a column of times.
+    pub fn times(&self, sheet: &Sheet) -> Result<Vec<f64>> {
+        self.time.map_or_else(|| Ok(vec![0.0; sheet.lines.len()]), |column| all_times(sheet, column))
+    }
+
+    /// The rows from the earliest to the latest.
+    pub fn time_order(&mut self, sheet: &Sheet, times: &[f64]) -> Vec<usize> {
+        time_order(&self.series(sheet), times)
+    }
+
     /// It takes the features' numbers out of the sheet.
-    pub fn feed(&mut self, sheet: &mut Sheet) -> Result<Inputs> {
+    pub fn feed(&mut self, sheet: &mut Sheet, times: &[f64]) -> Result<Inputs> {
         let mut inputs = self.samples(sheet)?;
         self.count_departures(&inputs);
-        inputs.series = (0..sheet.lines.len()).map(|row| self.series_of(sheet, row)).collect();
-        let breaks = self.breaks(sheet, &inputs.series);
+        inputs.series = self.series(sheet);
+        if self.has_times() {
+            self.follow_times(&inputs.series, times);
+        }
         if let Some(window) = &self.intake.preparation.window {
-            self.make_windows(&mut inputs, window.length, &breaks);
+            self.make_windows(&mut inputs, window.length, times);
         }
         Ok(inputs)
     }
@@ -114,48 +160,40 @@ impl<'a> Feeder<'a> {
         }
     }
 
-    fn series_of(&mut self, sheet: &Sheet, row: usize) -> usize {
+    fn series(&mut self, sheet: &Sheet) -> Vec<usize> {
         if self.keys.is_empty() {
-            return 0;
+            return vec![0; sheet.lines.len()];
         }
-        let (key, count) =
-            (self.keys.iter().map(|&index| sheet.columns[index].text(row)).collect(), self.numbers.len());
-        *self.numbers.entry(key).or_insert(count)
+        let key = |row: usize| self.keys.iter().map(|&index| sheet.columns[index].text(row)).collect();
+        (0..sheet.lines.len()).map(|row| self.numbers.of(key(row))).collect()
     }
 
-    /// Whether each row is earlier than the one before it in its series, or follows a pause. Times that
-    /// cannot be read say nothing.
-    fn breaks(&mut self, sheet: &Sheet, series: &[usize]) -> Vec<bool> {
-        let mut breaks = vec![false; series.len()];
-        let Some(time) = self.time else { return breaks };
-        let longest = self.intake.preparation.window.as_ref().and_then(|window| window.longest_step);
-        let timed: Vec<usize> = (0..series.len()).filter(|&row| !sheet.columns[time].is_missing(row)).collect();
-        for (&row, time) in timed.iter().zip(autoassoc_data::read::times(sheet, time, &timed).unwrap_or_default()) {
-            let Some(step) = self.latest.insert(series[row], time).map(|before| time - before) else { continue };
-            breaks[row] = step < 0.0 || longest.is_some_and(|longest| step > longest);
-            self.reversals += usize::from(step < 0.0);
-            self.repeats += usize::from(step == 0.0);
+    fn follow_times(&mut self, series: &[usize], times: &[f64]) {
+        for (&series, &time) in series.iter().zip(times) {
+            let before = self.latest.insert(series, time).unwrap_or(f64::NEG_INFINITY);
+            self.is_in_order &= time >= before;
+            self.repeats += usize::from(time == before);
         }
-        breaks
     }
 
-    /// A row without values breaks its series too, as in training.
-    fn make_windows(&mut self, inputs: &mut Inputs, length: usize, breaks: &[bool]) {
+    fn make_windows(&mut self, inputs: &mut Inputs, length: usize, times: &[f64]) {
         let (samples, width) = (inputs.rows.transpose().to_owned(), length * inputs.rows.ncols());
         let mut windows = Matrix::zeros(width, samples.ncols());
-        self.pasts.resize(self.numbers.len().max(1), VecDeque::new());
-        for (row, &series) in inputs.series.iter().enumerate() {
-            let (past, has_gap) = (&mut self.pasts[series], inputs.reasons.contains_key(&row));
-            if has_gap || breaks[row] {
+        for (row, (&series, &time)) in inputs.series.iter().zip(times).enumerate() {
+            if time.is_nan() {
+                inputs.reasons.entry(row).or_insert_with(|| "missing time".into());
+            }
+            let (past, is_usable) = (self.pasts.entry(series).or_default(), !inputs.reasons.contains_key(&row));
+            if !self.continuity.continues(series, time, is_usable) {
                 past.clear();
             }
-            if has_gap {
+            if !is_usable {
                 continue;
             }
             past.extend(samples.col_as_slice(row));
             past.drain(..past.len().saturating_sub(width));
             if past.len() == width {
-                windows.col_as_slice_mut(row).iter_mut().zip(&*past).for_each(|(input, &value)| *input = value);
+                windows.col_as_slice_mut(row).copy_from_slice(past.make_contiguous());
             } else {
                 inputs.reasons.insert(row, format!("a window needs {length} consecutive rows"));
             }

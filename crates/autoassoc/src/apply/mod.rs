@@ -10,4 +10,4 @@ mod stream;
 pub use alarm::Alarm;
 pub use inputs::all_inputs;
 pub use model::{Applicable, Intake, Pass, Series};
-pub use stream::{Counts, apply, write_chunks};
+pub use stream::{Apply, Counts, apply, write_chunks};

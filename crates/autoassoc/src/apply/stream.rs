@@ -10,7 +10,7 @@ use autoassoc_tables::{Chunk, Overwrite, Values};
 
 use super::alarm::{Alarm, Recent};
 use super::columns;
-use super::inputs::{Feeder, Inputs};
+use super::inputs::{Feeder, Inputs, inverse};
 use super::model::{Applicable, Intake};
 use super::output::Outputs;
 use crate::calibration::Calibration;
@@ -33,9 +33,7 @@ pub struct Counts {
     pub departures: BTreeMap<String, usize>,
     /// For each categorical column, the rows in which it has a level that training did not.
     pub unseen: BTreeMap<String, usize>,
-    /// Those that are earlier than the row before them, where windows or alarms need their order.
-    pub reversals: usize,
-    /// Those that have the same time as it.
+    /// Those that have the same time as the row before them, where windows or alarms need their order.
     pub repeats: usize,
     /// The columns that are not passed through, since their type is not read.
     pub unread: BTreeSet<String>,
@@ -49,56 +47,45 @@ fn is_output(path: &Path) -> bool {
         && names.windows(3).any(|names| names == [columns::SCORE, columns::DECISION, columns::TOP_FEATURES])
 }
 
-/// Writes a row to `output` for each row of `reader`. `alarm` takes the place of the model's own rule.
-pub fn apply(
-    model: &dyn Applicable,
-    mut reader: Reader,
-    output: &Path,
-    overwrite: &Overwrite,
-    alarm: Option<Alarm>,
-    has_contributions: bool,
-) -> Result<Counts> {
+/// What is asked of a model, beside its usual columns.
+#[derive(Clone, Copy, Default)]
+pub struct Apply {
+    /// The column `alarm`, by this rule in place of the model's own.
+    pub alarm: Option<Alarm>,
+    /// A column `contribution_NAME` for each feature, with its part of the score.
+    pub contributions: bool,
+}
+
+/// Writes a row to `output` for each row of `reader`, in the same order.
+///
+/// Windows and alarms go by time. A file that is in that order is streamed, and any other is read whole and sorted.
+pub fn apply(model: &dyn Applicable, reader: Reader, output: &Path, overwrite: &Overwrite, extras: Apply) -> Result<Counts> {
     let data = reader.path.clone();
     overwrite.reading([&data]).check_output(output, "an earlier output of `apply`", || is_output(output))?;
-    let (intake, members) = (model.intake(), model.members());
-    let alarm = alarm.or(intake.alarm);
-    if alarm.is_some() && members[0].1.threshold.is_none() {
+    let intake = model.intake();
+    let extras = Apply { alarm: extras.alarm.or(intake.alarm), ..extras };
+    if extras.alarm.is_some() && model.members()[0].1.threshold.is_none() {
         return Err(Error::input(
             "an alarm needs a threshold, and the model has none; `autoassoc detect` makes one that has",
         ));
     }
-    let has_series = alarm.is_some() || intake.preparation.window.is_some();
-    let feeder = Feeder::new(&intake, &mut reader, has_series).map_err(|error| error.within_input(&data))?;
-    let taken: HashSet<usize> = feeder.features.positions().into_iter().collect();
-    let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
-    reader.keep_spelling(others.iter().copied());
+    score_file(model, &intake, reader, output, extras).map_err(|error| error.within_input(&data))
+}
 
-    let width = reader.names().len().max(intake.inputs.len());
-    let rows = columns::chunk_rows(width);
-    if let Some(shortage) = memory::shortage(width as f64 * (BYTES_A_COLUMN + BYTES_A_CELL * rows as f64)) {
-        return Err(Error::input(format!("scoring {width} columns needs {shortage}")));
+fn score_file(model: &dyn Applicable, intake: &Intake, mut reader: Reader, output: &Path, extras: Apply) -> Result<Counts> {
+    let mut scoring = Scoring::new(model, intake, &mut reader, extras)?;
+    let reopener = reader.reopener();
+    if scoring.feeder.has_times() && reopener.is_none() {
+        return scoring.sorted(reader, output);
     }
-    let mut scoring = Scoring {
-        model,
-        intake: &intake,
-        feeder,
-        others,
-        claimed: intake.member_column.and_then(|name| reader.named(name)),
-        places: members.iter().zip(0..).filter_map(|((name, _), place)| Some(((*name)?, place))).collect(),
-        members,
-        alarm,
-        recent: HashMap::new(),
-        has_contributions,
-        counts: Counts { alarms: alarm.map(|_| 0), ..Counts::default() },
-    };
-    write_chunks(reader, rows, output, |sheet| scoring.chunk(sheet)).map_err(|error| error.within_input(&data))?;
-    Ok(Counts {
-        repeats: scoring.feeder.repeats,
-        unseen: scoring.feeder.features.unseen,
-        departures: scoring.feeder.departures,
-        reversals: scoring.feeder.reversals,
-        ..scoring.counts
-    })
+    let streamed = write_chunks(reader, scoring.chunk_rows, output, |sheet| scoring.next_in_order(sheet));
+    match reopener {
+        Some(reopener) if !scoring.feeder.is_in_order => {
+            let mut reader = reopener.open()?;
+            Scoring::new(model, intake, &mut reader, extras)?.sorted(reader, output)
+        }
+        _ => streamed.map(|()| scoring.into_counts()),
+    }
 }
 
 /// Writes what `convert` makes of each chunk of that many `rows`, of which there must be some.
@@ -133,12 +120,82 @@ struct Scoring<'a> {
     /// By the series' number.
     recent: HashMap<usize, Recent>,
     has_contributions: bool,
+    /// How many rows are held at once.
+    chunk_rows: usize,
     counts: Counts,
 }
 
-impl Scoring<'_> {
-    fn chunk(&mut self, sheet: &mut Sheet) -> Result<Chunk> {
-        let mut inputs = self.feeder.feed(sheet)?;
+impl<'a> Scoring<'a> {
+    fn new(model: &'a dyn Applicable, intake: &'a Intake<'a>, reader: &mut Reader, extras: Apply) -> Result<Self> {
+        let feeder = Feeder::new(intake, reader, extras.alarm.is_some() || intake.preparation.window.is_some())?;
+        let taken: HashSet<usize> = feeder.features.positions().into_iter().collect();
+        let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
+        reader.keep_spelling(others.iter().copied());
+
+        let width = reader.names().len().max(intake.inputs.len());
+        let chunk_rows = columns::chunk_rows(width);
+        if let Some(shortage) = memory::shortage(width as f64 * (BYTES_A_COLUMN + BYTES_A_CELL * chunk_rows as f64)) {
+            return Err(Error::input(format!("scoring {width} columns needs {shortage}")));
+        }
+        let members = model.members();
+        Ok(Self {
+            model,
+            intake,
+            feeder,
+            others,
+            claimed: intake.member_column.and_then(|name| reader.named(name)),
+            places: members.iter().zip(0..).filter_map(|((name, _), place)| Some(((*name)?, place))).collect(),
+            members,
+            alarm: extras.alarm,
+            recent: HashMap::new(),
+            has_contributions: extras.contributions,
+            chunk_rows,
+            counts: Counts { alarms: extras.alarm.map(|_| 0), ..Counts::default() },
+        })
+    }
+
+    /// Fails, and leaves the feeder out of order, at the first chunk that shows that the file must be sorted.
+    fn next_in_order(&mut self, sheet: &mut Sheet) -> Result<Chunk> {
+        // The dates of one chunk may be in doubt where those of the whole file are not.
+        let times = self.feeder.times(sheet).inspect_err(|_| self.feeder.is_in_order = false)?;
+        let chunk = self.chunk(sheet, &times)?;
+        if self.feeder.is_in_order { Ok(chunk) } else { Err(Error::input("its rows are not in their order in time")) }
+    }
+
+    /// Scores all rows in their order in time, and writes them in the file's.
+    fn sorted(mut self, mut reader: Reader, output: &Path) -> Result<Counts> {
+        let sheet = reader.read_all()?;
+        let times = self.feeder.times(&sheet)?;
+        let order = self.feeder.time_order(&sheet, &times);
+        let mut scored = Chunk::new();
+        for rows in order.chunks(self.chunk_rows) {
+            let own_times: Vec<f64> = rows.iter().map(|&row| times[row]).collect();
+            let chunk = self.chunk(&mut sheet.take(rows), &own_times)?;
+            if scored.is_empty() {
+                scored = chunk;
+                continue;
+            }
+            for ((_, values), (_, later)) in scored.iter_mut().zip(chunk) {
+                values.append(later);
+            }
+        }
+
+        let places = inverse(&order);
+        scored[0].1 = Values::Integers(order.iter().map(|&row| row as i64 + 1).collect());
+        let part = |places: &[usize]| scored.iter().map(|(name, values)| (name.clone(), values.take(places))).collect();
+        let (first, rest) = places.split_at(self.chunk_rows.min(places.len()));
+        let chunks = rest.chunks(self.chunk_rows).map(|places| Ok(part(places)));
+        autoassoc_tables::write_with(output, autoassoc_tables::chunks(output, part(first), chunks))?;
+        Ok(self.into_counts())
+    }
+
+    fn into_counts(self) -> Counts {
+        let Feeder { repeats, features, departures, .. } = self.feeder;
+        Counts { repeats, unseen: features.unseen, departures, ..self.counts }
+    }
+
+    fn chunk(&mut self, sheet: &mut Sheet, times: &[f64]) -> Result<Chunk> {
+        let mut inputs = self.feeder.feed(sheet, times)?;
         let judges = self.judges(sheet, &mut inputs);
         let outputs = Outputs::new(self.model, &inputs.rows, &judges);
         let decide = |(judge, &score): (&Option<usize>, &f64)| {

@@ -52,12 +52,6 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     for name in &counts.unread {
         say(format!("`{name}` is of a type that is not read, and is left out; `row` gives each row's place"));
     }
-    if counts.reversals > 0 {
-        say(format!(
-            "time steps back at {} rows; windows and alarms go by the file's order, so sort it by time",
-            counts.reversals
-        ));
-    }
     if 3 * counts.repeats > counts.rows {
         say("many rows share their time; if they are of several machines, windows and alarms mix them, \
          so train with --series");

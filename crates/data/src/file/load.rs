@@ -1,8 +1,9 @@
 //! From an open file to a dataset.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use autoassoc_api::{Coding, Dataset, Error, Matrix, Request, Result, Source};
+use autoassoc_api::{Coding, Dataset, Error, LeftOut, Matrix, Request, Result, Source};
 
 use super::roles::{FILE_COLUMN, Roles};
 use super::rows::whole_rows;
@@ -184,9 +185,15 @@ impl File {
         features.clean(&mut sheet)?;
         let needed: Vec<usize> = roles.named.values().copied().chain(roles.time).collect();
         let rows = whole_rows(self.missing, &sheet, &features.positions(), &needed, &mut notes)?;
-        let texts = |index: usize| rows.iter().map(|&row| sheet.columns[index].text(row).unwrap_or_default()).collect();
-        let columns = roles.named.iter().map(|(name, &index)| (name.clone(), texts(index))).collect();
-        let times = roles.time.map(|index| crate::read::times(&sheet, index, &rows)).transpose()?;
+        let columns = role_columns(&sheet, roles, &rows);
+        let dropped: Vec<usize> = (0..rows.last().copied().unwrap_or(0)).filter(|row| rows.binary_search(row).is_err()).collect();
+        let all_times = roles.time.map(|index| crate::read::times_beside(&sheet, index, &rows, &dropped)).transpose()?;
+        let (times, dropped_times) = all_times.unzip();
+        let left_out = LeftOut {
+            positions: dropped.iter().map(|row| rows.partition_point(|kept| kept < row)).collect(),
+            times: dropped_times.unwrap_or_default(),
+            columns: role_columns(&sheet, roles, &dropped),
+        };
 
         let categories = features.categories();
         admit(
@@ -218,11 +225,18 @@ impl File {
             },
             row_numbers: rows.iter().map(|row| row + 1).collect(),
             image_width: self.image_width.or(reader.image_width).filter(|width| names.len().is_multiple_of(*width)),
+            left_out,
             feature_names: names,
             notes,
             ..Dataset::new(matrix(taken, &rows))
         })
     }
+}
+
+/// Those rows' values in each column that has a role.
+fn role_columns(sheet: &Sheet, roles: &Roles, rows: &[usize]) -> BTreeMap<String, Vec<String>> {
+    let texts = |index: usize| rows.iter().map(|&row| sheet.columns[index].text(row).unwrap_or_default()).collect();
+    roles.named.iter().map(|(name, &index)| (name.clone(), texts(index))).collect()
 }
 
 /// A column at a time, each freed as it is copied, so that the data is never held twice.

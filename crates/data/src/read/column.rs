@@ -124,6 +124,17 @@ impl Column {
         }
     }
 
+    /// Those rows, in that order.
+    pub(super) fn take(&self, rows: &[usize]) -> Self {
+        let words = rows.iter().enumerate().filter_map(|(place, &row)| Some((place, self.word(row)?.into())));
+        Self {
+            name: self.name.clone(),
+            words: words.collect(),
+            numbers: rows.iter().map(|&row| self.numbers[row]).collect(),
+            kind: self.kind.clone(),
+        }
+    }
+
     pub(super) fn append(&mut self, mut later: Self) {
         let earlier = self.numbers.len();
         self.words.extend(later.words.into_iter().map(|(row, word)| (earlier + row, word)));

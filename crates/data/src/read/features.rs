@@ -44,7 +44,7 @@ impl Features {
         let sources = locate(reader, &wanted, coding.width, what)?.into_iter().zip(categories).collect();
         Ok(Self {
             sources,
-            missing_values: [&coding.missing_values[..], &reader.missing_values].concat(),
+            missing_values: [&coding.missing_values[..], &reader.format.missing_values].concat(),
             unseen: BTreeMap::new(),
         })
     }

@@ -23,13 +23,15 @@ mod unread;
 mod variables;
 mod workbook;
 
-pub use chronology::{chronology, times};
+pub use chronology::{all_times, chronology};
+pub(crate) use chronology::times_beside;
 pub use column::{Column, Kind};
 pub use content::Content;
 pub use features::Features;
 pub use format::Format;
 pub(crate) use limits::admit;
 pub(crate) use number::level;
+pub use open::Reopener;
 pub use reader::Reader;
 pub use sheet::Sheet;
 pub use text::read_text;

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use autoassoc_api::{Error, Result};
 
@@ -12,7 +12,29 @@ use super::reader::Reader;
 use super::typed::Container;
 use super::{arff, arrays, matlab, text, typed, unread, variables, workbook};
 
+/// Opens a reader's file again, from its start and with the same choices.
+pub struct Reopener {
+    path: PathBuf,
+    format: Format,
+    chosen: Option<Vec<usize>>,
+}
+
+impl Reopener {
+    /// The new reader.
+    pub fn open(self) -> Result<Reader> {
+        let mut reader = Reader::open(&self.path, &self.format)?;
+        reader.chosen = self.chosen;
+        Ok(reader)
+    }
+}
+
 impl Reader {
+    /// `None` for rows that can be read only once, as from a pipe or from memory.
+    pub fn reopener(&self) -> Option<Reopener> {
+        let Self { path, format, chosen, .. } = self;
+        path.is_file().then(|| Reopener { path: path.clone(), format: format.clone(), chosen: chosen.clone() })
+    }
+
     /// Opens a file, telling its format by how it starts.
     pub fn open(path: &Path, format: &Format) -> Result<Self> {
         // The formats' libraries may panic on a damaged file.
@@ -77,7 +99,7 @@ impl Reader {
         let mut reader = reader?;
         reader.bytes = bytes;
         reader.path = path.to_owned();
-        reader.missing_values.clone_from(&format.missing_values);
+        reader.format.clone_from(format);
         Ok(reader)
     }
 }

@@ -33,7 +33,7 @@ pub struct Reader {
     repeated: HashMap<usize, String>,
     keeps_spelling: Vec<bool>,
     pub(super) bytes: u64,
-    pub(super) missing_values: Vec<String>,
+    pub(super) format: Format,
     /// The columns that are a model's features, in its order, where they are not to be found by name.
     pub(super) chosen: Option<Vec<usize>>,
     /// The number of columns, without any vectors beside a matrix.
@@ -203,7 +203,7 @@ impl Reader {
             repeated,
             keeps_spelling: vec![false; width],
             bytes: 0,
-            missing_values: vec![],
+            format: Format::default(),
             chosen: None,
             width,
             path: PathBuf::new(),

@@ -29,6 +29,12 @@ impl Sheet {
         self.lines.extend(lines);
     }
 
+    /// Those rows of one file, in that order.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let columns = self.columns.iter().map(|column| column.take(rows)).collect();
+        Self { columns, lines: rows.iter().map(|&row| self.lines[row]).collect(), later_files: vec![] }
+    }
+
     /// Where a row is, for a message, such as `row 7`.
     pub fn place(&self, row: usize) -> String {
         let file = self.later_files.iter().rfind(|(first, _)| *first <= row);

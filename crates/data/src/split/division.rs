@@ -165,13 +165,15 @@ fn fit_columns(splitter: &Splitter, partition: &Partition) -> Result<(Fitted, Op
     let length = settings.inputs.window;
     if length > 1 {
         let keys = [&annotations.series, &annotations.groups, &annotations.members].into_iter().flatten();
-        let keys: Vec<&[String]> = keys.map(|factor| &dataset.columns[&factor.column][..]).collect();
+        let keys: Vec<&String> = keys.map(|factor| &factor.column).collect();
+        let group = annotations.groups.as_ref().map(|groups| &groups.column);
         let windows = Windows::new(length, dataset, partition, &keys);
         let window = Window {
             shares_times: windows.shares_times,
             length,
             columns: names(dataset, &inputs),
             group: splitter.series_column().cloned(),
+            within: group.filter(|&group| Some(group) != splitter.series_column()).cloned(),
             longest_step: windows.longest_step,
             time: dataset.time.clone(),
         };

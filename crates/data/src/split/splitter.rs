@@ -117,6 +117,15 @@ impl Splitter {
         self.annotations.series.as_ref().map(|series| &series.column)
     }
 
+    /// A hash of what decides the inputs beyond the settings and the dataset's digest, for the keys of runs.
+    pub fn key(&self) -> String {
+        let Dataset { left_out, series, time, .. } = &*self.dataset;
+        let breaks = (&left_out.positions, &left_out.times, &left_out.columns, series, time);
+        let windows = (self.settings.inputs.window > 1).then_some(breaks);
+        let text = serde_json::json!([self.method(), self.strategy.gap(), windows]).to_string();
+        blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
+    }
+
     /// The share of the rows that are no copies of earlier ones.
     pub fn distinct_share(&self) -> f64 {
         1.0 - self.strategy.repeats.copies as f64 / self.dataset.features.nrows() as f64

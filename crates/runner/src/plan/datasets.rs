@@ -11,7 +11,7 @@ use autoassoc_data::{DataSettings, Division, Part, Splitter};
 use super::columns;
 use super::columns::{Block, Columns, SettingValue};
 use crate::experiment::Variant;
-use crate::plan::{BUNDLE_SIZE, digest, part_key};
+use crate::plan::{BUNDLE_SIZE, SPLIT_KEY, digest, part_key};
 use crate::{Experiment, Plugins};
 
 pub struct PlannedDataset {
@@ -63,6 +63,7 @@ pub fn load(
         let mut recipe = Choice { kind: variant.choice.kind.clone(), settings: variant.common.clone() };
         let splitter = Splitter::new(contents.clone(), settings).map_err(|error| variant.blame(error))?;
         recipe.settings.extend(splitter.member_count().map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
+        recipe.settings.insert(SPLIT_KEY.into(), splitter.key().into());
         let (inputs, targets) = splitter.widths();
         let image_width = contents.image_width.filter(|_| inputs == contents.features.ncols());
         Ok(PlannedDataset {
