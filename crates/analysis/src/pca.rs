@@ -1,6 +1,6 @@
 //! A run beside principal component analysis.
 
-use autoassoc_api::{Analysis, Findings, Output, Result, Trained, columns};
+use autoassoc_api::{Analysis, Findings, Output, Result, Trained, columns, discount_gaps};
 use autoassoc_figure::{Drawing, Figure, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -55,7 +55,9 @@ impl Analysis for Pca {
             findings.note("no gap: the floor is 0");
         }
         if let Some((rows, _)) = run.split.test.normal() {
-            findings.set(TEST_COST, 0.5 * projection_residuals(rows, &spectrum.centre, basis).squared_norm_l2());
+            let residuals = projection_residuals(rows, &spectrum.centre, basis);
+            let observed = run.split.test.observed_in(0..rows.nrows());
+            findings.set(TEST_COST, 0.5 * discount_gaps(residuals, observed).squared_norm_l2());
         }
         match model.dense.as_ref().filter(|dense| dense.is_shallow() && dense.has_linear_output()) {
             None => findings.note("no angle: it needs one hidden layer, no bypass and a linear output"),

@@ -28,13 +28,13 @@ impl Analysis for TestBlocks {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
-        let Some((inputs, targets)) = run.split.test.normal() else {
+        let Some((inputs, _)) = run.split.test.normal() else {
             return Ok(Findings::not_applicable("there are no test rows"));
         };
         let (blocks, mut table) = (BLOCKS.min(inputs.nrows()), Table::default());
         for block in 0..blocks {
             let rows = block * inputs.nrows() / blocks..(block + 1) * inputs.nrows() / blocks;
-            let cost = run.model.cost(&run.params, inputs.get(rows.clone(), ..), targets.get(rows, ..));
+            let cost = run.split.test.cost(&*run.model, &run.params, rows);
             table.push(row![blocks::BLOCK => block, blocks::BLOCK_COST => cost]);
         }
         Ok(Findings { tables: vec![(blocks::TABLE.name, table)], ..Findings::default() })

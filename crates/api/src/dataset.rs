@@ -20,7 +20,7 @@ crate::family!(Source, "dataset");
 /// Unscaled rows, as read or generated.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    /// The features. NaN marks a missing value, which the training rows' mean fills.
+    /// The features. NaN marks a gap, which is filled from the row's other values and is not scored.
     pub features: Matrix,
     /// The name of each feature.
     pub feature_names: Vec<String>,

@@ -1,6 +1,6 @@
 //! What was done to a dataset's rows beside scaling them, which a saved model does again to new rows.
 
-use autoassoc_numerics::{Matrix, MatrixRef};
+use autoassoc_numerics::{Imputer, Matrix, MatrixRef};
 use serde::{Deserialize, Serialize};
 
 use crate::scaler::Scaler;
@@ -9,8 +9,11 @@ use crate::scaler::Scaler;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preparation {
-    /// With `missing = "fill"`, what stands in for a missing value of each column that is read.
+    /// In a model of format 2, the mean that fills a gap in each column that is read, and is scored as if observed.
     pub fills: Option<Vec<f64>>,
+    /// With `missing = "fill"`, what fills a gap from its row's other values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imputer: Option<Imputer>,
     /// The inputs that were constant in training, under a scaling that gives each column a unit of its own.
     pub constant: Vec<usize>,
     /// The scaled value of any departure in one of those: √T, as if it had been the only one among T training rows.
@@ -19,6 +22,27 @@ pub struct Preparation {
     pub window: Option<Window>,
     /// How a file's cells became features.
     pub coding: Coding,
+}
+
+/// Rows that had gaps.
+pub struct Filled {
+    /// The rows without them.
+    pub rows: Matrix,
+    /// 1 for each value that was observed, and 0 for each that was filled.
+    pub observed: Matrix,
+}
+
+impl Filled {
+    /// `None` if the rows have no NaN.
+    pub fn new(imputer: &Imputer, rows: MatrixRef) -> Option<Self> {
+        if !rows.has_nan() {
+            return None;
+        }
+        let observed = Matrix::from_fn(rows.nrows(), rows.ncols(), |row, column| f64::from(!rows[(row, column)].is_nan()));
+        let mut rows = rows.to_owned();
+        imputer.fill(&mut rows);
+        Some(Self { rows, observed })
+    }
 }
 
 /// How a file's cells become features.
@@ -94,11 +118,27 @@ impl Preparation {
             self.window.as_ref().map_or((1, inputs), |window| (window.length, window.columns.len()));
         let fits = length.checked_mul(columns) == Some(inputs)
             && self.fills.as_ref().is_none_or(|fills| fills.len() == columns)
+            && self.imputer.as_ref().is_none_or(|imputer| imputer.fits(columns))
             && self.constant.iter().all(|&input| input < inputs);
         if fits {
             Ok(())
         } else {
             Err(crate::Error::input(format!("its `preparation` does not fit its {inputs} inputs")))
+        }
+    }
+
+    /// The rows with their gaps filled, if they have any and it has an [`imputer`](Self::imputer).
+    pub fn fill(&self, rows: MatrixRef) -> Option<Filled> {
+        Filled::new(self.imputer.as_ref()?, rows)
+    }
+
+    /// The oldest format of a model file that can hold it.
+    pub fn model_format(&self) -> u32 {
+        let is_within = self.window.as_ref().is_some_and(|window| window.within.is_some());
+        match self {
+            _ if self.imputer.is_some() || is_within => 3,
+            _ if self.is_plain() => 1,
+            _ => 2,
         }
     }
 

@@ -12,17 +12,21 @@ pub struct Scaler {
 impl Scaler {
     /// From original units to the network's.
     pub fn apply(&self, rows: MatrixRef) -> Matrix {
+        self.apply_owned(rows.to_owned())
+    }
+
+    /// As [`apply`](Self::apply), without a copy.
+    pub fn apply_owned(&self, rows: Matrix) -> Matrix {
         self.map(rows, |value, offset, spread| (value - offset) / spread)
     }
 
     /// From the network's units to the original ones.
     pub fn undo(&self, rows: MatrixRef) -> Matrix {
-        self.map(rows, |value, offset, spread| value * spread + offset)
+        self.map(rows.to_owned(), |value, offset, spread| value * spread + offset)
     }
 
-    fn map(&self, rows: MatrixRef, entry: impl Fn(f64, f64, f64) -> f64) -> Matrix {
-        let mut mapped = rows.to_owned();
-        for column in 0..rows.ncols() {
+    fn map(&self, mut mapped: Matrix, entry: impl Fn(f64, f64, f64) -> f64) -> Matrix {
+        for column in 0..mapped.ncols() {
             let (offset, spread) = (self.offset[column], self.spread[column]);
             mapped.col_as_slice_mut(column).iter_mut().for_each(|value| *value = entry(*value, offset, spread));
         }

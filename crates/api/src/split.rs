@@ -1,7 +1,10 @@
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Cell, Matrix, MatrixRef, Preparation, Scaler, TrainingData};
+use autoassoc_numerics::linalg::{row_blocks, take_rows};
+
+use crate::{Cell, Matrix, MatrixRef, Model, Preparation, Scaler, TrainingData};
 
 /// Scaled rows that are not trained on.
 #[derive(Clone)]
@@ -13,6 +16,8 @@ pub struct HeldOut {
     pub departures: Option<Matrix>,
     /// The targets, unless they are the inputs.
     pub targets: Option<Matrix>,
+    /// 1 for each target that was observed and 0 for each that was filled, if any was. Only the first are scored.
+    pub observed: Option<Matrix>,
     /// How many rows are of the kind that the model should accept. The rest are anomalies.
     pub normal_rows: usize,
     /// For each row, a number that it shares with the rows that it is scored together with.
@@ -62,6 +67,10 @@ impl HeldOut {
                 .any(|part| part.departures.is_some())
                 .then(|| stacked(&parts.iter().map(|part| part.scored()).collect::<Vec<_>>())),
             targets: targets.as_deref().map(stacked),
+            observed: parts
+                .iter()
+                .any(|part| part.observed.is_some())
+                .then(|| stacked(&parts.iter().map(|part| part.observed_or_ones()).collect::<Vec<_>>())),
             normal_rows: self.normal_rows,
             cases: parts.iter().flat_map(|part| part.cases.iter().copied()).collect(),
             is_copy: parts.iter().flat_map(|part| part.is_copy.iter().copied()).collect(),
@@ -70,6 +79,49 @@ impl HeldOut {
             rivals: None,
         })
     }
+
+    fn observed_or_ones(&self) -> Matrix {
+        let (rows, columns) = self.targets.as_ref().unwrap_or(&self.inputs).shape();
+        self.observed.clone().unwrap_or_else(|| Matrix::ones(rows, columns))
+    }
+
+    /// Which targets of those rows were [`observed`](Self::observed).
+    pub fn observed_in(&self, rows: Range<usize>) -> Option<MatrixRef<'_>> {
+        self.observed.as_ref().map(|observed| observed.get(rows, ..))
+    }
+
+    /// A model's ½‖Y − targets‖² on those rows, over the targets that were observed.
+    pub fn cost(&self, model: &dyn Model, params: &[f64], rows: Range<usize>) -> f64 {
+        let targets = self.targets.as_ref().unwrap_or(&self.inputs);
+        if self.observed.is_none() {
+            return model.cost(params, self.inputs.get(rows.clone(), ..), targets.get(rows, ..));
+        }
+        let of_block = |block: Range<usize>| {
+            let block = rows.start + block.start..rows.start + block.end;
+            let outputs = model.infer(params, self.inputs.get(block.clone(), ..)).output;
+            0.5 * discount_gaps(outputs - targets.get(block.clone(), ..), self.observed_in(block)).squared_norm_l2()
+        };
+        row_blocks(rows.len()).map(of_block).sum()
+    }
+
+    /// Those of the normal rows alone.
+    pub fn sample(&self, rows: &[usize]) -> Self {
+        let take = |matrix: &Matrix| take_rows(matrix.as_ref(), rows);
+        let pick = |values: &[usize]| rows.iter().map(|&row| values[row]).collect();
+        Self {
+            inputs: take(&self.inputs),
+            departures: self.departures.as_ref().map(take),
+            targets: self.targets.as_ref().map(take),
+            observed: self.observed.as_ref().map(take),
+            normal_rows: rows.len(),
+            cases: pick(&self.cases),
+            is_copy: rows.iter().map(|&row| self.is_copy[row]).collect(),
+            places: pick(&self.places),
+            numbers: pick(&self.numbers),
+            rivals: None,
+        }
+    }
+
     /// Inputs and targets of the normal rows, if there are any.
     pub fn normal(&self) -> Option<(MatrixRef<'_>, MatrixRef<'_>)> {
         let targets = self.targets.as_ref().unwrap_or(&self.inputs);
@@ -78,8 +130,15 @@ impl HeldOut {
     }
 }
 
+/// The `errors` with 0 wherever a value was not [`observed`](HeldOut::observed).
+pub fn discount_gaps(errors: Matrix, observed: Option<MatrixRef>) -> Matrix {
+    let Some(observed) = observed else { return errors };
+    Matrix::from_fn(errors.nrows(), errors.ncols(), |row, column| observed[(row, column)] * errors[(row, column)])
+}
+
 /// The rows of each matrix in turn.
-fn stacked(parts: &[&Matrix]) -> Matrix {
+fn stacked<M: Borrow<Matrix>>(parts: &[M]) -> Matrix {
+    let parts: Vec<&Matrix> = parts.iter().map(Borrow::borrow).collect();
     let mut whole = Matrix::zeros(parts.iter().map(|part| part.nrows()).sum(), parts[0].ncols());
     let mut start = 0;
     for part in parts {
@@ -93,6 +152,8 @@ fn stacked(parts: &[&Matrix]) -> Matrix {
 pub struct Split {
     /// The rows that are trained on.
     pub train: Arc<TrainingData>,
+    /// Which of their targets were [observed](HeldOut::observed). A network is trained on the filled ones too.
+    pub train_observed: Option<Matrix>,
     /// How many times each of the dataset's rows is among those, with `corruption`; otherwise 1.
     pub copies: usize,
     /// The class of each training row; empty without labels.

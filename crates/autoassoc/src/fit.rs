@@ -62,7 +62,7 @@ impl Params {
         Self { analyses: Some(kinds.iter().map(|kind| kind.to_string()).collect()), ..self }
     }
 
-    /// Trains on these rows, which it scales itself. NaN is a missing value, and takes its column's mean.
+    /// Trains on these rows, which it scales itself. NaN is a gap, which is filled from its row's other values.
     ///
     /// A run that diverges or fails is an error.
     pub fn fit(&self, rows: &(impl Rows + ?Sized)) -> Result<Autoencoder> {

@@ -1,4 +1,4 @@
-use autoassoc_api::{Error, Matrix, MatrixRef, Result};
+use autoassoc_api::{Error, Matrix, MatrixRef, Preparation, Result};
 use autoassoc_numerics::linalg::row_blocks;
 use rayon::prelude::*;
 
@@ -42,16 +42,30 @@ impl<const COLUMNS: usize> Rows for Vec<[f64; COLUMNS]> {
 
 /// The rows, if they are finite and have that many columns, which the error calls `what`.
 pub fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -> Result<MatrixRef<'a>> {
-    let rows = rows.matrix();
+    check(rows.matrix(), columns, what, false)
+}
+
+/// As [`checked`], for a model's inputs. One whose `preparation` fills gaps takes NaN, in rows that have some value.
+pub fn checked_inputs<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, preparation: &Preparation) -> Result<MatrixRef<'a>> {
+    check(rows.matrix(), columns, "features", preparation.imputer.is_some())
+}
+
+fn check<'a>(rows: MatrixRef<'a>, columns: usize, what: &str, allows_gaps: bool) -> Result<MatrixRef<'a>> {
     if rows.ncols() != columns {
         return Err(Error::input(format!("the model has {columns} {what}, and these rows have {}", rows.ncols())));
     }
     // In the order of memory.
-    let is_finite = if rows.col_stride() == 1 { rows.transpose() } else { rows }.is_all_finite();
-    match (!is_finite).then(|| rows.row_iter().position(|row| !row.is_all_finite())).flatten() {
-        Some(row) => Err(Error::input(format!("the row at index {row} has a value that is NaN or infinite"))),
-        None => Ok(rows),
+    let in_order = if rows.col_stride() == 1 { rows.transpose() } else { rows };
+    if in_order.is_all_finite() {
+        return Ok(rows);
     }
+    for (index, row) in rows.row_iter().enumerate() {
+        let has_only_gaps = !row.iter().any(|value| value.is_infinite()) && row.iter().any(|value| value.is_finite());
+        if !(row.is_all_finite() || allows_gaps && has_only_gaps) {
+            return Err(Error::input(format!("the row at index {index} has a value that is NaN or infinite")));
+        }
+    }
+    Ok(rows)
 }
 
 /// What `map` makes of the rows, a block at a time, so that a layer's outputs are never held for all.

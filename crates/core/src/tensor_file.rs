@@ -7,8 +7,8 @@ use burn::tensor::{DType, TensorData};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::json;
 
-/// The newest version of the model file, which has detectors, and rows that need more than scaling.
-pub const MODEL_FORMAT: u32 = 2;
+/// The newest version of the model file, which fills gaps from a row's other values.
+pub const MODEL_FORMAT: u32 = 3;
 
 const FORMAT_KEY: &str = "autoassoc_format";
 const CHECKSUM_KEY: &str = "autoassoc_checksum";

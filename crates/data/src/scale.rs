@@ -1,4 +1,6 @@
-use autoassoc_api::{Matrix, MatrixRef, Preparation, Scaler, Window};
+use autoassoc_api::random::sample_rows;
+use autoassoc_api::{Imputer, Matrix, MatrixRef, Preparation, Scaler, Window};
+use autoassoc_numerics::Breakdown;
 use autoassoc_numerics::linalg::norm;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -88,8 +90,7 @@ impl Scale {
 /// Some columns of a dataset, with what the training rows say of them.
 pub struct Fitted {
     pub columns: Vec<usize>,
-    /// What stands in for a missing value.
-    pub means: Vec<f64>,
+    statistics: Vec<Statistics>,
     /// With windows, it and the preparation are for all of a window's inputs.
     pub scaler: Scaler,
     pub preparation: Preparation,
@@ -107,13 +108,25 @@ impl Fitted {
         };
         let statistics = columns.iter().map(statistics).collect::<Result<Vec<_>, _>>()?;
 
-        let means = statistics.iter().map(|column| column.mean).collect();
         let is_by_column = matches!(scale, Scale::Standard | Scale::Minmax);
         let constant: Vec<usize> =
             (0..columns.len()).filter(|&place| is_by_column && statistics[place].is_constant()).collect();
         let departure = if constant.is_empty() { 0.0 } else { (rows.len() as f64).sqrt() };
         let preparation = Preparation { constant, departure, ..Preparation::default() };
-        Ok(Self { columns, means, scaler: scale.fit(&statistics), preparation, windows: None })
+        Ok(Self { columns, scaler: scale.fit(&statistics), statistics, preparation, windows: None })
+    }
+
+    /// What fills the gaps in the columns of all these `parts` together, from the training `rows`.
+    pub fn imputer(parts: &[&Self], features: MatrixRef, rows: &[usize]) -> Result<Imputer, Breakdown> {
+        /// More rows than this hardly improve a covariance.
+        const MOST_ROWS: usize = 4000;
+        let columns: Vec<usize> = parts.iter().flat_map(|part| part.columns.iter().copied()).collect();
+        let sample = sample_rows(rows.len(), MOST_ROWS);
+        let values = Matrix::from_fn(sample.len(), columns.len(), |row, place| features[(rows[sample[row]], columns[place])]);
+        let statistics = parts.iter().flat_map(|part| &part.statistics);
+        let moments = statistics.map(|column| (column.mean, if column.is_constant() { 0.0 } else { column.deviation }));
+        let (mean, spread) = moments.unzip();
+        Imputer::learn(values.as_ref(), mean, spread)
     }
 
     /// The same for inputs that are each made of a window of rows.
@@ -132,23 +145,19 @@ impl Fitted {
         rows
     }
 
-    /// The given rows of the `features` that it was fitted to, filled and scaled.
-    pub fn take(&self, features: MatrixRef, rows: &[usize]) -> Matrix {
-        let (mut scaled, mut rows) = (Matrix::zeros(rows.len(), self.scaler.offset.len()), rows.to_vec());
-        for first in (0..scaled.ncols()).step_by(self.columns.len()).rev() {
+    /// The given rows of the `features` that it was fitted to, as they were read.
+    pub fn gather(&self, features: MatrixRef, rows: &[usize]) -> Matrix {
+        let (mut gathered, mut rows) = (Matrix::zeros(rows.len(), self.scaler.offset.len()), rows.to_vec());
+        for first in (0..gathered.ncols()).step_by(self.columns.len()).rev() {
             for (place, &column) in self.columns.iter().enumerate() {
-                let (entries, values) = (features.col(column), scaled.col_as_slice_mut(first + place));
+                let (entries, values) = (features.col(column), gathered.col_as_slice_mut(first + place));
                 values.iter_mut().zip(&rows).for_each(|(value, &row)| *value = entries[row]);
-                let (mean, offset, spread) = (self.means[place], self.scaler.offset[place], self.scaler.spread[place]);
-                values
-                    .iter_mut()
-                    .for_each(|value| *value = (if value.is_nan() { mean } else { *value } - offset) / spread);
             }
             if let Some(windows) = &self.windows {
                 rows = windows.earlier(&rows);
             }
         }
-        scaled
+        gathered
     }
 }
 

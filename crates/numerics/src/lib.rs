@@ -1,6 +1,7 @@
 //! The mathematics that autoassoc's plugins share: linear algebra, the linear problem's closed forms, and statistics.
 
 mod error;
+mod imputer;
 mod lanczos;
 pub mod linalg;
 pub mod linear;
@@ -14,6 +15,7 @@ mod training_data;
 
 pub use error::{Breakdown, Result};
 pub use faer;
+pub use imputer::Imputer;
 pub use lanczos::Lanczos;
 pub use linalg::{Matrix, MatrixRef};
 pub use noise::Noise;

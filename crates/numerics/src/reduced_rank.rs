@@ -59,6 +59,23 @@ impl ReducedRank {
         encoded * self.decoder.subcols(0, codes).transpose() - shifted(targets, &self.target_centre)
     }
 
+    /// As [`costs`](Self::costs), counting each squared error as often as `weights` says.
+    pub fn weighted_costs(&self, inputs: MatrixRef, targets: MatrixRef, weights: MatrixRef) -> Vec<f64> {
+        let cost = |residuals: &Matrix| {
+            let mut sum = 0.0;
+            faer::zip!(residuals, weights).for_each(|faer::unzip!(error, weight)| sum += weight * error * error);
+            0.5 * sum
+        };
+        let codes = shifted(inputs, &self.input_centre) * &self.encoder;
+        let mut residuals = shifted(targets, &self.target_centre);
+        let mut costs = vec![cost(&residuals)];
+        for (code, axis) in codes.col_iter().zip(self.decoder.col_iter()) {
+            residuals -= code * axis.transpose();
+            costs.push(cost(&residuals));
+        }
+        costs
+    }
+
     /// ½‖Y − targets‖² through 0, 1, 2, … codes, up to all that there are.
     pub fn costs(&self, inputs: MatrixRef, targets: MatrixRef) -> Vec<f64> {
         let targets = shifted(targets, &self.target_centre);

@@ -47,8 +47,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         apply: Callable[[Floats], Floats] = getattr(self.model_, method)
         if self._reads_frames and hasattr(X, "columns"):
             rows = self.model_.rows_of(as_frame(X))
-            values = apply(np.nan_to_num(rows))
-            values[np.isnan(rows[:, 0])] = np.nan
+            is_unscored = np.isnan(rows).all(axis=1)
+            rows[is_unscored] = 0.0
+            values = apply(rows)
+            values[is_unscored] = np.nan
             return values
         # The library refuses what is not finite, so it is not looked for twice.
         rows = validate_data(self, unmasked(X), dtype=np.float64, reset=False, ensure_all_finite=False)

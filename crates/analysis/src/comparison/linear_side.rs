@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use autoassoc_api::{
-    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns, row,
+    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns, discount_gaps, row,
     table,
 };
 use autoassoc_numerics::ReducedRank;
@@ -95,9 +95,9 @@ impl Analysis for LinearSide {
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let split = &*run.split;
         let judged = if split.test.normal_rows > 0 { &split.test } else { &split.validation };
-        let Some((inputs, targets)) = judged.normal() else {
+        if judged.normal_rows == 0 {
             return Ok(Findings::not_applicable("no rows are held out"));
-        };
+        }
         // Every run on this split has the same linear side, so it is solved once.
         let solutions = run.data().shared(<[OnceLock<Result<Solution>>; 2]>::default);
         let has_bias = run.description().has_bias();
@@ -106,13 +106,13 @@ impl Analysis for LinearSide {
         let codes = run.description().bottleneck;
         let linear = solution.best(codes);
 
-        let network = Errors::of_network(run, inputs, targets);
+        let network = Errors::of_network(run, judged);
         let of_fit =
-            |fit: &ReducedRank| Errors::of(inputs, targets, |inputs, targets| fit.residuals(inputs, targets, codes));
+            |fit: &ReducedRank| Errors::of(judged, |inputs, targets| fit.residuals(inputs, targets, codes));
         let exact = of_fit(&linear.fit);
         let clean = solution.clean.as_ref().map(of_fit);
         let pca = clean.as_ref().or(run.data().is_autoassociative().then_some(&exact));
-        let mean = Errors::of(inputs, targets, |_, targets| shifted(targets, &solution.target_mean));
+        let mean = Errors::of(judged, |_, targets| shifted(targets, &solution.target_mean));
 
         let mut findings = Findings::default();
         let numbers = &judged.numbers[..judged.normal_rows];
@@ -140,14 +140,14 @@ impl Analysis for LinearSide {
 
 impl LinearSide {
     fn validation_bound(&self, run: &Trained, linear: &ReducedRank) -> Option<f64> {
-        let (inputs, targets) = run.split.validation.normal()?;
+        let rows = Some(&run.split.validation).filter(|rows| rows.normal_rows > 0)?;
         let codes = run.description().bottleneck;
-        let network = Errors::of_network(run, inputs, targets);
-        let exact = Errors::of(inputs, targets, |inputs, targets| linear.residuals(inputs, targets, codes));
+        let network = Errors::of_network(run, rows);
+        let exact = Errors::of(rows, |inputs, targets| linear.residuals(inputs, targets, codes));
         // Rows that depend on each other are one piece of evidence.
         let difference = |rows: &Vec<usize>| rows.iter().map(|&row| network.rows[row] - exact.rows[row]).sum();
         let differences: Vec<f64> =
-            by_place(&run.split.validation.places[..inputs.nrows()]).iter().map(difference).collect();
+            by_place(&rows.places[..rows.normal_rows]).iter().map(difference).collect();
         Some(network.rows.iter().sum::<f64>() + self.margin * error_of_sum(&differences))
     }
 }
@@ -179,7 +179,11 @@ impl Solution {
             ReducedRank::regressions(data, has_bias, if can_choose { &RIDGES } else { &RIDGES[..1] })?
         };
         let candidate = |fit: ReducedRank| {
-            let costs = |rows: &HeldOut| rows.normal().map_or(vec![], |(inputs, targets)| fit.costs(inputs, targets));
+            let costs = |rows: &HeldOut| match (rows.normal(), rows.observed_in(0..rows.normal_rows)) {
+                (Some((inputs, targets)), Some(observed)) => fit.weighted_costs(inputs, targets, observed),
+                (Some((inputs, targets)), None) => fit.costs(inputs, targets),
+                (None, _) => vec![],
+            };
             let validation_costs = if can_choose { costs(&split.validation) } else { vec![] };
             Candidate { judged_costs: costs(judged), validation_costs, fit }
         };
@@ -212,13 +216,17 @@ impl Errors {
         self.rows.iter().zip(&other.rows).map(distance).sum::<f64>() <= ROUNDING.powi(2) * scale
     }
 
-    fn of_network(run: &Trained, inputs: MatrixRef, targets: MatrixRef) -> Self {
-        Self::of(inputs, targets, |inputs, targets| run.model.infer(&run.params, inputs).output - targets)
+    fn of_network(run: &Trained, rows: &HeldOut) -> Self {
+        Self::of(rows, |inputs, targets| run.model.infer(&run.params, inputs).output - targets)
     }
-    fn of(inputs: MatrixRef, targets: MatrixRef, residuals: impl Fn(MatrixRef, MatrixRef) -> Matrix) -> Self {
+
+    /// Of the normal rows, over the targets that were observed.
+    fn of(rows: &HeldOut, residuals: impl Fn(MatrixRef, MatrixRef) -> Matrix) -> Self {
+        let (inputs, targets) = rows.normal().expect("the callers have checked that there are such rows");
         let mut errors = Self { rows: vec![0.0; targets.nrows()], columns: vec![0.0; targets.ncols()] };
         for block in row_blocks(inputs.nrows()) {
             let residuals = residuals(inputs.get(block.clone(), ..), targets.get(block.clone(), ..));
+            let residuals = discount_gaps(residuals, rows.observed_in(block.clone()));
             for (column, total) in errors.columns.iter_mut().enumerate() {
                 let entries = residuals.col_as_slice(column);
                 errors.rows[block.clone()].iter_mut().zip(entries).for_each(|(row, entry)| *row += 0.5 * entry * entry);

@@ -88,7 +88,8 @@ impl Study for Ensemble {
 fn every_score(scorer: &Scorer, run: &Trained) -> Table {
     let (split, mut table) = (&run.split, Table::default());
     let part = autoassoc_api::Cell::from("train");
-    for (score, &number) in scorer.scores(clean_rows(split).inputs()).into_iter().zip(&split.train_numbers) {
+    let observed = split.train_observed.as_ref().map(|observed| observed.as_ref());
+    for (score, &number) in scorer.scores(clean_rows(split).inputs(), observed).into_iter().zip(&split.train_numbers) {
         table.push(row![
             timeline::ROW => number,
             timeline::PART => part.clone(),
@@ -100,7 +101,7 @@ fn every_score(scorer: &Scorer, run: &Trained) -> Table {
         [("validation", &split.validation), ("calibration", &split.calibration), ("test", &split.test)];
     for (name, rows) in parts {
         let part = autoassoc_api::Cell::from(name);
-        for (index, score) in scorer.scores(rows.scored().as_ref()).into_iter().enumerate() {
+        for (index, score) in scorer.held_out_scores(rows).into_iter().enumerate() {
             table.push(row![
                 timeline::ROW => rows.numbers[index],
                 timeline::PART => part.clone(),

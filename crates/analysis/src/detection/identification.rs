@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Score;
+use crate::detection::Scorer;
 use crate::detection::judging::Cases;
 
 columns! {
@@ -47,7 +48,8 @@ impl Identification {
         for &row in bundle {
             let Some(run) = sweep.trained(row)? else { return Ok(None) };
             let test = &run.split.test.with_rivals(usize::MAX);
-            let cases = Cases::new(test, &self.score.of_model(&*run.model, &run.params, test.scored().as_ref()));
+            let scorer = Scorer::Networks(vec![(run.model.clone(), run.params.clone())], self.score);
+            let cases = Cases::new(test, &scorer.held_out_scores(test));
             own.extend(cases.normal);
             cases.anomalies.into_iter().for_each(|(case, score)| rivals.entry(case).or_default().push(score));
         }

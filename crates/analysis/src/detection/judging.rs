@@ -44,7 +44,7 @@ pub fn normal_cases(rows: &HeldOut) -> usize {
 
 /// The score of each normal row, from which a threshold for single rows follows. Copies would make it too low.
 pub fn calibration_scores(scorer: &Scorer, rows: &HeldOut) -> Vec<f64> {
-    let scores = scorer.scores(rows.scored().subrows(0, rows.normal_rows));
+    let scores = scorer.scores(rows.scored().subrows(0, rows.normal_rows), rows.observed_in(0..rows.normal_rows));
     scores.into_iter().zip(&rows.is_copy).filter(|(_, is_copy)| !**is_copy).map(|(score, _)| score).collect()
 }
 
@@ -69,7 +69,7 @@ impl Scores {
     fn of(scorer: &Scorer, split: &Split) -> Self {
         let scores = |rows: &HeldOut, counts_copies: bool| {
             let rows = rows.with_rivals(MOST_RIVALS);
-            let Cases { mut normal, anomalies } = Cases::new(&rows, &scorer.scores(rows.scored().as_ref()));
+            let Cases { mut normal, anomalies } = Cases::new(&rows, &scorer.held_out_scores(&rows));
             for row in (0..rows.normal_rows).filter(|&row| rows.is_copy[row] && !counts_copies) {
                 normal.remove(&rows.cases[row]);
             }

@@ -1,8 +1,9 @@
 //! What tells how unusual a scaled row is: networks, or a baseline.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use autoassoc_api::{Matrix, MatrixRef, Model};
+use autoassoc_api::{HeldOut, Matrix, MatrixRef, Model};
 use autoassoc_numerics::linalg::{add_scaled, dot, row_blocks};
 
 use crate::score::Score;
@@ -43,9 +44,18 @@ pub struct Scored {
 }
 
 impl Scorer {
-    /// The score of each of any number of rows.
-    pub fn scores(&self, rows: MatrixRef) -> Vec<f64> {
-        row_blocks(rows.nrows()).flat_map(|block| self.explain(rows.get(block, ..)).scores).collect()
+    /// The score of each of any number of rows, from the values that were `observed`.
+    pub fn scores(&self, rows: MatrixRef, observed: Option<MatrixRef>) -> Vec<f64> {
+        let of_block = |block: Range<usize>| {
+            let observed = observed.map(|observed| observed.get(block.clone(), ..));
+            self.explain(rows.get(block, ..)).without_gaps(observed, true).scores
+        };
+        row_blocks(rows.nrows()).flat_map(of_block).collect()
+    }
+
+    /// The score of each of these rows, whether it is normal or not.
+    pub fn held_out_scores(&self, rows: &HeldOut) -> Vec<f64> {
+        self.scores(rows.scored().as_ref(), rows.observed.as_ref().map(Matrix::as_ref))
     }
 
     /// The scores with what they come from, for rows that may all be held at once.
@@ -82,6 +92,25 @@ impl Scored {
             parts.col_as_slice_mut(input).iter_mut().zip(&factors).for_each(|(part, factor)| *part *= factor);
         }
         Self { scores, contributions: parts, reconstruction }
+    }
+
+    /// Takes the parts of the values that were not `observed` out of each row's score.
+    ///
+    /// A score that `has_threshold` is then scaled up to a whole row's, so that rows with and without gaps share one.
+    pub fn without_gaps(mut self, observed: Option<MatrixRef>, has_threshold: bool) -> Self {
+        let Some(observed) = observed else { return self };
+        for (row, flags) in observed.row_iter().enumerate() {
+            let share = flags.sum() / flags.ncols() as f64;
+            if share == 1.0 || self.scores[row] == f64::MAX {
+                continue;
+            }
+            let factor = if has_threshold && share > 0.0 { share.recip() } else { 1.0 };
+            for (part, flag) in self.contributions.row_mut(row).iter_mut().zip(flags.iter()) {
+                *part *= factor * flag;
+            }
+            self.scores[row] = self.contributions.row(row).iter().sum::<f64>().min(f64::MAX);
+        }
+        self
     }
 
     /// That of one network, whose `outputs` are for these `inputs`.
@@ -144,7 +173,7 @@ fn candidates(reference: &Matrix, rows: MatrixRef) -> Vec<Vec<usize>> {
         }
         best.into_iter().map(|(_, index)| index).collect::<Vec<usize>>()
     };
-    let of_block = |block: std::ops::Range<usize>| {
+    let of_block = |block: Range<usize>| {
         let products = reference.transpose() * rows.get(block, ..).transpose();
         (0..products.ncols()).map(|row| nearest(products.col_as_slice(row))).collect::<Vec<_>>()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use autoassoc_api::{Matrix, Result};
+use autoassoc_api::{Matrix, Preparation, Result};
 use autoassoc_data::read::{Features, Reader, Sheet, all_times};
 use autoassoc_data::series::{Continuity, SeriesNumbers, time_order};
 use autoassoc_numerics::linalg::take_rows;
@@ -128,18 +128,23 @@ impl<'a> Feeder<'a> {
     fn samples(&mut self, sheet: &mut Sheet) -> Result<Inputs> {
         self.features.clean(sheet)?;
         let columns = self.features.take(sheet);
-        let (mut rows, mut gaps) =
-            (Matrix::zeros(sheet.lines.len(), columns.len()), BTreeMap::<usize, Vec<&str>>::new());
+        let mut rows = Matrix::zeros(sheet.lines.len(), columns.len());
+        let mut gaps = BTreeMap::<usize, Vec<&str>>::new();
+        let Preparation { fills, imputer, .. } = self.intake.preparation;
         for (feature, column) in columns.iter().enumerate() {
-            let (values, fill) =
-                (rows.col_as_slice_mut(feature), self.intake.preparation.fills.as_ref().map(|fills| fills[feature]));
+            let values = rows.col_as_slice_mut(feature);
             values.copy_from_slice(&column.numbers);
             for (row, value) in values.iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
-                *value = fill.unwrap_or(0.0);
-                if fill.is_none() {
-                    gaps.entry(row).or_default().push(&column.name);
+                match fills {
+                    Some(means) => *value = means[feature],
+                    None => gaps.entry(row).or_default().push(&column.name),
                 }
             }
+        }
+        // A model with an imputer fills gaps itself, in any row that has a value.
+        gaps.retain(|_, names| imputer.is_none() || names.len() == columns.len());
+        for &row in gaps.keys() {
+            rows.row_mut(row).fill(0.0);
         }
         let reasons = gaps.into_iter().map(|(row, names)| (row, format!("missing {}", names.join(", "))));
         Ok(Inputs { rows, reasons: reasons.collect(), series: vec![] })

@@ -64,8 +64,8 @@ impl Autoencoder {
                 scaler.iter().for_each(|scaler| file.insert_scaler(&format!("{prefix}{name}"), scaler));
             }
         }
-        // A build that knows no preparation would misread rows that need one, and can read any other file.
-        Ok(file.to_bytes(if preparation.is_some() { autoassoc_core::MODEL_FORMAT } else { 1 }))
+        // A build that does not know a preparation would misread rows that need it, and can read any other file.
+        Ok(file.to_bytes(self.preparation.model_format()))
     }
 
     /// The model whose file has these bytes, if it needs only the built-in plugins.

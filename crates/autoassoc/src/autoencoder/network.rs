@@ -6,7 +6,7 @@ use autoassoc_analysis::Score;
 use autoassoc_analysis::detection::Scored;
 use autoassoc_analysis::detection::certificate::{Certificate, certify};
 use autoassoc_api::{
-    Cell, Choice, Error, Forward, Matrix, MatrixRef, Model, Preparation, Result, Scaler, Settings, unknown,
+    Cell, Choice, Error, Filled, Forward, Matrix, MatrixRef, Model, Preparation, Result, Scaler, Settings, unknown,
 };
 use autoassoc_core::BurnModel;
 use autoassoc_numerics::linalg::row_blocks;
@@ -16,7 +16,7 @@ use crate::apply::{Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
 use crate::frame::Frame;
-use crate::rows::{Rows, by_blocks, checked};
+use crate::rows::{Rows, by_blocks, checked, checked_inputs};
 
 /// A trained network, or with `model_per` a bundle of them. It takes and gives rows in their original units.
 #[derive(Clone)]
@@ -68,9 +68,9 @@ impl Autoencoder {
     /// The codes of these rows, a column for each.
     pub fn encode(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
-        let codes = |block| self.model.infer(&member.params, self.scaled(member, block).0.as_ref()).codes;
+        let codes = |block| self.model.infer(&member.params, self.scaled(member, block).inputs.as_ref()).codes;
         let refusal = || Error::input("this kind of model does not show its codes");
-        by_blocks(checked(rows, self.inputs(), "features")?, self.bottleneck(), |block| {
+        by_blocks(checked_inputs(rows, self.inputs(), &self.preparation)?, self.bottleneck(), |block| {
             codes(block).ok_or_else(refusal)
         })
     }
@@ -84,8 +84,8 @@ impl Autoencoder {
     /// What the network makes of these rows.
     pub fn reconstruct(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
-        let outputs = |block| self.model.infer(&member.params, self.scaled(member, block).0.as_ref()).output;
-        by_blocks(checked(rows, self.inputs(), "features")?, self.outputs(), |block| {
+        let outputs = |block| self.model.infer(&member.params, self.scaled(member, block).inputs.as_ref()).output;
+        by_blocks(checked_inputs(rows, self.inputs(), &self.preparation)?, self.outputs(), |block| {
             Ok(member.unscaled(outputs(block).as_ref()))
         })
     }
@@ -96,10 +96,11 @@ impl Autoencoder {
         if self.target_names.is_some() {
             return Err(Error::input("a row has no score where the targets are not the inputs"));
         }
-        let rows = checked(rows, self.inputs(), "features")?;
+        let rows = checked_inputs(rows, self.inputs(), &self.preparation)?;
         let scores = |block| {
-            let (inputs, departures) = self.scaled(member, rows.get(block, ..));
-            self.score.of_model(&*self.model, &member.params, departures.unwrap_or(inputs).as_ref())
+            let scaled = self.scaled(member, rows.get(block, ..));
+            let scored = scaled.departures.as_ref().unwrap_or(&scaled.inputs);
+            self.scored(member, &scaled, self.model.infer(&member.params, scored.as_ref()).output).scores
         };
         Ok(Vec::from_iter(row_blocks(rows.nrows())).into_par_iter().flat_map_iter(scores).collect())
     }
@@ -181,8 +182,8 @@ impl Autoencoder {
         self.only()?.calibration.threshold.map(|threshold| self.certify(0, threshold)).transpose()
     }
 
-    /// Its rows from columns that are found by name, coded, filled and windowed as `apply` does. A row that lacks a
-    /// value or a whole window is NaN.
+    /// Its rows from columns that are found by name, coded and windowed as `apply` does. A row that cannot be scored is
+    /// all NaN. A model that fills gaps leaves them as NaN here, and fills them when it is given the rows.
     pub fn rows_of(&self, frame: &Frame) -> Result<Matrix> {
         all_inputs(&self.intake(), frame.reader()?)
     }
@@ -213,13 +214,32 @@ impl Autoencoder {
         Ok(member.unscaled(outputs.ok_or_else(|| Error::input("this kind of model cannot start from codes"))?.as_ref()))
     }
 
-    /// The network's inputs, and if any departs from a constant, the rows that are scored in their place.
-    fn scaled(&self, member: &Member, rows: MatrixRef) -> (Matrix, Option<Matrix>) {
-        let Some(scaler) = &member.scaler else { return (rows.to_owned(), None) };
-        let mut inputs = scaler.apply(rows);
+    fn scaled(&self, member: &Member, rows: MatrixRef) -> Scaled {
+        let (rows, observed) = match self.preparation.fill(rows) {
+            Some(Filled { rows, observed }) => (rows, Some(observed)),
+            None => (rows.to_owned(), None),
+        };
+        let Some(scaler) = &member.scaler else { return Scaled { inputs: rows, departures: None, observed } };
+        let mut inputs = scaler.apply_owned(rows);
         let departures = self.preparation.clear_constant(scaler, &mut inputs);
-        (inputs, departures)
+        Scaled { inputs, departures, observed }
     }
+
+    /// `outputs` are for the departures, if there are any.
+    fn scored(&self, member: &Member, scaled: &Scaled, outputs: Matrix) -> Scored {
+        let rows = scaled.departures.as_ref().unwrap_or(&scaled.inputs);
+        let (observed, has_threshold) = (scaled.observed.as_ref(), !member.calibration.scores.is_empty());
+        Scored::of_outputs(self.score, rows.as_ref(), outputs).without_gaps(observed.map(Matrix::as_ref), has_threshold)
+    }
+}
+
+/// Some rows as the network takes them.
+struct Scaled {
+    inputs: Matrix,
+    /// If any input departs from a constant, the rows that are scored in their place.
+    departures: Option<Matrix>,
+    /// Which values were observed, if any was filled.
+    observed: Option<Matrix>,
 }
 
 impl Applicable for Autoencoder {
@@ -246,14 +266,12 @@ impl Applicable for Autoencoder {
 
     fn pass(&self, member: usize, rows: MatrixRef) -> Pass {
         let member = &self.members[member];
-        let (inputs, departures) = self.scaled(member, rows);
-        let Forward { output, codes } = self.model.infer(&member.params, inputs.as_ref());
+        let scaled = self.scaled(member, rows);
+        let Forward { output, codes } = self.model.infer(&member.params, scaled.inputs.as_ref());
         let reconstruction = Some(member.unscaled(output.as_ref()));
-        let scored = || match departures {
-            Some(rows) => {
-                Scored::of_outputs(self.score, rows.as_ref(), self.model.infer(&member.params, rows.as_ref()).output)
-            }
-            None => Scored::of_outputs(self.score, inputs.as_ref(), output),
+        let scored = || match &scaled.departures {
+            Some(rows) => self.scored(member, &scaled, self.model.infer(&member.params, rows.as_ref()).output),
+            None => self.scored(member, &scaled, output),
         };
         let scores = self.target_names.is_none().then(scored).map(|scored| (scored.scores, scored.contributions));
         Pass { codes, reconstruction, scores }

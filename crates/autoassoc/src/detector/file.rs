@@ -6,7 +6,7 @@ use std::sync::Arc;
 use autoassoc_analysis::Score;
 use autoassoc_analysis::detection::{Method, Quadratic, Scorer};
 use autoassoc_api::{Choice, Error, Matrix, Model, Preparation, Result, Settings};
-use autoassoc_core::{DataShape, MODEL_FORMAT, TensorFile};
+use autoassoc_core::{DataShape, TensorFile};
 use autoassoc_runner::{Plugins, build_model};
 use autoassoc_tables::Overwrite;
 use serde_json::json;
@@ -14,6 +14,9 @@ use serde_json::json;
 use super::scoring::{Detector, Member};
 use crate::bundle::{DETECTOR, check_output, prefixes, read_ours};
 use crate::calibration::Calibration;
+
+/// The first format of a model file that had detectors.
+const FIRST_FORMAT: u32 = 2;
 
 impl Detector {
     /// Reads a file that `detect` or [`save`](Self::save) wrote.
@@ -53,7 +56,7 @@ impl Detector {
             member.calibration.write(&mut file, &prefix);
             write_scorer(&member.scorer, &mut file, &prefix);
         }
-        Ok(file.to_bytes(MODEL_FORMAT))
+        Ok(file.to_bytes(self.preparation.model_format().max(FIRST_FORMAT)))
     }
 
     pub(crate) fn from_file(plugins: &Plugins, file: &TensorFile) -> Result<Self> {

@@ -9,7 +9,7 @@ use crate::apply::{Alarm, Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
 use crate::frame::Frame;
-use crate::rows::{Rows, by_blocks, checked};
+use crate::rows::{Rows, by_blocks, checked_inputs};
 
 /// Tells rows that are unlike its normal ones, by an ensemble of networks or by a baseline; with `model_per`, a bundle.
 ///
@@ -123,11 +123,14 @@ impl Detector {
     }
 
     fn checked<'a>(&self, rows: &'a (impl Rows + ?Sized)) -> Result<MatrixRef<'a>> {
-        checked(rows, self.feature_names.len(), "features")
+        checked_inputs(rows, self.feature_names.len(), &self.preparation)
     }
 
     fn explain(&self, member: &Member, rows: MatrixRef) -> Scored {
-        member.scorer.explain(self.preparation.scale(&self.scaler, rows).as_ref())
+        let filled = self.preparation.fill(rows);
+        let scaled = self.preparation.scale(&self.scaler, filled.as_ref().map_or(rows, |filled| filled.rows.as_ref()));
+        let observed = filled.as_ref().map(|filled| filled.observed.as_ref());
+        member.scorer.explain(scaled.as_ref()).without_gaps(observed, true)
     }
 }
 

@@ -122,7 +122,7 @@ fn scaling_uses_the_population_deviation_and_leaves_a_constant_column_at_zero() 
     assert!(
         (standard.scaler.spread[0] - (8.0_f64 / 3.0).sqrt()).abs() < 1e-15 && standard.scaler.spread[1..] == [1.0, 1.0]
     );
-    assert!(standard.train.inputs()[(2, 0)] == 0.0 && standard.train.inputs().subcols(1, 2).norm_max() < 1e-16);
+    assert!(standard.train.inputs()[(2, 0)].abs() < 1e-12 && standard.train.inputs().subcols(1, 2).norm_max() < 1e-16);
     let minmax = split(&data, json!({ "scale": "minmax" }), &Part::default());
     assert_eq!(minmax.train.inputs().col(0).iter().copied().collect::<Vec<_>>(), [0.0, 0.5, 0.5, 1.0]);
 }

@@ -25,7 +25,7 @@ pub fn whole_rows(
         is_whole.pop();
         notes.push(format!("left out {}, which holds the totals of the rows above", sheet.place(is_whole.len())));
     }
-    let mut causes = vec![];
+    let (mut causes, mut filled) = (vec![], vec![]);
     for (index, is_feature) in
         features.iter().map(|index| (index, true)).chain(needed.iter().map(|index| (index, false)))
     {
@@ -38,21 +38,28 @@ pub fn whole_rows(
         let cause = format!("{} in `{}` (first in {})", gaps.len(), column.name, sheet.place(first));
         match missing {
             Missing::Error => return Err(Error::setting("missing", format!("values are missing: {cause}"))),
-            Missing::Fill if is_feature => notes.push(format!("filled with the training mean: {cause}")),
+            Missing::Fill if is_feature => filled.push(cause),
             _ => {
                 gaps.into_iter().for_each(|row| is_whole[row] = false);
                 causes.push(cause);
             }
         }
     }
+    if !filled.is_empty() {
+        notes.push(format!("gaps are filled from the other values of their rows, and not scored: {}", abridged(&filled)));
+        let is_empty = |&row: &usize| is_whole[row] && features.iter().all(|&index| sheet.columns[index].is_missing(row));
+        let empty: Vec<usize> = (0..is_whole.len()).filter(is_empty).collect();
+        if let Some(&first) = empty.first() {
+            causes.push(format!("{} rows without any feature (first in {})", empty.len(), sheet.place(first)));
+        }
+        empty.into_iter().for_each(|row| is_whole[row] = false);
+    }
     let rows: Vec<usize> = (0..is_whole.len()).filter(|&row| is_whole[row]).collect();
     if causes.is_empty() {
         return Ok(rows);
     }
-    let account = format!(
-        "missing values: {}. The option `missing` (--missing fill) keeps rows that lack only features",
-        abridged(&causes)
-    );
+    let advice = ". The option `missing` (--missing fill) keeps rows that lack only features";
+    let account = format!("missing values: {}{}", abridged(&causes), if missing == Missing::Fill { "" } else { advice });
     if rows.is_empty() {
         return Err(Error::setting("missing", format!("every row has {account}")));
     }
@@ -60,7 +67,6 @@ pub fn whole_rows(
     Ok(rows)
 }
 
-/// Whether the last row is a spreadsheet's totals: far above the other rows, and equal to their sums.
 /// How many of the last rows are labelled as statistics, in a column that has no such label above them.
 fn summaries(sheet: &Sheet, features: &[usize]) -> usize {
     const STATISTICS: [&str; 10] =
@@ -88,6 +94,7 @@ fn summaries(sheet: &Sheet, features: &[usize]) -> usize {
     others.map(|(_, column)| count(column)).max().unwrap_or(0)
 }
 
+/// Whether the last row is a spreadsheet's totals: far above the other rows, and equal to their sums.
 fn ends_with_totals(sheet: &Sheet, features: &[usize]) -> bool {
     let parts = || {
         features

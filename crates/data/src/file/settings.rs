@@ -53,7 +53,7 @@ pub struct File {
     /// The column that puts the rows in order of time; by default the first column of dates.
     #[schemars(extend("format" = "text"))]
     pub time: Option<String>,
-    /// A row with a missing feature is dropped, filled with the training rows' mean, or an error.
+    /// A row with a missing feature is dropped, is filled from its other values, or is an error.
     #[serde(default)]
     pub missing: Missing,
     /// The width in pixels, if each row is an image.

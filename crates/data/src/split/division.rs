@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Cell, Dataset, Error, HeldOut, Matrix, Preparation, Result, Rivals, Split, TrainingData, Window, random,
+    Cell, Dataset, Error, HeldOut, Matrix, Result, Rivals, Split, TrainingData, Window, random,
 };
 
+use super::encoding::{Encoded, Encoding, names};
 use super::partition::Partition;
 use super::splitter::Splitter;
 use crate::read::admit;
 use crate::scale::Fitted;
-use crate::windows::Windows;
 
 /// Fixed noisy copies of the training rows.
 #[derive(Clone, Copy)]
@@ -32,8 +32,7 @@ pub struct Division {
     test: Arc<Vec<HeldOut>>,
     /// Whether each member's anomalies are the other members' rows.
     has_rivals: bool,
-    inputs: Fitted,
-    targets: Option<Fitted>,
+    encoding: Encoding,
     corruption: Option<Corruption>,
 }
 
@@ -43,8 +42,7 @@ impl Division {
             return Err(Error::input("no rows are left to train on; hold out fewer"));
         }
         admit(splitter.dataset.features.nrows(), splitter.widths().0)?;
-        // Members share one scaler, so that their scores can be compared.
-        let (inputs, targets) = fit_columns(splitter, &partition)?;
+        let encoding = Encoding::fit(splitter, &partition)?;
 
         let mut names: Vec<Option<String>> = match &splitter.annotations.members {
             Some(members) => members.levels.iter().cloned().map(Some).collect(),
@@ -53,7 +51,7 @@ impl Division {
         names.sort();
         let by_member = |rows: Vec<usize>| {
             let mut lists = vec![vec![]; names.len()];
-            for row in inputs.usable(rows) {
+            for row in encoding.inputs.usable(rows) {
                 lists[names.partition_point(|name| name.as_ref() < splitter.member_of(row))].push(row);
             }
             lists
@@ -61,7 +59,7 @@ impl Division {
         let places = splitter.places();
         let held_out = |rows: Vec<usize>| -> Vec<HeldOut> {
             let lists = by_member(rows).into_iter();
-            lists.map(|rows| held_out(splitter, &inputs, targets.as_ref(), &places, rows)).collect()
+            lists.map(|rows| held_out(splitter, &encoding, &places, rows)).collect()
         };
         let mut calibration = held_out(partition.calibration);
         // Where anomalies are left among the calibration rows, nobody is meant to know which they are.
@@ -80,8 +78,7 @@ impl Division {
             has_rivals: splitter.annotations.members.is_some() && splitter.annotations.is_normal.is_none(),
             members: names.iter().cloned().zip(0..).collect(),
             corruption: (settings.corruption > 0.0).then_some(corruption),
-            inputs,
-            targets,
+            encoding,
         })
     }
 
@@ -91,42 +88,37 @@ impl Division {
         let place = self.members.get(&member.map(str::to_owned)).copied();
         let Some(own) = place.filter(|&own| !self.train[own].is_empty()) else {
             let whose = member.map_or(String::new(), |member| format!(" for `{member}`"));
-            let shorten = if self.inputs.preparation.window.is_some() { ", or shorten the `window`" } else { "" };
+            let shorten = if self.encoding.inputs.preparation.window.is_some() { ", or shorten the `window`" } else { "" };
             return Err(Error::input(format!("no rows are left to train on{whose}; hold out fewer{shorten}")));
         };
         let copies = self.corruption.map_or(1, |corruption| corruption.copies);
-        admit(self.train[own].len().saturating_mul(copies), self.inputs.scaler.offset.len())?;
+        admit(self.train[own].len().saturating_mul(copies), self.encoding.inputs.scaler.offset.len())?;
         let train = self.train[own].repeat(copies);
         let held_out = |members: &Arc<Vec<HeldOut>>| HeldOut {
             rivals: self.has_rivals.then(|| Rivals { members: members.clone(), own }),
             ..members[own].clone()
         };
         let labels = |labels: &[String]| train.iter().map(|&row| Cell::from(labels[row].as_str())).collect();
-        let window = self.inputs.preparation.window.as_ref();
+        let window = self.encoding.inputs.preparation.window.as_ref();
+        let Encoded { inputs, targets, observed } = self.encoding.encode(&train);
         Ok(Split {
-            train: Arc::new(self.training_data(&train)?),
+            train: Arc::new(self.training_data(inputs, targets)?),
+            train_observed: observed,
             copies,
             train_labels: dataset.labels().map_or(vec![], labels),
             train_numbers: train.iter().map(|&row| dataset.row_number(row)).collect(),
             validation: held_out(&self.validation),
             calibration: self.calibration[own].clone(),
             test: held_out(&self.test),
-            feature_names: window.map_or_else(|| names(dataset, &self.inputs), Window::input_names),
-            preparation: Preparation {
-                coding: dataset.coding.clone(),
-                fills: dataset.fills_gaps.then(|| self.inputs.means.clone()),
-                ..self.inputs.preparation.clone()
-            },
-            target_columns: self.targets.as_ref().map(|fitted| (names(dataset, fitted), fitted.scaler.clone())),
-            scaler: self.inputs.scaler.clone(),
-            image_width: dataset.image_width.filter(|_| self.targets.is_none() && window.is_none()),
+            feature_names: window.map_or_else(|| names(dataset, &self.encoding.inputs), Window::input_names),
+            preparation: self.encoding.preparation(),
+            target_columns: self.encoding.targets.as_ref().map(|fitted| (names(dataset, fitted), fitted.scaler.clone())),
+            scaler: self.encoding.inputs.scaler.clone(),
+            image_width: dataset.image_width.filter(|_| self.encoding.targets.is_none() && window.is_none()),
         })
     }
 
-    fn training_data(&self, rows: &[usize]) -> Result<TrainingData> {
-        let features = self.dataset.features.as_ref();
-        let mut inputs = self.inputs.take(features, rows);
-        let mut targets = self.targets.as_ref().map(|fitted| fitted.take(features, rows));
+    fn training_data(&self, mut inputs: Matrix, mut targets: Option<Matrix>) -> Result<TrainingData> {
         if let Some(Corruption { deviation, seed, .. }) = self.corruption {
             targets.get_or_insert_with(|| inputs.clone());
             let mut generator = random::stream(seed, "corruption");
@@ -147,64 +139,25 @@ impl Division {
     }
 }
 
-fn names(dataset: &Dataset, fitted: &Fitted) -> Vec<String> {
-    fitted.columns.iter().map(|&column| dataset.feature_names[column].clone()).collect()
-}
-
-/// The inputs, and the targets unless they are the inputs, with what the training rows say of them.
-fn fit_columns(splitter: &Splitter, partition: &Partition) -> Result<(Fitted, Option<Fitted>)> {
-    let Splitter { dataset, settings, annotations, input_columns, target_columns, .. } = splitter;
-    let fit = |columns: &[usize]| {
-        Fitted::new(settings.scale, dataset.features.as_ref(), columns.to_vec(), &partition.train).map_err(|column| {
-            Error::input(format!("no training row has a value for `{}`", dataset.feature_names[column]))
-        })
-    };
-    let mut inputs = fit(input_columns)?;
-    let targets = if target_columns.is_empty() { None } else { Some(fit(target_columns)?) };
-
-    let length = settings.inputs.window;
-    if length > 1 {
-        let keys = [&annotations.series, &annotations.groups, &annotations.members].into_iter().flatten();
-        let keys: Vec<&String> = keys.map(|factor| &factor.column).collect();
-        let group = annotations.groups.as_ref().map(|groups| &groups.column);
-        let windows = Windows::new(length, dataset, partition, &keys);
-        let window = Window {
-            shares_times: windows.shares_times,
-            length,
-            columns: names(dataset, &inputs),
-            group: splitter.series_column().cloned(),
-            within: group.filter(|&group| Some(group) != splitter.series_column()).cloned(),
-            longest_step: windows.longest_step,
-            time: dataset.time.clone(),
-        };
-        inputs = inputs.windowed(windows, window);
-    }
-    Ok((inputs, targets))
-}
-
 /// Those rows scaled, with the normal ones first.
-fn held_out(
-    splitter: &Splitter,
-    inputs: &Fitted,
-    targets: Option<&Fitted>,
-    places: &[usize],
-    rows: Vec<usize>,
-) -> HeldOut {
+fn held_out(splitter: &Splitter, encoding: &Encoding, places: &[usize], rows: Vec<usize>) -> HeldOut {
     let Splitter { dataset, annotations, strategy, .. } = splitter;
     let is_normal = |&row: &usize| annotations.is_normal.as_ref().is_none_or(|flags| flags[row]);
     let (normal, anomalies): (Vec<usize>, Vec<usize>) = rows.into_iter().partition(is_normal);
     let rows = [&normal[..], &anomalies].concat();
-    let take = |fitted: &Fitted| {
-        let mut scaled = fitted.take(dataset.features.as_ref(), &rows);
-        (fitted.preparation.clear_constant(&fitted.scaler, &mut scaled), scaled)
-    };
-    let (departures, scaled) = take(inputs);
+    let Encoded { mut inputs, mut targets, observed } = encoding.encode(&rows);
+    let clear_constant = |fitted: &Fitted, scaled: &mut Matrix| fitted.preparation.clear_constant(&fitted.scaler, scaled);
+    let departures = clear_constant(&encoding.inputs, &mut inputs);
+    if let Some((fitted, targets)) = encoding.targets.as_ref().zip(targets.as_mut()) {
+        clear_constant(fitted, targets);
+    }
     let mut seen = HashSet::new();
     let may_be_copy = strategy.repeats.copies > 0 && annotations.cases.is_none();
     HeldOut {
-        inputs: scaled,
+        inputs,
         departures,
-        targets: targets.map(|fitted| take(fitted).1),
+        targets,
+        observed,
         normal_rows: normal.len(),
         cases: rows.iter().map(|&row| annotations.cases.as_ref().map_or(row, |cases| cases.codes[row])).collect(),
         is_copy: rows.iter().map(|&row| may_be_copy && !seen.insert(strategy.repeats.originals[row])).collect(),

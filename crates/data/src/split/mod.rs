@@ -2,6 +2,7 @@
 
 mod annotations;
 mod division;
+mod encoding;
 mod explanation;
 mod partition;
 mod recording;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use autoassoc_api::random::sample_rows;
-use autoassoc_api::{Description, HeldOut, Matrix, Model, Split, TrainingData};
-use autoassoc_numerics::linalg::take_rows;
+use autoassoc_api::{Description, HeldOut, Model, Split, TrainingData};
 use autoassoc_optim::executor::{TrainingSettings, USUAL_SPACING};
 
 /// In multiplications, what one unit's activation costs autodiff.
@@ -52,20 +51,19 @@ impl Sample {
 
 /// Some of the normal held-out rows.
 pub struct SampledRows {
-    inputs: Matrix,
-    targets: Matrix,
+    rows: HeldOut,
     share: f64,
 }
 
 impl SampledRows {
     fn of(rows: &HeldOut, size: usize) -> Option<Self> {
-        let ((inputs, targets), chosen) = (rows.normal()?, sample_rows(rows.normal_rows, size));
+        let chosen = sample_rows(rows.normal_rows, size);
         let share = chosen.len() as f64 / rows.normal_rows as f64;
-        Some(Self { inputs: take_rows(inputs, &chosen), targets: take_rows(targets, &chosen), share })
+        (!chosen.is_empty()).then(|| Self { rows: rows.sample(&chosen), share })
     }
 
     /// An estimate of the cost on all of the rows.
     pub fn cost(&self, model: &dyn Model, params: &[f64]) -> f64 {
-        model.cost(params, self.inputs.as_ref(), self.targets.as_ref()) / self.share
+        self.rows.cost(model, params, 0..self.rows.normal_rows) / self.share
     }
 }

@@ -159,7 +159,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn held_out_cost(&self, params: &[f64], rows: &HeldOut) -> Option<f64> {
-        rows.normal().map(|(inputs, targets)| self.configuration.model.cost(params, inputs, targets))
+        (rows.normal_rows > 0).then(|| rows.cost(&*self.configuration.model, params, 0..rows.normal_rows))
     }
 }
 
