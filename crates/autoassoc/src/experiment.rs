@@ -98,6 +98,9 @@ impl Experiment {
 
     /// As [`data`](Self::data), for columns that are read now, with the keys that a file takes too.
     pub fn frame(self, name: &str, frame: &Frame, mut settings: Block) -> Result<Self> {
+        if let Some(key) = ["kind", "id", "name"].into_iter().find(|key| settings.0.contains_key(*key)) {
+            return Err(Error::input(format!("`{key}` does not apply to data in memory, which has its own name")));
+        }
         let dataset = frame.dataset(&settings.0).map_err(|error| error.within(name))?;
         settings.0.retain(|key, _| !Frame::takes(key));
         Ok(self.data(name, dataset, settings))

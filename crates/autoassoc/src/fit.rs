@@ -4,7 +4,7 @@ use autoassoc_api::{Dataset, Error, Result, runs};
 use serde::Serialize;
 
 use crate::experiment::{Block, Experiment};
-use crate::{Autoencoder, Lab, Rows};
+use crate::{Autoencoder, Lab, Rows, Training};
 
 /// The settings of a dense network with that many codes, to be changed and then [fitted](Params::fit).
 pub fn params(bottleneck: usize) -> Params {
@@ -91,6 +91,9 @@ impl Params {
         if table.text(runs::STOP, 0) == Some(autoassoc_api::Stop::Diverged.name()) {
             return Err(Error::failure("training diverged; try a lower rate, or another optimizer"));
         }
-        results.model(table.text(runs::RUN_ID, 0).unwrap_or_default())
+        let Self { dataset, model, optimizer, analyses, seed } = self.clone();
+        let training =
+            Training { dataset: dataset.0, model: model.0, optimizer: optimizer.0, analyses, seed, contaminated: false };
+        Ok(results.model(table.text(runs::RUN_ID, 0).unwrap_or_default())?.fitted_with(training))
     }
 }

@@ -35,6 +35,7 @@ mod reproduce;
 mod results;
 mod rows;
 mod saved;
+mod training;
 
 pub use apply::{Alarm, Apply, Counts};
 pub use autoassoc_analysis as analysis;
@@ -65,6 +66,7 @@ pub use reproduce::{Reproduced, Reproduction};
 pub use results::Results;
 pub use rows::Rows;
 pub use saved::{Guarantee, Saved};
+pub use training::Training;
 pub use {polars, schemars, serde};
 
 #[cfg(doctest)]

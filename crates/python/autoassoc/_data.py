@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from . import _native
 
@@ -31,23 +32,29 @@ def as_json(settings: Mapping[str, Any]) -> str:
 
 def unmasked(data: Any) -> Any:
     """With NaN for what a masked array hides, which other conversions would show."""
-    return np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else data
+    if not isinstance(data, np.ma.MaskedArray):
+        return data
+    if np.iscomplexobj(data):
+        return np.ma.filled(data, complex(np.nan, np.nan))
+    return np.ma.filled(data.astype(float), np.nan)
+
+
+def with_names(data: Any) -> Any:
+    """A pandas frame of anything whose columns have names. Other data is returned as it is."""
+    if type(data).__module__.startswith("polars"):
+        return _from_polars(data)
+    if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
+        return data.to_pandas()
+    if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+        return pd.DataFrame({name: data[name].astype(data.dtype[name].base.newbyteorder("=")) for name in data.dtype.names})
+    return data
 
 
 def as_frame(data: Any) -> _native.Frame:
-    """The columns of an array, or of a pandas or polars frame."""
-    if type(data).__module__.startswith("polars"):
-        data = _from_polars(data)
+    """The columns of an array, of a record array, or of a pandas, polars or Arrow table."""
+    data = with_names(data)
     if not isinstance(data, pd.DataFrame):
-        if hasattr(data, "toarray"):
-            raise _native.InputError("the data is sparse; give its .toarray()")
-        rows = np.asarray(unmasked(data), dtype=float)
-        if rows.ndim != 2:
-            raise _native.InputError(f"the data must have rows and columns, and its shape is {rows.shape}")
-        frame = _native.Frame(False)
-        for number, column in enumerate(rows.T, 1):
-            frame.add_numbers(f"x{number}", column, "numbers")
-        return frame
+        return _from_array(data)
     frame = _native.Frame(True)
     for name, column in data.items():
         _add(frame, str(name), column, "numbers")
@@ -56,6 +63,26 @@ def as_frame(data: Any) -> _native.Frame:
         if name not in data.columns and (name is not None or isinstance(values, pd.DatetimeIndex | pd.PeriodIndex)):
             _add(frame, str(name or "index"), pd.Series(values), "index")
     return frame
+
+
+def _from_array(data: Any) -> _native.Frame:
+    if hasattr(data, "toarray"):
+        raise _native.InputError("the data is sparse; give its .toarray()")
+    rows = np.asarray(unmasked(data))
+    if rows.ndim != 2:
+        raise _native.InputError(f"the data must have rows and columns, and its shape is {rows.shape}")
+    if rows.dtype.kind in "mMV":
+        raise _native.InputError(f"the array holds {rows.dtype}, and no numbers; give a frame, whose columns have types")
+    if np.iscomplexobj(rows):
+        rows = np.stack([rows.real, rows.imag], axis=-1).reshape(len(rows), 2 * rows.shape[1])
+    frame = _native.Frame(False)
+    for number, column in enumerate(rows.T, 1):
+        frame.add_numbers(f"x{number}", _packed(column), "numbers")
+    return frame
+
+
+def _packed(values: Any) -> NDArray[np.float64]:
+    return np.require(values, np.float64, ["CONTIGUOUS", "ALIGNED"])
 
 
 def _from_polars(data: Any) -> pd.DataFrame:
@@ -69,7 +96,7 @@ def _add(frame: _native.Frame, name: str, column: "pd.Series[Any]", kind_of_numb
         return [None if is_missing else str(value) for value, is_missing in zip(column, column.isna(), strict=True)]
 
     def add(values: "pd.Series[Any]", kind: str) -> None:
-        frame.add_numbers(name, values.to_numpy(dtype=float, na_value=np.nan), kind)
+        frame.add_numbers(name, _packed(values.to_numpy(dtype=float, na_value=np.nan)), kind)
 
     match pd.api.types.infer_dtype(column):
         case "floating" | "mixed-integer-float" | "integer-na" | "decimal" | "empty":
@@ -78,6 +105,10 @@ def _add(frame: _native.Frame, name: str, column: "pd.Series[Any]", kind_of_numb
             add(column, kind_of_numbers)
             if (column.astype(float).abs() >= EXACT).any():
                 frame.spell(texts(), True)
+        case "complex":
+            values = column.to_numpy(dtype=complex, na_value=np.nan)
+            frame.add_numbers(f"{name}_real", _packed(values.real), kind_of_numbers)
+            frame.add_numbers(f"{name}_imaginary", _packed(values.imag), kind_of_numbers)
         case "boolean":
             add(column, "booleans")
             frame.spell(texts(), False)

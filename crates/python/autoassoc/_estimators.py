@@ -2,22 +2,27 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OutlierMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import _native
-from ._data import as_frame, as_json, unmasked
+from ._data import as_frame, as_json, unmasked, with_names
 
 Floats = NDArray[np.float64]
 USUAL_RATE = 0.05
+# The keys of `[[model]]` that are parameters of their own.
+NETWORK_KEYS = ("bottleneck", "hidden", "activation", "weight_decay")
+NEED_COLUMNS = ("group", "series", "model_per", "split_column", "score_by", "normal", "window")
 
 
 def _contiguous(rows: Floats) -> Floats:
@@ -29,7 +34,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     random_state: Any
     n_jobs: int | None
     # Whether it came from a table, and so finds its features among a frame's columns.
-    _reads_frames = False
+    _is_from_table = False
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that `autoassoc apply` reads."""
@@ -37,16 +42,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.model_.save(path)
 
     def _training_rows(self, X: ArrayLike) -> tuple[Floats, list[str] | None]:
-        self._reads_frames = False
-        rows = validate_data(self, unmasked(X), dtype=np.float64, ensure_min_samples=2)
+        self._is_from_table = False
+        rows = validate_data(self, unmasked(with_names(X)), dtype=np.float64, ensure_min_samples=2)
         return _contiguous(rows), list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
 
     def _map(self, method: str, X: ArrayLike) -> Floats:
         """What that method of the model makes of each row."""
         check_is_fitted(self)
         apply: Callable[[Floats], Floats] = getattr(self.model_, method)
-        if self._reads_frames and hasattr(X, "columns"):
-            rows = self.model_.rows_of(as_frame(X))
+        X = with_names(X)
+        if (frame := self._as_read(X)) is not None:
+            rows = self.model_.rows_of(frame)
             is_unscored = np.isnan(rows).all(axis=1)
             rows[is_unscored] = 0.0
             values = apply(rows)
@@ -56,6 +62,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         rows = validate_data(self, unmasked(X), dtype=np.float64, reset=False, ensure_all_finite=False)
         return apply(_contiguous(rows))
 
+    def _as_read(self, X: Any) -> _native.Frame | None:
+        """X as the table that the model came from was read; None if its columns are simply the features."""
+        if not self._is_from_table:
+            return None
+        if hasattr(self, "feature_names_in_"):
+            return as_frame(X) if isinstance(X, pd.DataFrame) else None
+        if isinstance(X, pd.DataFrame) and set(self.model_.feature_names()) <= set(X.columns):
+            return as_frame(X)
+        # The array that it came from may have been complex, or have had columns that are no features.
+        is_other = np.ndim(X) == 2 and (np.iscomplexobj(X) or np.shape(X)[1] != self.n_features_in_)
+        return as_frame(np.asanyarray(X)) if is_other else None
+
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
@@ -64,9 +82,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _name_features(self) -> None:
         names = self.model_.feature_names()
         self.n_features_in_ = len(names)
-        if names != [f"x{number}" for number in range(1, len(names) + 1)]:
+        self._is_from_table = True
+        if not all(re.fullmatch(r"x\d+(\[t.*\])?", name) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
-            self._reads_frames = True
 
 
 class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
@@ -121,7 +139,8 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Trains on the rows of X; y is not used."""
         rows, names = self._training_rows(X)
-        model = {key: getattr(self, key) for key in ("bottleneck", "hidden", "activation", "weight_decay")}
+        model = {key: getattr(self, key) for key in NETWORK_KEYS}
+        self._refuse_overridden()
         if "window" in (self.dataset or {}):
             raise _native.InputError("a transformer takes rows one by one; give `window` to `run` or `detect`")
         optimizer = {"kind": self.optimizer} if isinstance(self.optimizer, str) else self.optimizer or {}
@@ -129,6 +148,14 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         analyses = None if self.analyses is None else list(self.analyses)
         settings = [as_json(block) for block in blocks]
         return self._hold(_native.Autoencoder.fit(rows, names, settings, analyses, self._seed(), (self.n_jobs, False)))
+
+    def _refuse_overridden(self) -> None:
+        """Refuses a parameter that was set, and that one of the dicts sets to something else."""
+        defaults, dicts = type(self)().get_params(), {**(self.dataset or {}), **(self.model or {})}
+        for key in dicts.keys() & {"scale", *NETWORK_KEYS}:
+            given, default, other = (as_json({key: value}) for value in (getattr(self, key), defaults[key], dicts[key]))
+            if given not in (default, other):
+                raise _native.InputError(f"`{key}` is given twice, as a parameter and in a dict; keep one")
 
     def transform(self, X: ArrayLike) -> Floats:
         """The codes of these rows."""
@@ -166,11 +193,23 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     @classmethod
     def _of(cls, model: _native.Autoencoder) -> Self:
-        block = json.loads(model.architecture() or "{}")
-        own = {key: block.pop(key) for key in ("hidden", "activation", "weight_decay") if key in block}
-        block.pop("bottleneck", None)
-        scale = dict(model.findings()).get("dataset_scale", "standard")
-        estimator = cls(model.bottleneck(), **own, scale=scale, model=block)._hold(model)
+        training = json.loads(model.training())
+        network, optimizer = training["model"], training["optimizer"]
+        # `fit` takes features alone, and so no key that needs another column.
+        dataset = {key: value for key, value in training["dataset"].items() if key not in NEED_COLUMNS}
+        own = {key: network.pop(key) for key in NETWORK_KEYS if key in network} | {"bottleneck": model.bottleneck()}
+        own["hidden"] = tuple(own.get("hidden", ()))
+        if network.get("kind") == "dense":
+            del network["kind"]
+        estimator = cls(
+            **own,
+            scale=dataset.pop("scale", "standard"),
+            dataset=dataset or None,
+            model=network or None,
+            optimizer=optimizer["kind"] if list(optimizer) == ["kind"] else optimizer or None,
+            analyses=training["analyses"],
+            random_state=training["seed"],
+        )._hold(model)
         estimator._name_features()
         return estimator
 
@@ -256,7 +295,14 @@ class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
 
     @classmethod
     def _of(cls, model: _native.Detector) -> Self:
-        estimator = cls(model.false_alarm_rate(), method=model.method())._hold(model)
+        training = json.loads(model.training())
+        estimator = cls(
+            model.false_alarm_rate(),
+            contaminated=training["contaminated"],
+            method=model.method(),
+            scale=training["dataset"].get("scale", "standard"),
+            random_state=training["seed"],
+        )._hold(model)
         estimator._name_features()
         return estimator
 

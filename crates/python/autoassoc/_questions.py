@@ -106,10 +106,20 @@ def _is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def _is_table(data: Any) -> bool:
+    return hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None) is not None or np.ndim(data) == 2
+
+
 def _named(data: Any) -> Mapping[Any, Any]:
-    if isinstance(data, list | tuple) and data and all(_is_path(one) or np.ndim(one) == 2 for one in data):
+    if isinstance(data, list | tuple) and data and all(_is_path(one) or _is_table(one) for one in data):
         return {f"data_{number}": one for number, one in enumerate(data, 1)}
     return data if isinstance(data, Mapping) else {"data": data}
+
+
+def _lab(jobs: int | None, force: bool, out: Folder) -> tuple[int | None, bool]:
+    if force and out is None:
+        raise _native.InputError("`force` does not apply without `out`, since nothing is written")
+    return jobs, force
 
 
 def _sources(data: Any) -> list[str | os.PathLike[str] | tuple[str, _native.Frame]]:
@@ -157,7 +167,7 @@ def compare(
     """
     widths = None if bottleneck is None else np.atleast_1d(bottleneck)
     options = as_json({"bottleneck": widths, "seeds": seeds, "effort": effort, **_texts(dataset, data)})
-    return Results(*_native.compare(_sources(data), options, out, (jobs, force)))._warned()
+    return Results(*_native.compare(_sources(data), options, out, _lab(jobs, force, out)))._warned()
 
 
 def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | None = None, **options: Any) -> Results:
@@ -165,7 +175,7 @@ def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | No
 
     `data` is as for `compare`, and other keywords are the command's options, such as `label` or `window`.
     """
-    return Results(*_native.detect(_sources(data), as_json(_texts(options, data)), out, (jobs, force)))._warned()
+    return Results(*_native.detect(_sources(data), as_json(_texts(options, data)), out, _lab(jobs, force, out)))._warned()
 
 
 def run(
@@ -193,7 +203,7 @@ def run(
         raise _native.InputError(
             "`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`"
         )
-    return Results(_native.run(form, source, frames, out, (jobs, force)))._warned()
+    return Results(_native.run(form, source, frames, out, _lab(jobs, force, out)))._warned()
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:

@@ -64,7 +64,7 @@ impl Frame {
     }
 
     /// `kind` is `numbers`, `booleans`, `times` or `index`; any other is the name of a type that is not read.
-    fn add_numbers(&mut self, name: String, values: PyReadonlyArray1<f64>, kind: String) {
+    fn add_numbers(&mut self, name: String, values: PyReadonlyArray1<f64>, kind: String) -> PyResult<()> {
         let kind = match kind.as_str() {
             "numbers" => Kind::Plain,
             "booleans" => Kind::Booleans,
@@ -72,7 +72,9 @@ impl Frame {
             "index" => Kind::Index,
             _ => Kind::Other(kind),
         };
-        self.columns.push(Column::new(name, values.as_array().to_vec()).of_kind(kind));
+        // A view with strides would be misread where they are no multiple of a number's size, as in packed records.
+        self.columns.push(Column::new(name, values.as_slice()?.to_vec()).of_kind(kind));
+        Ok(())
     }
 
     fn add_texts(&mut self, name: String, texts: Vec<Option<String>>) {

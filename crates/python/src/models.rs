@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use autoassoc::analysis::detection::certificate::Certificate;
 use autoassoc::analysis::detection::threshold::with_margin;
-use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params};
+use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params, Training};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -18,6 +18,10 @@ type Rows<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
 fn dataset(rows: MatrixRef, names: Option<Vec<String>>) -> Dataset {
     let dataset = Dataset::new(rows.to_owned());
     Dataset { feature_names: names.unwrap_or(dataset.feature_names.clone()), ..dataset }
+}
+
+fn as_json(training: Option<Training>) -> String {
+    serde_json::json!(training.unwrap_or_default()).to_string()
 }
 
 /// What `map` makes of the rows, with the interpreter free meanwhile.
@@ -106,9 +110,9 @@ impl Autoencoder {
         self.0.feature_names().to_vec()
     }
 
-    /// Its block `[[model]]`, as JSON.
-    fn architecture(&self) -> Option<String> {
-        self.0.architecture().map(|choice| choice.to_value().to_string())
+    /// The settings that it was fitted with, as JSON.
+    fn training(&self) -> String {
+        as_json(self.0.training())
     }
 
     fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Rows<'py> {
@@ -182,6 +186,11 @@ impl Detector {
 
     fn member_names(&self) -> Vec<&str> {
         self.0.member_names()
+    }
+
+    /// The settings that it was fitted with, as JSON.
+    fn training(&self) -> String {
+        as_json(self.0.training())
     }
 
     fn greatest_accepted(&self) -> f64 {

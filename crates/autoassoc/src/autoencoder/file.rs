@@ -13,6 +13,7 @@ use serde_json::json;
 use super::network::{Autoencoder, Member, Origin};
 use crate::bundle::{DETECTOR, check_output, prefixes, read_ours};
 use crate::calibration::Calibration;
+use crate::training::{TRAINING, Training};
 
 /// The settings that decide the objective. The others only say how training began and where it ran.
 const OBJECTIVE: [&str; 3] = ["weight_decay", "cost", "penalties"];
@@ -51,6 +52,7 @@ impl Autoencoder {
             "objective": origin.objective,
             "image_width": origin.image_width,
             "run_id": origin.run_id,
+            TRAINING: origin.training,
             "feature_names": self.feature_names,
             "target_names": self.target_names,
             "members": names,
@@ -101,6 +103,8 @@ impl Autoencoder {
         };
         let members = store.bundle(id)?.into_iter().map(member).collect::<Result<Vec<_>>>()?;
 
+        let [dataset, model, optimizer] = context.blocks()?;
+        let training = Training { dataset, model, optimizer, seed: store.seed(id), ..Training::default() };
         let target_names = context.target_columns().map(|(names, _)| names);
         let (inputs, image_width) = (context.feature_names.len(), context.image_width());
         let shape = DataShape { inputs, targets: target_names.as_ref().map(Vec::len), image_width };
@@ -121,7 +125,7 @@ impl Autoencoder {
             false_alarm_rate,
             score,
             members,
-            origin: Some(Origin { architecture, objective, image_width, run_id: Some(id.to_string()) }),
+            origin: Some(Origin { architecture, objective, image_width, run_id: Some(id.to_string()), training: Some(training) }),
             findings: vec![],
         })
     }
@@ -142,6 +146,7 @@ impl Autoencoder {
             objective: file.note("objective")?.unwrap_or_default(),
             image_width: file.note("image_width")?,
             run_id: file.note("run_id")?,
+            training: file.note(TRAINING)?,
         };
         let targets = target_names.as_ref().map(Vec::len);
         let shape = DataShape { inputs: feature_names.len(), targets, image_width: origin.image_width };

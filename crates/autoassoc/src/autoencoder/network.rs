@@ -16,6 +16,7 @@ use crate::apply::{Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
 use crate::frame::Frame;
+use crate::training::Training;
 use crate::rows::{Rows, by_blocks, checked, checked_inputs};
 
 /// A trained network, or with `model_per` a bundle of them. It takes and gives rows in their original units.
@@ -46,6 +47,8 @@ pub struct Origin {
     pub objective: Settings,
     pub image_width: Option<usize>,
     pub run_id: Option<String>,
+    /// Files before format 3 do not say.
+    pub training: Option<Training>,
 }
 
 #[derive(Clone)]
@@ -191,6 +194,22 @@ impl Autoencoder {
     /// Its block `[[model]]`, if autoassoc trained it.
     pub fn architecture(&self) -> Option<&Choice> {
         self.origin.as_ref().map(|origin| &origin.architecture)
+    }
+
+    /// The settings that it was fitted with, if autoassoc trained it. An older file keeps only those of its network.
+    pub fn training(&self) -> Option<Training> {
+        let Origin { architecture, objective, training, .. } = self.origin.as_ref()?;
+        let mut model = Settings::from_iter([("kind".to_owned(), architecture.kind.as_str().into())]);
+        model.extend(architecture.settings.clone().into_iter().chain(objective.clone()));
+        Some(training.clone().unwrap_or(Training { model, ..Training::default() }))
+    }
+
+    /// The same, remembering its settings as they were given, and not as planning resolved them.
+    pub(crate) fn fitted_with(mut self, training: Training) -> Self {
+        if let Some(origin) = &mut self.origin {
+            origin.training = Some(training);
+        }
+        self
     }
 
     pub(crate) fn weights(&self, member: usize) -> (Arc<dyn Model>, Vec<f64>) {

@@ -14,6 +14,7 @@ use crate::detector::{Detector, Making};
 use crate::lab::Lab;
 use crate::question::{Answered, Asked, Question, Subject};
 use crate::results::Results;
+use crate::training::Training;
 
 /// A request for a detector whose data has been read and whose folder has been checked, with nothing trained yet.
 pub struct PreparedDetection {
@@ -124,6 +125,12 @@ fn detector(request: &Detect, results: &Results, subject: &Subject) -> Result<Op
         components: request.components,
         false_alarm_rate: request.false_alarm_rate,
         alarm: request.alarm,
+        training: Training {
+            dataset: subject.common.clone(),
+            contaminated: request.is_contaminated,
+            seed: request.first_seed,
+            ..Training::default()
+        },
         series: Series { group: subject.splitter()?.series_column().cloned(), time: subject.contents.time.clone() },
     };
     making.detector().map(Some)

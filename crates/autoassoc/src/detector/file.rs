@@ -14,6 +14,7 @@ use serde_json::json;
 use super::scoring::{Detector, Member};
 use crate::bundle::{DETECTOR, check_output, prefixes, read_ours};
 use crate::calibration::Calibration;
+use crate::training::TRAINING;
 
 /// The first format of a model file that had detectors.
 const FIRST_FORMAT: u32 = 2;
@@ -50,6 +51,7 @@ impl Detector {
             "alarm": self.alarm,
             "false_alarm_rate": self.false_alarm_rate,
             "run_id": self.run_id,
+            TRAINING: self.training,
         }));
         file.insert_scaler("scaler", &self.scaler);
         for (prefix, member) in prefixes(names.as_deref()).into_iter().zip(&self.members) {
@@ -96,6 +98,7 @@ impl Detector {
             alarm: file.note("alarm")?,
             false_alarm_rate: file.note("false_alarm_rate")?,
             run_id: file.note("run_id")?,
+            training: file.note(TRAINING)?,
             members,
         })
     }

@@ -11,6 +11,7 @@ use super::scoring::{Detector, Member};
 use crate::apply::{Alarm, Applicable, Series};
 use crate::autoencoder::Autoencoder;
 use crate::calibration::Calibration;
+use crate::training::Training;
 
 /// What a detector is made of.
 pub struct Making {
@@ -23,6 +24,7 @@ pub struct Making {
     pub false_alarm_rate: f64,
     pub alarm: Option<Alarm>,
     pub series: Series,
+    pub training: Training,
 }
 
 impl Making {
@@ -47,6 +49,7 @@ impl Making {
             alarm: self.alarm,
             false_alarm_rate: Some(self.false_alarm_rate),
             run_id: first.run_id().map(str::to_owned),
+            training: Some(self.training.clone()),
             members: first.members().into_iter().enumerate().map(member).collect::<Result<_>>()?,
         })
     }

@@ -9,6 +9,7 @@ use crate::apply::{Alarm, Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
 use crate::frame::Frame;
+use crate::training::Training;
 use crate::rows::{Rows, by_blocks, checked_inputs};
 
 /// Tells rows that are unlike its normal ones, by an ensemble of networks or by a baseline; with `model_per`, a bundle.
@@ -28,6 +29,8 @@ pub struct Detector {
     pub(super) false_alarm_rate: Option<f64>,
     /// That of its first network.
     pub(super) run_id: Option<String>,
+    /// Files before format 3 do not say.
+    pub(super) training: Option<Training>,
     /// At least one.
     pub(super) members: Vec<Member>,
 }
@@ -61,6 +64,11 @@ impl Detector {
     /// What gives the scores.
     pub fn method(&self) -> Method {
         self.method
+    }
+
+    /// The settings that it was fitted with; `None` from an older file.
+    pub fn training(&self) -> Option<Training> {
+        self.training.clone()
     }
 
     /// The number of networks in the ensemble; 0 for a baseline.

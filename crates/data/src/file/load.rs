@@ -202,6 +202,10 @@ impl File {
         )?;
         let taken = features.take(&mut sheet);
         let names: Vec<String> = taken.iter().map(|column| column.name.clone()).collect();
+        if let Some(width) = self.image_width.filter(|width| !names.len().is_multiple_of(*width)) {
+            let cause = format!("{} features are no whole number of lines of {width} pixels", names.len());
+            return Err(Error::setting("image_width", cause));
+        }
         let plural = if names.len() == 1 { "" } else { "s" };
         notes.insert(0, format!("{} rows, {} feature{plural}: {}", rows.len(), names.len(), abridged(&names)));
         notes.extend(

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use autoassoc_api::{Error, Result};
+use npyz::num_complex::Complex;
 use npyz::{NpyFile, Order};
 
 use super::column::Column;
@@ -64,6 +65,24 @@ impl Array {
         Ok(Self { columns: columns.collect(), image_width: (shape.len() == 3).then(|| shape[2]) })
     }
 
+    /// As [`read`](Self::read), with two columns for each of the array's: its real part, and then its imaginary part.
+    fn of_complex(
+        shape: &[usize],
+        by_columns: bool,
+        transpose: bool,
+        values: impl Iterator<Item = std::io::Result<[f64; 2]>>,
+    ) -> Result<Self> {
+        let mut imaginary = vec![];
+        let real = values.map(|value| value.inspect(|[_, part]| imaginary.push(*part)).map(|[part, _]| part));
+        let real = Self::read(shape, by_columns, transpose, real)?;
+        let imaginary = Self::read(shape, by_columns, transpose, imaginary.into_iter().map(Ok))?;
+        let mut columns: Vec<Column> = real.columns.into_iter().zip(imaginary.columns).flat_map(<[Column; 2]>::from).collect();
+        for (column, number) in columns.iter_mut().zip(1..) {
+            column.name = format!("x{number}");
+        }
+        Ok(Self { columns, image_width: None })
+    }
+
     pub fn rows(&self) -> usize {
         self.columns.first().map_or(0, |column| column.numbers.len())
     }
@@ -106,6 +125,18 @@ pub fn npy(mut file: NpyFile<impl Read>, transpose: bool) -> Result<Option<Array
     try_types!(f64 => f64::from, f32 => f64::from, npyz::half::f16 => f64::from);
     try_types!(i64 => |v| v as f64, i32 => f64::from, i16 => f64::from, i8 => f64::from);
     try_types!(u64 => |v| v as f64, u32 => f64::from, u16 => f64::from, u8 => f64::from, bool => f64::from);
+    macro_rules! try_complex {
+        ($($type:ty),*) => {$(
+            file = match file.try_data::<Complex<$type>>() {
+                Ok(values) => {
+                    let pairs = values.map(|value| value.map(|value| [value.re, value.im].map(f64::from)));
+                    return Array::of_complex(&shape, by_columns, transpose, pairs).map(Some);
+                }
+                Err(file) => file,
+            };
+        )*};
+    }
+    try_complex!(f64, f32);
     match file.try_data::<String>() {
         Ok(texts) if shape.len() == 1 => {
             admit(shape[0], 1)?;

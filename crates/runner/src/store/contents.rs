@@ -77,6 +77,11 @@ impl Store {
         Ok(members.into_iter().map(|run| run.record.id).collect())
     }
 
+    /// The seed of a run that it has.
+    pub fn seed(&self, id: RunId) -> u64 {
+        self.runs[&id].record.seed
+    }
+
     /// A run's data and model settings.
     pub fn context(&self, id: RunId) -> &Context {
         &self.runs[&id].context

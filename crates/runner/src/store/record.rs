@@ -191,6 +191,22 @@ impl Context {
         setting(&self.recipe.dataset, "model_per").as_str().map(str::to_owned)
     }
 
+    /// The keys of its `[[dataset]]` that every kind has, of its `[[model]]` and of its `[[optimizer]]`.
+    pub fn blocks(&self) -> api::Result<[api::Settings; 3]> {
+        let damaged = |cause| api::Error::failure(format!("a stored run's settings are damaged: {cause}"));
+        let choice = |text: &str| serde_json::from_str::<api::Choice>(text).map_err(damaged);
+        let with_kind = |choice: api::Choice| -> api::Settings {
+            [("kind".to_owned(), choice.kind.into())].into_iter().chain(choice.settings).collect()
+        };
+        let mut model = with_kind(choice(&self.architecture)?);
+        model.extend(serde_json::from_str::<api::Settings>(&self.model_settings).map_err(damaged)?);
+        let mut blocks = [choice(&self.recipe.dataset)?.settings, model, with_kind(choice(&self.recipe.optimizer)?)];
+        for block in &mut blocks {
+            block.retain(|key, _| ![IMAGE_WIDTH, PREPARATION, BUNDLE_SIZE, plan::SPLIT_KEY, plan::CODE].contains(&key.as_str()));
+        }
+        Ok(blocks)
+    }
+
     /// The number of networks in its bundle. Runs of numerics version 1 do not say.
     pub(crate) fn bundle_size(&self) -> Option<usize> {
         setting(&self.recipe.dataset, BUNDLE_SIZE).as_u64().map(|size| size as usize)
