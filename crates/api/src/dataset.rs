@@ -142,7 +142,14 @@ impl Dataset {
         Ok(())
     }
 
-    /// A hash of all that can bear on a result.
+    /// A hash of what decides its windows and its split, beyond the rows that [`digest`](Self::digest) stands for.
+    pub fn order_digest(&self) -> String {
+        let LeftOut { positions, times, columns } = &self.left_out;
+        let order = serde_json::json!([positions, times, columns, self.series, self.time, self.is_sorted_sample]);
+        blake3::hash(order.to_string().as_bytes()).to_hex()[..16].to_owned()
+    }
+
+    /// A hash of its rows, and of the roles of its columns.
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         let roles = (&self.label, &self.group, &self.given_split, &self.chronology, self.image_width);

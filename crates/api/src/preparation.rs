@@ -38,7 +38,8 @@ impl Filled {
         if !rows.has_nan() {
             return None;
         }
-        let observed = Matrix::from_fn(rows.nrows(), rows.ncols(), |row, column| f64::from(!rows[(row, column)].is_nan()));
+        let observed =
+            Matrix::from_fn(rows.nrows(), rows.ncols(), |row, column| f64::from(!rows[(row, column)].is_nan()));
         let mut rows = rows.to_owned();
         imputer.fill(&mut rows);
         Some(Self { rows, observed })

@@ -92,8 +92,14 @@ impl Params {
             return Err(Error::failure("training diverged; try a lower rate, or another optimizer"));
         }
         let Self { dataset, model, optimizer, analyses, seed } = self.clone();
-        let training =
-            Training { dataset: dataset.0, model: model.0, optimizer: optimizer.0, analyses, seed, contaminated: false };
+        let training = Training {
+            dataset: dataset.0,
+            model: model.0,
+            optimizer: optimizer.0,
+            analyses,
+            seed,
+            contaminated: false,
+        };
         Ok(results.model(table.text(runs::RUN_ID, 0).unwrap_or_default())?.fitted_with(training))
     }
 }

@@ -46,7 +46,11 @@ pub fn checked<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, what: &str) -
 }
 
 /// As [`checked`], for a model's inputs. One whose `preparation` fills gaps takes NaN, in rows that have some value.
-pub fn checked_inputs<'a>(rows: &'a (impl Rows + ?Sized), columns: usize, preparation: &Preparation) -> Result<MatrixRef<'a>> {
+pub fn checked_inputs<'a>(
+    rows: &'a (impl Rows + ?Sized),
+    columns: usize,
+    preparation: &Preparation,
+) -> Result<MatrixRef<'a>> {
     check(rows.matrix(), columns, "features", preparation.imputer.is_some())
 }
 

@@ -122,7 +122,8 @@ impl Fitted {
         const MOST_ROWS: usize = 4000;
         let columns: Vec<usize> = parts.iter().flat_map(|part| part.columns.iter().copied()).collect();
         let sample = sample_rows(rows.len(), MOST_ROWS);
-        let values = Matrix::from_fn(sample.len(), columns.len(), |row, place| features[(rows[sample[row]], columns[place])]);
+        let values =
+            Matrix::from_fn(sample.len(), columns.len(), |row, place| features[(rows[sample[row]], columns[place])]);
         let statistics = parts.iter().flat_map(|part| &part.statistics);
         let moments = statistics.map(|column| (column.mean, if column.is_constant() { 0.0 } else { column.deviation }));
         let (mean, spread) = moments.unzip();

@@ -38,7 +38,8 @@ impl Windows {
         let mut pair = |sample: Sample| (latest[sample.series].replace(sample), sample);
         let pairs: Vec<(Option<Sample>, Sample)> = samples.into_iter().map(&mut pair).collect();
 
-        let training = pairs.iter().filter(|(_, sample)| role(sample) == Some(Role::Train) && !dataset.times.is_empty());
+        let training =
+            pairs.iter().filter(|(_, sample)| role(sample) == Some(Role::Train) && !dataset.times.is_empty());
         let mut steps: Vec<f64> = training.filter_map(|(before, sample)| Some(sample.time - (*before)?.time)).collect();
         steps.retain(|step| !step.is_nan());
         let all_steps = steps.len();
@@ -70,23 +71,25 @@ impl Windows {
 
 /// The file's rows, with those that were left out, from the earliest to the latest.
 fn samples_in_order(dataset: &Dataset, keys: &[&String]) -> Vec<Sample> {
-    let (count, left_out) = (dataset.features.nrows(), &dataset.left_out);
+    let left_out = &dataset.left_out;
     // A test file's times may start again, so its rows are series of their own.
     let file = dataset.given_split.as_ref().filter(|_| dataset.has_test_file);
     let keys: Vec<&String> = keys.iter().copied().chain(file).collect();
     let times = if dataset.times.is_empty() { ranks(dataset) } else { dataset.times.clone() };
 
     let (mut samples, mut numbers, mut next_left_out) = (vec![], SeriesNumbers::default(), 0);
-    for row in 0..=count {
+    // The end comes last, for the rows that were left out after the last one that was kept.
+    for (row, time) in times.into_iter().map(Some).chain([None]).enumerate() {
         while left_out.positions.get(next_left_out) == Some(&row) {
-            let key: Vec<_> = keys.iter().map(|key| left_out.columns.get(*key).map(|all| &all[next_left_out])).collect();
+            let key: Vec<_> =
+                keys.iter().map(|key| left_out.columns.get(*key).map(|all| &all[next_left_out])).collect();
             let time = left_out.times.get(next_left_out).copied().unwrap_or(f64::NAN);
             samples.push(Sample { row: None, series: numbers.of(key), time });
             next_left_out += 1;
         }
-        if row < count {
+        if let Some(time) = time {
             let key: Vec<_> = keys.iter().map(|key| Some(&dataset.columns[*key][row])).collect();
-            samples.push(Sample { row: Some(row), series: numbers.of(key), time: times[row] });
+            samples.push(Sample { row: Some(row), series: numbers.of(key), time });
         }
     }
     if dataset.chronology.is_none() {

@@ -189,7 +189,9 @@ mod tests {
 
     fn with_gaps(whole: &Matrix, share: f64) -> Matrix {
         let mut generator = random::stream(0, "gaps");
-        Matrix::from_fn(whole.nrows(), whole.ncols(), |i, j| if generator.random_bool(share) { f64::NAN } else { whole[(i, j)] })
+        Matrix::from_fn(whole.nrows(), whole.ncols(), |i, j| {
+            if generator.random_bool(share) { f64::NAN } else { whole[(i, j)] }
+        })
     }
 
     fn learned(rows: &Matrix) -> Imputer {

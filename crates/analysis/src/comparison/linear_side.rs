@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use autoassoc_api::{
-    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns, discount_gaps, row,
-    table,
+    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns,
+    discount_gaps, row, table,
 };
 use autoassoc_numerics::ReducedRank;
 use autoassoc_numerics::linalg::{column_means, dot, row_blocks, shifted};
@@ -107,8 +107,7 @@ impl Analysis for LinearSide {
         let linear = solution.best(codes);
 
         let network = Errors::of_network(run, judged);
-        let of_fit =
-            |fit: &ReducedRank| Errors::of(judged, |inputs, targets| fit.residuals(inputs, targets, codes));
+        let of_fit = |fit: &ReducedRank| Errors::of(judged, |inputs, targets| fit.residuals(inputs, targets, codes));
         let exact = of_fit(&linear.fit);
         let clean = solution.clean.as_ref().map(of_fit);
         let pca = clean.as_ref().or(run.data().is_autoassociative().then_some(&exact));
@@ -146,8 +145,7 @@ impl LinearSide {
         let exact = Errors::of(rows, |inputs, targets| linear.residuals(inputs, targets, codes));
         // Rows that depend on each other are one piece of evidence.
         let difference = |rows: &Vec<usize>| rows.iter().map(|&row| network.rows[row] - exact.rows[row]).sum();
-        let differences: Vec<f64> =
-            by_place(&rows.places[..rows.normal_rows]).iter().map(difference).collect();
+        let differences: Vec<f64> = by_place(&rows.places[..rows.normal_rows]).iter().map(difference).collect();
         Some(network.rows.iter().sum::<f64>() + self.margin * error_of_sum(&differences))
     }
 }

@@ -59,7 +59,13 @@ pub struct Apply {
 /// Writes a row to `output` for each row of `reader`, in the same order.
 ///
 /// Windows and alarms go by time. A file that is in that order is streamed, and any other is read whole and sorted.
-pub fn apply(model: &dyn Applicable, reader: Reader, output: &Path, overwrite: &Overwrite, extras: Apply) -> Result<Counts> {
+pub fn apply(
+    model: &dyn Applicable,
+    reader: Reader,
+    output: &Path,
+    overwrite: &Overwrite,
+    extras: Apply,
+) -> Result<Counts> {
     let data = reader.path.clone();
     overwrite.reading([&data]).check_output(output, "an earlier output of `apply`", || is_output(output))?;
     let intake = model.intake();
@@ -72,7 +78,13 @@ pub fn apply(model: &dyn Applicable, reader: Reader, output: &Path, overwrite: &
     score_file(model, &intake, reader, output, extras).map_err(|error| error.within_input(&data))
 }
 
-fn score_file(model: &dyn Applicable, intake: &Intake, mut reader: Reader, output: &Path, extras: Apply) -> Result<Counts> {
+fn score_file(
+    model: &dyn Applicable,
+    intake: &Intake,
+    mut reader: Reader,
+    output: &Path,
+    extras: Apply,
+) -> Result<Counts> {
     let mut scoring = Scoring::new(model, intake, &mut reader, extras)?;
     let reopener = reader.reopener();
     if scoring.feeder.has_times() && reopener.is_none() {

@@ -125,7 +125,13 @@ impl Autoencoder {
             false_alarm_rate,
             score,
             members,
-            origin: Some(Origin { architecture, objective, image_width, run_id: Some(id.to_string()), training: Some(training) }),
+            origin: Some(Origin {
+                architecture,
+                objective,
+                image_width,
+                run_id: Some(id.to_string()),
+                training: Some(training),
+            }),
             findings: vec![],
         })
     }

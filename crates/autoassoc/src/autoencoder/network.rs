@@ -16,8 +16,8 @@ use crate::apply::{Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
 use crate::frame::Frame;
-use crate::training::Training;
 use crate::rows::{Rows, by_blocks, checked, checked_inputs};
+use crate::training::Training;
 
 /// A trained network, or with `model_per` a bundle of them. It takes and gives rows in their original units.
 #[derive(Clone)]

@@ -27,11 +27,11 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
         let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
         let path = saved.path.clone().unwrap_or_default();
         let what = if *saved.model.finding(runs::LINEAR) == true.into() {
-            format!("PCA {widths}, which no network beat")
+            format!("PCA {widths}, which no network beat on the validation rows of most splits")
         } else {
-            format!("{name} {widths}, the best network")
+            format!("{name} {widths}, the best network on the validation rows")
         };
-        say(format!("model: {} ({what} on the first split's validation rows)", path.display()));
+        say(format!("model: {} ({what})", path.display()));
     }
     say("");
     print::conclusions(&compared.results);

@@ -68,7 +68,9 @@ fn hold_out(subject: &mut Subject) -> Result<()> {
     if let Some(key) = ["normal", "model_per"].into_iter().find(|key| subject.has(key)) {
         return Err(Error::input(format!("`{key}` asks which rows are anomalies, which `detect` answers")));
     }
-    if let Some(key) = ["contaminated", "test_anomalies", "calibration_fraction"].into_iter().find(|key| subject.has(key)) {
+    if let Some(key) =
+        ["contaminated", "test_anomalies", "calibration_fraction"].into_iter().find(|key| subject.has(key))
+    {
         return Err(Error::input(format!("`{key}` does not apply to `compare`; it is for `detect`")));
     }
     if !subject.has_given_test() {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use autoassoc_analysis::comparison::is_untrained_pca;
 use autoassoc_api::{Result, Tables, runs};
+use autoassoc_numerics::linalg::mean;
 use autoassoc_runner::Plan;
 
 use super::design::design;
@@ -53,14 +54,24 @@ impl Lab {
     }
 }
 
-/// The id of the first seed's selected run that has the least validation cost.
+/// The id of the run that is saved: at the bottleneck with the least validation cost, the first that was selected.
 fn best<'a>(tables: &'a Tables, dataset: &str) -> Option<&'a str> {
     let table = &tables.runs;
     let mut selected = tables.answering();
     selected.retain(|&run| table.text(runs::DATASET, run) == Some(dataset));
-    let first_seed = table.groups(&[runs::SEED], &selected).into_values().next()?;
-    // The linear run stands for a fallback, so that PCA is saved under its own name.
-    let networks = first_seed.into_iter().filter(|&run| !is_untrained_pca(table, run));
-    let costs = networks.filter_map(|run| Some((table.number(runs::VALIDATION_COST, run)?, run)));
-    table.text(runs::RUN_ID, costs.min_by(|first, second| first.0.total_cmp(&second.0))?.1)
+    selected.sort_by_key(|&run| table.get(runs::SEED, run));
+    let mut candidates = vec![];
+    for own in table.groups(&[runs::MODEL_BOTTLENECK], &selected).into_values() {
+        let (linear, nonlinear): (Vec<usize>, Vec<usize>) =
+            own.into_iter().partition(|&run| table.is(runs::LINEAR, run));
+        let trained: Vec<usize> = nonlinear.iter().copied().filter(|&run| !is_untrained_pca(table, run)).collect();
+        // A network that beats PCA in only a few splits does so by luck, and is worse on new rows.
+        let (side, first) =
+            if 2 * trained.len() > nonlinear.len() { (&nonlinear, trained.first()) } else { (&linear, linear.first()) };
+        if let Some(&first) = first {
+            candidates.push((mean(&table.numbers(runs::VALIDATION_COST, side)), first));
+        }
+    }
+    let (_, run) = candidates.into_iter().min_by(|first, second| first.0.total_cmp(&second.0))?;
+    table.text(runs::RUN_ID, run)
 }

@@ -27,11 +27,7 @@ pub fn design(request: &Detect, subjects: &[Subject]) -> Result<Value> {
             false => denoiser().set("normalise", subject.needs_normalising().then_some(true)),
         };
         let conditions = (subjects.len() > 1).then(|| json!({ "dataset": subject.name }));
-        models.push(
-            model
-                .set(autoassoc_runner::ONLY_WITH, conditions)
-                .0,
-        );
+        models.push(model.set(autoassoc_runner::ONLY_WITH, conditions).0);
     }
     let optimizer = if request.is_contaminated { Block::of("varpro").set("max_steps", 3) } else { denoising() };
     let study =
@@ -77,6 +73,7 @@ fn saturating(subject: &Subject, rows: &TrainingData) -> Block {
         return model;
     }
     // `normalise` would change the objective, so the decay is given the rows' unit instead.
-    let unit = (centred_if(true, rows.inputs()).squared_norm_l2() / (rows.rows() * rows.inputs().ncols()) as f64).sqrt();
+    let unit =
+        (centred_if(true, rows.inputs()).squared_norm_l2() / (rows.rows() * rows.inputs().ncols()) as f64).sqrt();
     model.set("weight_decay", DECAYS.map(|decay| decay * (rows.rows() as f64).sqrt().round() * unit * unit))
 }

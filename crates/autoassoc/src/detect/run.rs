@@ -67,6 +67,10 @@ impl Lab {
     }
 }
 
+fn distinct_rows(rows: &autoassoc_api::HeldOut) -> usize {
+    rows.is_copy[..rows.normal_rows].iter().filter(|&&is_copy| !is_copy).count()
+}
+
 /// Says how the rows are used. It refuses a baseline that they do not allow.
 fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
     let splits = splits(subject, request.first_seed)?;
@@ -79,9 +83,8 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         }
     }
     let sum = |count: fn(&autoassoc_api::Split) -> usize| splits.iter().map(count).sum::<usize>();
-    let calibrating = sum(|split| {
-        autoassoc_analysis::detection::threshold::calibrating(split, false).map_or(0, |rows| rows.normal_rows)
-    });
+    let calibrating =
+        sum(|split| autoassoc_analysis::detection::threshold::calibrating(split, false).map_or(0, distinct_rows));
     let (normal, tested) = (sum(|split| split.test.normal_rows), sum(|split| split.test.inputs.nrows()));
     let unit = splits[0]
         .preparation

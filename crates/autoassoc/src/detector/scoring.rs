@@ -9,8 +9,8 @@ use crate::apply::{Alarm, Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
 use crate::frame::Frame;
-use crate::training::Training;
 use crate::rows::{Rows, by_blocks, checked_inputs};
+use crate::training::Training;
 
 /// Tells rows that are unlike its normal ones, by an ensemble of networks or by a baseline; with `model_per`, a bundle.
 ///

@@ -51,7 +51,7 @@ pub struct Answered<Model> {
     pub experiment: String,
     /// The file that holds it, if there is a folder.
     pub experiment_file: Option<PathBuf>,
-    /// A model for each dataset, from its first split, unless all of its runs failed.
+    /// A model for each dataset, from one of its splits, unless all of its runs failed.
     pub models: Vec<SavedModel<Model>>,
 }
 

@@ -158,7 +158,8 @@ impl Inputs {
         }
         // Defaults are left out, as planning leaves them, so that it knows the data which is read here.
         let defaults = &family.kinds["file"].fields;
-        let is_default = |key: &str, value: &Value| defaults.iter().any(|field| field.name == key && field.default == *value);
+        let is_default =
+            |key: &str, value: &Value| defaults.iter().any(|field| field.name == key && field.default == *value);
 
         let is_bundled = |source: &Source| match source {
             Source::Named(path) => !path.exists() && family.kinds.contains_key(&*path.to_string_lossy()),
@@ -167,8 +168,10 @@ impl Inputs {
         let has_files =
             self.sources.iter().any(|source| !matches!(source, Source::InMemory(..)) && !is_bundled(source));
         // Bundled sets have their classes in `label` already.
-        if let Some(key) =
-            own.iter().find(|(key, value)| !has_files && !is_default(key, value) && (*key != "label" || *value != "label")).map(|(key, _)| key)
+        if let Some(key) = own
+            .iter()
+            .find(|(key, value)| !has_files && !is_default(key, value) && (*key != "label" || *value != "label"))
+            .map(|(key, _)| key)
         {
             return Err(Error::input(format!(
                 "--{} is for files, and `{}` is not one",
@@ -190,9 +193,7 @@ impl Inputs {
             let settings: DataSettings = serde_json::from_value(common.clone().into()).map_err(Error::input)?;
             let contents = match given {
                 Source::InMemory(_, contents) => contents.clone(),
-                Source::Frame(_, frame) => {
-                    Arc::new(frame.dataset(&of_frames).map_err(|error| error.within(&name))?)
-                }
+                Source::Frame(_, frame) => Arc::new(frame.dataset(&of_frames).map_err(|error| error.within(&name))?),
                 Source::Named(_) => Arc::new(plugins.datasets.build(&source)?.load(&settings.request())?),
             };
             contents.check().map_err(|error| error.within(&name))?;

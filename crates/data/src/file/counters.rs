@@ -26,7 +26,8 @@ const MOST_ROWS_A_TICK: usize = 10;
 pub fn find(sheet: &Sheet, candidates: &[usize], series: &[usize]) -> Vec<usize> {
     let mut divisions = vec![vec![(0..sheet.lines.len()).collect()]];
     divisions.extend(series.iter().map(|&column| rows_by_value(&sheet.columns[column])));
-    let is_counter = |&column: &usize| divisions.iter().any(|series| steps_evenly(&sheet.columns[column].numbers, series));
+    let is_counter =
+        |&column: &usize| divisions.iter().any(|series| steps_evenly(&sheet.columns[column].numbers, series));
     let counters: Vec<usize> = candidates.iter().copied().filter(is_counter).take(MOST_COUNTERS + 1).collect();
     if counters.len() > MOST_COUNTERS { vec![] } else { counters }
 }

@@ -186,8 +186,10 @@ impl File {
         let needed: Vec<usize> = roles.named.values().copied().chain(roles.time).collect();
         let rows = whole_rows(self.missing, &sheet, &features.positions(), &needed, &mut notes)?;
         let columns = role_columns(&sheet, roles, &rows);
-        let dropped: Vec<usize> = (0..rows.last().copied().unwrap_or(0)).filter(|row| rows.binary_search(row).is_err()).collect();
-        let all_times = roles.time.map(|index| crate::read::times_beside(&sheet, index, &rows, &dropped)).transpose()?;
+        let dropped: Vec<usize> =
+            (0..rows.last().copied().unwrap_or(0)).filter(|row| rows.binary_search(row).is_err()).collect();
+        let all_times =
+            roles.time.map(|index| crate::read::times_beside(&sheet, index, &rows, &dropped)).transpose()?;
         let (times, dropped_times) = all_times.unzip();
         let left_out = LeftOut {
             positions: dropped.iter().map(|row| rows.partition_point(|kept| kept < row)).collect(),

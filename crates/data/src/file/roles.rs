@@ -64,7 +64,8 @@ impl Roles {
         if !self.excludes_counters || self.chosen.is_some() {
             return vec![];
         }
-        let has_role = |index: usize| self.is_named(index) || self.time == Some(index) || self.excluded.contains(&index);
+        let has_role =
+            |index: usize| self.is_named(index) || self.time == Some(index) || self.excluded.contains(&index);
         let mut candidates: Vec<usize> = (0..contents.len()).collect();
         candidates.retain(|&index| contents[index] == Content::Numbers && !has_role(index));
         counters::find(sheet, &candidates, &self.named.values().copied().collect::<Vec<_>>())

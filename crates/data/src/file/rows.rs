@@ -46,8 +46,12 @@ pub fn whole_rows(
         }
     }
     if !filled.is_empty() {
-        notes.push(format!("gaps are filled from the other values of their rows, and not scored: {}", abridged(&filled)));
-        let is_empty = |&row: &usize| is_whole[row] && features.iter().all(|&index| sheet.columns[index].is_missing(row));
+        notes.push(format!(
+            "gaps are filled from the other values of their rows, and not scored: {}",
+            abridged(&filled)
+        ));
+        let is_empty =
+            |&row: &usize| is_whole[row] && features.iter().all(|&index| sheet.columns[index].is_missing(row));
         let empty: Vec<usize> = (0..is_whole.len()).filter(is_empty).collect();
         if let Some(&first) = empty.first() {
             causes.push(format!("{} rows without any feature (first in {})", empty.len(), sheet.place(first)));
@@ -59,7 +63,8 @@ pub fn whole_rows(
         return Ok(rows);
     }
     let advice = ". The option `missing` (--missing fill) keeps rows that lack only features";
-    let account = format!("missing values: {}{}", abridged(&causes), if missing == Missing::Fill { "" } else { advice });
+    let account =
+        format!("missing values: {}{}", abridged(&causes), if missing == Missing::Fill { "" } else { advice });
     if rows.is_empty() {
         return Err(Error::setting("missing", format!("every row has {account}")));
     }

@@ -76,7 +76,8 @@ impl Array {
         let real = values.map(|value| value.inspect(|[_, part]| imaginary.push(*part)).map(|[part, _]| part));
         let real = Self::read(shape, by_columns, transpose, real)?;
         let imaginary = Self::read(shape, by_columns, transpose, imaginary.into_iter().map(Ok))?;
-        let mut columns: Vec<Column> = real.columns.into_iter().zip(imaginary.columns).flat_map(<[Column; 2]>::from).collect();
+        let mut columns: Vec<Column> =
+            real.columns.into_iter().zip(imaginary.columns).flat_map(<[Column; 2]>::from).collect();
         for (column, number) in columns.iter_mut().zip(1..) {
             column.name = format!("x{number}");
         }

@@ -48,8 +48,9 @@ fn times(sheet: &Sheet, column: usize, rows: &[usize]) -> Result<Vec<f64>> {
     // Of day-first and month-first, the one that the file is in order by is the one that was meant; of two, the denser.
     let is_in_order = |times: &[f64]| times.is_sorted() || times.iter().rev().is_sorted();
     let span = |times: &[f64]| (times[times.len() - 1] - times[0]).abs();
-    readings
-        .sort_by(|first, second| is_in_order(second).cmp(&is_in_order(first)).then(span(first).total_cmp(&span(second))));
+    readings.sort_by(|first, second| {
+        is_in_order(second).cmp(&is_in_order(first)).then(span(first).total_cmp(&span(second)))
+    });
     let name = &column.name;
     let Some((first, others)) = readings.split_first() else {
         let stray = texts.iter().position(|text| !is_date(text));

@@ -23,8 +23,8 @@ mod unread;
 mod variables;
 mod workbook;
 
-pub use chronology::{all_times, chronology};
 pub(crate) use chronology::times_beside;
+pub use chronology::{all_times, chronology};
 pub use column::{Column, Kind};
 pub use content::Content;
 pub use features::Features;

@@ -1,44 +1,14 @@
 //! What the settings and a dataset's columns say about each row, before any is held out.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use autoassoc_api::{Dataset, Error, Result, unknown};
 
-use super::partition::Role;
+use super::factor::Factor;
+use super::role::Role;
 use super::settings::{DataSettings, Grouping, SplitMethod};
 use crate::read::level;
 use crate::test_rows::UNLABELLED;
-
-/// A column whose values divide the rows into sets.
-#[derive(Clone)]
-pub struct Factor {
-    pub column: String,
-    /// Each row's set, numbered in the order in which the sets first appear.
-    pub codes: Vec<usize>,
-    /// Each set's value.
-    pub levels: Vec<String>,
-}
-
-impl Factor {
-    /// The column that the setting `key` names, if it names one.
-    fn find(dataset: &Dataset, key: &str, column: Option<&String>) -> Result<Option<Self>> {
-        let Some(column) = column else { return Ok(None) };
-        let (mut numbers, mut levels) = (HashMap::new(), vec![]);
-        let mut codes = vec![];
-        for value in dataset.column(key, column)? {
-            codes.push(*numbers.entry(value).or_insert_with(|| {
-                levels.push(value.clone());
-                levels.len() - 1
-            }));
-        }
-        Ok(Some(Self { column: column.clone(), codes, levels }))
-    }
-
-    /// A row's value.
-    pub fn level(&self, row: usize) -> &String {
-        &self.levels[self.codes[row]]
-    }
-}
 
 /// Each field has an entry for each row, or is `None` where the settings do not ask for it.
 pub struct Annotations {

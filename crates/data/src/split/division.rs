@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{
-    Cell, Dataset, Error, HeldOut, Matrix, Result, Rivals, Split, TrainingData, Window, random,
-};
+use autoassoc_api::{Cell, Dataset, Error, HeldOut, Matrix, Result, Rivals, Split, TrainingData, Window, random};
 
 use super::encoding::{Encoded, Encoding, names};
 use super::partition::Partition;
-use super::splitter::Splitter;
+use super::splitter::{Part, Splitter};
 use crate::read::admit;
 use crate::scale::Fitted;
 
@@ -36,8 +34,20 @@ pub struct Division {
     corruption: Option<Corruption>,
 }
 
+impl Splitter {
+    /// Divides and scales the dataset. For several members of one bundle, [`divide`](Self::divide) it once.
+    pub fn split(&self, part: &Part) -> Result<Split> {
+        self.divide(part)?.split(part.member.as_deref())
+    }
+
+    /// Holds out the rows and fits the scalers, for every member of the `part`'s bundle.
+    pub fn divide(&self, part: &Part) -> Result<Division> {
+        Division::new(self, self.partition(part)?, part.seed)
+    }
+}
+
 impl Division {
-    pub(super) fn new(splitter: &Splitter, partition: Partition, seed: u64) -> Result<Self> {
+    fn new(splitter: &Splitter, partition: Partition, seed: u64) -> Result<Self> {
         if partition.train.is_empty() {
             return Err(Error::input("no rows are left to train on; hold out fewer"));
         }
@@ -88,7 +98,8 @@ impl Division {
         let place = self.members.get(&member.map(str::to_owned)).copied();
         let Some(own) = place.filter(|&own| !self.train[own].is_empty()) else {
             let whose = member.map_or(String::new(), |member| format!(" for `{member}`"));
-            let shorten = if self.encoding.inputs.preparation.window.is_some() { ", or shorten the `window`" } else { "" };
+            let shorten =
+                if self.encoding.inputs.preparation.window.is_some() { ", or shorten the `window`" } else { "" };
             return Err(Error::input(format!("no rows are left to train on{whose}; hold out fewer{shorten}")));
         };
         let copies = self.corruption.map_or(1, |corruption| corruption.copies);
@@ -112,7 +123,11 @@ impl Division {
             test: held_out(&self.test),
             feature_names: window.map_or_else(|| names(dataset, &self.encoding.inputs), Window::input_names),
             preparation: self.encoding.preparation(),
-            target_columns: self.encoding.targets.as_ref().map(|fitted| (names(dataset, fitted), fitted.scaler.clone())),
+            target_columns: self
+                .encoding
+                .targets
+                .as_ref()
+                .map(|fitted| (names(dataset, fitted), fitted.scaler.clone())),
             scaler: self.encoding.inputs.scaler.clone(),
             image_width: dataset.image_width.filter(|_| self.encoding.targets.is_none() && window.is_none()),
         })
@@ -146,7 +161,8 @@ fn held_out(splitter: &Splitter, encoding: &Encoding, places: &[usize], rows: Ve
     let (normal, anomalies): (Vec<usize>, Vec<usize>) = rows.into_iter().partition(is_normal);
     let rows = [&normal[..], &anomalies].concat();
     let Encoded { mut inputs, mut targets, observed } = encoding.encode(&rows);
-    let clear_constant = |fitted: &Fitted, scaled: &mut Matrix| fitted.preparation.clear_constant(&fitted.scaler, scaled);
+    let clear_constant =
+        |fitted: &Fitted, scaled: &mut Matrix| fitted.preparation.clear_constant(&fitted.scaler, scaled);
     let departures = clear_constant(&encoding.inputs, &mut inputs);
     if let Some((fitted, targets)) = encoding.targets.as_ref().zip(targets.as_mut()) {
         clear_constant(fitted, targets);

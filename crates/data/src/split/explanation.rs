@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::partition::Role;
+use super::role::Role;
 use super::settings::SplitMethod;
 use super::splitter::Splitter;
 use super::strategy::{Draw, Reason};

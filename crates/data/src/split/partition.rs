@@ -4,33 +4,8 @@ use std::collections::HashMap;
 
 use autoassoc_api::{Error, Result};
 
-use super::annotations::Factor;
-use super::sampler::Unit;
-
-/// What a row is used for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
-    /// To train on.
-    Train,
-    /// To choose by.
-    Validation,
-    /// To set thresholds by.
-    Calibration,
-    /// To judge by.
-    Test,
-}
-
-impl Role {
-    /// Its name in the table `splits`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Train => "train",
-            Self::Validation => "validation",
-            Self::Calibration => "calibration",
-            Self::Test => "test",
-        }
-    }
-}
+use super::factor::Factor;
+use super::role::Role;
 
 /// The rows of each role, counted from 0 and in the dataset's order. A row in a gap has no role.
 #[derive(Clone)]
@@ -42,20 +17,6 @@ pub struct Partition {
 }
 
 impl Partition {
-    pub(super) fn of_units(train: Vec<Unit>, validation: Vec<Unit>, calibration: Vec<Unit>, test: Vec<Unit>) -> Self {
-        let sorted = |units: Vec<Unit>| {
-            let mut rows: Vec<usize> = units.into_iter().flatten().collect();
-            rows.sort_unstable();
-            rows
-        };
-        Self {
-            train: sorted(train),
-            validation: sorted(validation),
-            calibration: sorted(calibration),
-            test: sorted(test),
-        }
-    }
-
     /// Each role with its rows, in their order in time.
     pub fn by_role(&self) -> [(Role, &[usize]); 4] {
         [

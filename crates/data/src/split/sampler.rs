@@ -7,7 +7,7 @@ use autoassoc_api::{Error, Result, random};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::annotations::Factor;
+use super::factor::Factor;
 use super::strategy::Draw;
 
 /// Several blocks see more of a recording than one does, but each costs two gaps.

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{Dataset, Error, Gather, Result, Split, unknown};
+use autoassoc_api::{Dataset, Error, Gather, Result, unknown};
 
 use super::annotations::Annotations;
-use super::division::Division;
-use super::partition::{Partition, Role};
+use super::partition::Partition;
+use super::role::Role;
 use super::sampler::{Drawn, Exclusion, Sampler, Unit, count_of, units};
 use super::settings::DataSettings;
 use super::strategy::{Draw, Strategy};
@@ -117,28 +117,9 @@ impl Splitter {
         self.annotations.series.as_ref().map(|series| &series.column)
     }
 
-    /// A hash of what decides the inputs beyond the settings and the dataset's digest, for the keys of runs.
-    pub fn key(&self) -> String {
-        let Dataset { left_out, series, time, .. } = &*self.dataset;
-        let breaks = (&left_out.positions, &left_out.times, &left_out.columns, series, time);
-        let windows = (self.settings.inputs.window > 1).then_some(breaks);
-        let text = serde_json::json!([self.method(), self.strategy.gap(), windows]).to_string();
-        blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
-    }
-
     /// The share of the rows that are no copies of earlier ones.
     pub fn distinct_share(&self) -> f64 {
         1.0 - self.strategy.repeats.copies as f64 / self.dataset.features.nrows() as f64
-    }
-
-    /// Divides and scales the dataset. For several members of one bundle, [`divide`](Self::divide) it once.
-    pub fn split(&self, part: &Part) -> Result<Split> {
-        self.divide(part)?.split(part.member.as_deref())
-    }
-
-    /// Holds out the rows and fits the scalers, for every member of the `part`'s bundle.
-    pub fn divide(&self, part: &Part) -> Result<Division> {
-        Division::new(self, self.partition(part)?, part.seed)
     }
 
     /// The rows of each role, for all members of the `part`'s bundle, without the anomalies that are not trained on.
@@ -189,7 +170,12 @@ impl Splitter {
             pool = drawn.kept;
             validation.extend(drawn.held_out);
         }
-        Ok(Partition::of_units(pool, validation, calibration, test))
+        let [train, validation, calibration, test] = [pool, validation, calibration, test].map(|units| {
+            let mut rows: Vec<usize> = units.into_iter().flatten().collect();
+            rows.sort_unstable();
+            rows
+        });
+        Ok(Partition { train, validation, calibration, test })
     }
 
     fn draw_test(&self, sampler: &Sampler) -> Result<Remainder> {

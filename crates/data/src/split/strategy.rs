@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use autoassoc_api::{Dataset, Error, Result};
 
-use super::annotations::{Annotations, Factor};
-use super::partition::Role;
+use super::annotations::Annotations;
+use super::factor::Factor;
 use super::recording;
 use super::repeats::Repeats;
+use super::role::Role;
 use super::settings::{DataSettings, SplitMethod};
 
 /// A gap takes at most this share of the rows, on each side of a block.

@@ -150,7 +150,7 @@ impl Combiner<'_> {
             for (optimizer, model) in chosen {
                 let recipe = Arc::new(Recipe {
                     numerics: NUMERICS_VERSION,
-                    data: dataset.digest.clone(),
+                    data: dataset.key.clone(),
                     dataset: dataset.recipe.clone(),
                     model: settings.recipe.clone(),
                     optimizer: optimizer.recipe.clone(),

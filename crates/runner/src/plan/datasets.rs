@@ -11,7 +11,7 @@ use autoassoc_data::{DataSettings, Division, Part, Splitter};
 use super::columns;
 use super::columns::{Block, Columns, SettingValue};
 use crate::experiment::Variant;
-use crate::plan::{BUNDLE_SIZE, SPLIT_KEY, digest, part_key};
+use crate::plan::{BUNDLE_SIZE, digest, part_key};
 use crate::{Experiment, Plugins};
 
 pub struct PlannedDataset {
@@ -20,6 +20,8 @@ pub struct PlannedDataset {
     pub label: String,
     pub splitter: Splitter,
     pub digest: String,
+    /// What stands for its contents in the keys of runs: the digest, and how its rows follow one another.
+    pub key: String,
     /// Its values in the columns `split_method` and `split_caveats`.
     pub split_method: Cell,
     pub split_caveats: Cell,
@@ -32,7 +34,7 @@ pub struct PlannedDataset {
 impl PlannedDataset {
     /// What the runs share that have the same rows and scaling.
     pub fn data_id(&self, part: &Part) -> String {
-        format!("d{:012x}", digest(&(&self.digest, &self.recipe, part_key(part))) >> 16)
+        format!("d{:012x}", digest(&(&self.key, &self.recipe, part_key(part))) >> 16)
     }
 }
 
@@ -63,7 +65,6 @@ pub fn load(
         let mut recipe = Choice { kind: variant.choice.kind.clone(), settings: variant.common.clone() };
         let splitter = Splitter::new(contents.clone(), settings).map_err(|error| variant.blame(error))?;
         recipe.settings.extend(splitter.member_count().map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
-        recipe.settings.insert(SPLIT_KEY.into(), splitter.key().into());
         let (inputs, targets) = splitter.widths();
         let image_width = contents.image_width.filter(|_| inputs == contents.features.ncols());
         Ok(PlannedDataset {
@@ -73,6 +74,7 @@ pub fn load(
             label,
             split_method: splitter.method().into(),
             split_caveats: Some(splitter.caveats().join("; ")).filter(|caveats| !caveats.is_empty()).into(),
+            key: digest.clone() + &contents.order_digest(),
             splitter,
             digest,
             columns: values,

@@ -37,7 +37,7 @@ pub use configuration::Configuration;
 pub use datasets::PlannedDataset;
 pub use identity::CODE;
 pub use models::build_model;
-pub use run::{BUNDLE_SIZE, NUMERICS_VERSION, Recipe, Run, RunId, SPLIT_KEY, digest, part_key};
+pub use run::{BUNDLE_SIZE, NUMERICS_VERSION, Recipe, Run, RunId, digest, part_key};
 pub use schema::core_schema;
 
 /// An experiment with its data read and its runs listed, in an order that does not depend on the file's.

@@ -12,9 +12,6 @@ pub const NUMERICS_VERSION: u32 = 3;
 /// The key, among a recipe's dataset settings, of the number of networks in a bundle.
 pub const BUNDLE_SIZE: &str = "bundle size";
 
-/// The key, among them too, of what the data itself decides about its split and its windows.
-pub const SPLIT_KEY: &str = "split key";
-
 /// The first eight bytes of the hash of a value's encoding.
 pub fn digest(value: &impl Serialize) -> u64 {
     let hash = blake3::hash(&postcard::to_stdvec(value).expect("plain data always encodes"));

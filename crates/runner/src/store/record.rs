@@ -202,7 +202,7 @@ impl Context {
         model.extend(serde_json::from_str::<api::Settings>(&self.model_settings).map_err(damaged)?);
         let mut blocks = [choice(&self.recipe.dataset)?.settings, model, with_kind(choice(&self.recipe.optimizer)?)];
         for block in &mut blocks {
-            block.retain(|key, _| ![IMAGE_WIDTH, PREPARATION, BUNDLE_SIZE, plan::SPLIT_KEY, plan::CODE].contains(&key.as_str()));
+            block.retain(|key, _| ![IMAGE_WIDTH, PREPARATION, BUNDLE_SIZE, plan::CODE].contains(&key.as_str()));
         }
         Ok(blocks)
     }
