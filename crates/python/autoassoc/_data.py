@@ -46,7 +46,9 @@ def with_names(data: Any) -> Any:
     if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
         return data.to_pandas()
     if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
-        return pd.DataFrame({name: data[name].astype(data.dtype[name].base.newbyteorder("=")) for name in data.dtype.names})
+        return pd.DataFrame(
+            {name: data[name].astype(data.dtype[name].base.newbyteorder("=")) for name in data.dtype.names}
+        )
     return data
 
 
@@ -72,7 +74,9 @@ def _from_array(data: Any) -> _native.Frame:
     if rows.ndim != 2:
         raise _native.InputError(f"the data must have rows and columns, and its shape is {rows.shape}")
     if rows.dtype.kind in "mMV":
-        raise _native.InputError(f"the array holds {rows.dtype}, and no numbers; give a frame, whose columns have types")
+        raise _native.InputError(
+            f"the array holds {rows.dtype}, and no numbers; give a frame, whose columns have types"
+        )
     if np.iscomplexobj(rows):
         rows = np.stack([rows.real, rows.imag], axis=-1).reshape(len(rows), 2 * rows.shape[1])
     frame = _native.Frame(False)

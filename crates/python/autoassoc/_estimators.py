@@ -197,8 +197,8 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         network, optimizer = training["model"], training["optimizer"]
         # `fit` takes features alone, and so no key that needs another column.
         dataset = {key: value for key, value in training["dataset"].items() if key not in NEED_COLUMNS}
-        own = {key: network.pop(key) for key in NETWORK_KEYS if key in network} | {"bottleneck": model.bottleneck()}
-        own["hidden"] = tuple(own.get("hidden", ()))
+        own = {key: network.pop(key) for key in NETWORK_KEYS if key in network}
+        own.update(bottleneck=model.bottleneck(), hidden=tuple(own.get("hidden", ())))
         if network.get("kind") == "dense":
             del network["kind"]
         estimator = cls(

@@ -107,7 +107,11 @@ def _is_path(data: Any) -> bool:
 
 
 def _is_table(data: Any) -> bool:
-    return hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None) is not None or np.ndim(data) == 2
+    return (
+        hasattr(data, "columns")
+        or getattr(getattr(data, "dtype", None), "names", None) is not None
+        or np.ndim(data) == 2
+    )
 
 
 def _named(data: Any) -> Mapping[Any, Any]:
@@ -175,7 +179,9 @@ def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | No
 
     `data` is as for `compare`, and other keywords are the command's options, such as `label` or `window`.
     """
-    return Results(*_native.detect(_sources(data), as_json(_texts(options, data)), out, _lab(jobs, force, out)))._warned()
+    return Results(
+        *_native.detect(_sources(data), as_json(_texts(options, data)), out, _lab(jobs, force, out))
+    )._warned()
 
 
 def run(

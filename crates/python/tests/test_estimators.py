@@ -90,3 +90,22 @@ def test_another_thread_runs_during_a_fit_and_ctrl_c_stops_it(wine):
     with pytest.raises(KeyboardInterrupt):
         endless.fit(wine)
     assert Autoassociator(activation="identity").fit(wine).verdict_ == "global_minimum"
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Autoassociator(weight_decay=2, scale="minmax"),
+        Autoassociator(1, hidden=(3,), model={"bypass": True}, optimizer={"max_steps": 5}, analyses=[], random_state=4),
+        Detector(0.1, contaminated=True, scale="minmax", random_state=3),
+    ],
+    ids=repr,
+)
+def test_a_loaded_estimator_has_the_settings_that_it_was_fitted_with(wine, tmp_path, estimator):
+    estimator.fit(wine).save(tmp_path / "model.safetensors")
+    assert type(estimator).load(tmp_path / "model.safetensors").get_params() == estimator.get_params()
+
+
+def test_a_parameter_that_a_dict_would_override_is_refused(wine):
+    with pytest.raises(InputError, match="twice"):
+        Autoassociator(3, model={"bottleneck": 1}).fit(wine)

@@ -6,7 +6,9 @@ import autoassoc
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from numpy.lib.recfunctions import structured_to_unstructured
 from sklearn.base import clone
 
 QUICK = {"bottleneck": 1, "seeds": 2, "effort": "quick"}
@@ -111,3 +113,71 @@ def test_a_model_shows_its_own_network_and_a_bundle_its_members(wine):
     again = clone(model).set_params(optimizer={"max_steps": 5}).fit(wine.drop(columns="target"))
     assert again.findings_["cost"] == model.findings_["cost"]
     assert list(autoassoc.detect(wine, model_per="target", seeds=1).models) == ["data/0", "data/1", "data/2"]
+
+
+def cost(data, **options):
+    return autoassoc.compare(data, **QUICK, **options)["comparison"]["linear_cost"].item()
+
+
+def test_packed_records_are_read_as_their_values_and_names_say():
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    records = np.zeros(60, dtype=[("flag", "u1"), ("a", "f8"), ("b", "f8"), ("c", "f8")])
+    records["a"], records["b"], records["c"] = rows.T
+    view = structured_to_unstructured(records[["a", "b", "c"]])
+    assert view.strides[0] == 25
+    assert cost(view) == cost(pd.DataFrame(view, copy=False)) == cost(records, exclude="flag") == cost(rows)
+
+
+def test_a_complex_column_is_two_features_as_in_a_file(tmp_path):
+    parts = np.random.default_rng(0).normal(size=(60, 4))
+    values = parts.view(complex)
+    np.save(tmp_path / "rows.npy", np.asfortranarray(values))
+    assert cost(values) == cost(pd.DataFrame(values, columns=["u", "v"])) == cost(tmp_path / "rows.npy") == cost(parts)
+    model = autoassoc.compare(values, **QUICK).models["data"]
+    np.testing.assert_array_equal(model.transform(values), model.transform(parts))
+
+
+def test_an_arrow_table_and_records_are_matched_by_name(wine):
+    rows = wine.drop(columns="target")
+    detector = autoassoc.detect(pa.table(rows), method="mahalanobis").models["data"]
+    backwards = rows.iloc[:, ::-1]
+    for table in (pa.table(backwards), backwards.to_records(index=False)):
+        np.testing.assert_array_equal(detector.score_samples(table), detector.score_samples(rows))
+
+
+def test_a_recording_gets_blocks_and_its_clock_is_no_feature():
+    walk = np.random.default_rng(0).normal(size=(300, 4)).cumsum(axis=0)
+    rows = np.column_stack([walk, 0.1 * np.arange(300)])
+    results = autoassoc.compare(rows, **QUICK)
+    assert results["comparison"]["split"].item() == "blocks"
+    assert "`x5` (a counter or a clock" in "\n".join(results.notes["data"])
+    model = results.models["data"]
+    np.testing.assert_array_equal(model.transform(rows), model.transform(walk))
+    assert autoassoc.Detector(method="norm").fit(rows).contributions(rows).shape == (300, 5)
+
+
+def test_a_model_fills_the_gaps_of_a_frame_as_apply_does(wine, command):
+    rows = wine.drop(columns="target")
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
+    model = autoassoc.compare(rows, missing="fill", out="out", **QUICK).models["data"]
+    rows.to_csv("gaps.csv", index=False)
+    command("apply out/model.safetensors gaps.csv -o scored.csv")
+    np.testing.assert_array_equal(-model.score_samples(rows), pl.read_csv("scored.csv")["score"])
+
+
+@pytest.mark.parametrize(
+    ("ask", "option"),
+    [
+        (autoassoc.compare, {"contaminated": True}),
+        (autoassoc.compare, {"calibration_fraction": 0.2}),
+        (autoassoc.compare, {"force": True}),
+        (autoassoc.compare, {"image_width": 5}),
+        (autoassoc.compare, {"test_fraction": 2}),
+        (autoassoc.detect, {"effort": "quick"}),
+        (autoassoc.detect, {"folds": 3}),
+        (autoassoc.detect, {"window": 0}),
+    ],
+)
+def test_an_option_that_does_not_apply_is_refused(wine, ask, option):
+    with pytest.raises(autoassoc.InputError, match="|".join([*option, "pixels"])):
+        ask(wine.drop(columns="target"), **option)

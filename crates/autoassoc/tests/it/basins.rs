@@ -132,3 +132,16 @@ fn the_density_agrees_with_the_closed_form_at_a_linear_saddle() {
     let pair = |other: f64| [-1.0, 1.0].map(|sign| 0.5 * (4.0 + other) + sign * (0.5 * (4.0 - other)).hypot(other));
     assert_density(&lab, &[[0.0, 8.0], pair(16.0), pair(9.0), pair(1.0)].concat(), 0.03);
 }
+
+#[test]
+fn the_census_counts_the_runs_that_reached_a_minimum_themselves() {
+    let lab = Lab::new();
+    lab.run(
+        "seeds = 3\nanalysis = []\ndataset = { kind = 'iris' }\nstudy = { kind = 'census' }\n\
+         model = { bottleneck = 1, activation = 'tanh', weight_decay = 1.0 }\n\
+         optimizer = [{ kind = 'adam', max_steps = 20 }, { kind = 'lbfgs' }]",
+    );
+    let census = lab.table("out/census");
+    assert_eq!(texts(&census, "outcome"), ["minimum"; 2]);
+    assert_eq!(numbers(&census, "reached_minimum"), [0.0, 3.0]);
+}

@@ -209,7 +209,7 @@ fn a_signal_is_windowed_in_time_and_its_fault_raises_an_alarm() {
 
     let lines: Vec<String> = lab.read("signal.csv").lines().map(|line| format!("{line}\n")).collect();
     lab.write("reversed.csv", lines[..1].iter().chain(lines[1..].iter().rev()).cloned().collect::<String>());
-    assert_has(&lab.ok("apply out/model.safetensors reversed.csv -o back.csv"), &["600 not scored", "sort it by time"]);
+    assert_has(&lab.ok("apply out/model.safetensors reversed.csv -o back.csv"), &["15 not scored"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use autoassoc::api::{Cell, Choice, Dataset, Request, Split, Table};
+use autoassoc::api::{Cell, Choice, Dataset, Matrix, Request, Split, Table, random};
 use autoassoc::data::{Part, Splitter};
 use autoassoc::models::{BurnModel, DataShape};
 use serde_json::Value;
@@ -173,4 +173,24 @@ pub fn csv(dataset: &Dataset) -> String {
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1995);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// Independent AR(1) columns of unit variance, which without `persistence` are white noise.
+pub fn autoregressive(seed: u64, rows: usize, columns: usize, persistence: f64) -> Matrix {
+    let (mut matrix, mut generator) = (Matrix::zeros(rows, columns), random::stream(seed, "autoregressive"));
+    for column in 0..columns {
+        let mut value = random::normal(&mut generator);
+        for entry in matrix.col_as_slice_mut(column) {
+            value = persistence * value + (1.0 - persistence.powi(2)).sqrt() * random::normal(&mut generator);
+            *entry = value;
+        }
+    }
+    matrix
+}
+
+/// The share of a file's rows that a saved detector rejects.
+pub fn rejected_share(lab: &Lab, model: &str, file: &str) -> f64 {
+    lab.ok(&format!("apply {model} {file} -o decisions.parquet"));
+    let decisions = texts(&lab.table("decisions"), "decision");
+    decisions.iter().filter(|decision| *decision == "reject").count() as f64 / decisions.len() as f64
 }

@@ -265,3 +265,21 @@ fn the_slope_of_a_dwarfed_columns_weight_still_counts() {
     // The outlier saturates the unit. Turning it off on the other rows would still lower the cost.
     assert!(texts(&runs, "stop") == ["max_steps"; 4] && texts(&runs, "verdict") == ["not_stationary"; 4]);
 }
+
+#[test]
+fn too_few_lanczos_products_never_make_a_saddle_a_minimum() {
+    // The two leading eigenvalues nearly tie, so the one negative curvature hides beside thousands of small ones.
+    let eigenvalues =
+        [9600.077, 9599.981, 4800.0, 4373.0, 3947.0, 3520.0, 3093.0, 2667.0, 2240.0, 1813.0, 1387.0, 960.0];
+    let axes = crate::support::autoregressive(0, 4000, 12, 0.0).qr().compute_thin_Q();
+    let rows = autoassoc::Matrix::from_fn(12, 4000, |row, column| f64::sqrt(eigenvalues[row]) * axes[(column, row)]);
+    let lab = Lab::new();
+    lab.write("rows.csv", crate::support::csv(&autoassoc::Dataset::new(rows)));
+    let runs = lab.run(
+        "seeds = 100\ndataset = { kind = 'file', path = 'rows.csv', scale = 'none' }\noptimizer = { kind = 'lbfgs' }\n\
+         analysis = { kind = 'hessian', products = 26 }\nmodel = { bottleneck = 1, activation = 'identity', \
+         bias = false, weight_decay = 0.096, init = { kind = 'critical_point', eigenvectors = [2] } }",
+    );
+    let verdicts = texts(&runs, "verdict");
+    assert!(verdicts.iter().all(|verdict| ["saddle", "undetermined"].contains(&verdict.as_str())), "{verdicts:?}");
+}
