@@ -201,7 +201,8 @@ impl<'a> Contest<'a> {
 
     fn unfinished(&self) -> usize {
         let budgets = [Stop::MaxSteps, Stop::Timeout].map(|stop| Some(stop.name()));
-        self.runs.iter().filter(|&&run| budgets.contains(&self.tables.runs.text(runs::STOP, run))).count()
+        let trained = self.runs.iter().filter(|&&run| !is_untrained_pca(&self.tables.runs, run));
+        trained.filter(|&&run| budgets.contains(&self.tables.runs.text(runs::STOP, run))).count()
     }
 
     /// Only what could change the finding, or how it is read.

@@ -54,6 +54,8 @@ pub struct Feeder<'a> {
     /// Those of the columns whose values each have a series of their own.
     keys: Vec<usize>,
     time: Option<usize>,
+    /// What is assumed for want of a column that training had.
+    pub absent: Vec<String>,
     numbers: SeriesNumbers<Vec<Option<String>>>,
     continuity: Continuity,
     /// The latest unbroken rows of each series, one after another.
@@ -78,13 +80,22 @@ impl<'a> Feeder<'a> {
         let within = window.and_then(|window| window.within.as_deref());
         let keys: Vec<usize> =
             [intake.series.group.as_deref(), within, intake.member_column].into_iter().filter_map(find).collect();
-        let time = find(intake.series.time.as_deref());
+        let time_name = intake.series.time.as_deref().filter(|_| has_series);
+        let time = time_name.and_then(|name| reader.named(name).or(reader.typed_time));
+        let mut absent = vec![];
+        if let (Some(name), None) = (time_name, time) {
+            absent.push(format!("there is no column `{name}`, so the rows are taken to be in their order in time"));
+        }
+        if let Some(name) = intake.series.group.as_deref().filter(|name| has_series && reader.named(name).is_none()) {
+            absent.push(format!("there is no column `{name}`, so the rows are taken to be of one series"));
+        }
         reader.keep_spelling(features.categorical().chain(keys.iter().copied()));
         Ok(Self {
             intake,
             features,
             keys,
             time,
+            absent,
             numbers: SeriesNumbers::default(),
             continuity: Continuity::new(window.and_then(|window| window.longest_step)),
             pasts: HashMap::new(),

@@ -37,6 +37,10 @@ pub struct Counts {
     pub repeats: usize,
     /// The columns that are not passed through, since their type is not read.
     pub unread: BTreeSet<String>,
+    /// The rows of empty cells, which are skipped and have no output.
+    pub empty_rows: usize,
+    /// What was assumed for want of a column of times or of series.
+    pub assumptions: Vec<String>,
 }
 
 /// Whether the table at `path` has the columns that `apply` writes, and none after them.
@@ -177,6 +181,7 @@ impl<'a> Scoring<'a> {
     /// Scores all rows in their order in time, and writes them in the file's.
     fn sorted(mut self, mut reader: Reader, output: &Path) -> Result<Counts> {
         let sheet = reader.read_all()?;
+        self.counts.empty_rows = sheet.empty_rows;
         let times = self.feeder.times(&sheet)?;
         let order = self.feeder.time_order(&sheet, &times);
         let mut scored = Chunk::new();
@@ -202,8 +207,8 @@ impl<'a> Scoring<'a> {
     }
 
     fn into_counts(self) -> Counts {
-        let Feeder { repeats, features, departures, .. } = self.feeder;
-        Counts { repeats, unseen: features.unseen, departures, ..self.counts }
+        let Feeder { repeats, features, departures, absent, .. } = self.feeder;
+        Counts { repeats, unseen: features.unseen, departures, assumptions: absent, ..self.counts }
     }
 
     fn chunk(&mut self, sheet: &mut Sheet, times: &[f64]) -> Result<Chunk> {
@@ -238,6 +243,7 @@ impl<'a> Scoring<'a> {
 
         let chunk = self.passed_through(sheet, &own).into_iter().chain(own).collect();
         self.counts.rows += judges.len();
+        self.counts.empty_rows += sheet.empty_rows;
         self.counts.rejected += decisions.iter().filter(|&&decision| decision == Some(true)).count();
         Ok(chunk)
     }

@@ -23,7 +23,7 @@ pub struct Rows {
     /// A file with the classes as its only column
     #[arg(long, value_name = "FILE", conflicts_with = "label")]
     pub label_path: Option<PathBuf>,
-    /// How the columns are scaled [default: common for images, otherwise standard]
+    /// How the columns are scaled [default: standard; common for images, and in `compare` for 200 unnamed columns]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
     /// How rows are held out [default: at random, unless the rows have times or are a recording]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use autoassoc_api::{Error, Result, Settings, Table, row};
-use autoassoc_data::read::Reader;
+use autoassoc_data::read::{Reader, empty_rows_note};
 use serde_json::json;
 
 use super::arguments;
@@ -52,7 +52,11 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     for name in &counts.unread {
         say(format!("`{name}` is of a type that is not read, and is left out; `row` gives each row's place"));
     }
-    if 3 * counts.repeats > counts.rows {
+    if counts.empty_rows > 0 {
+        say(empty_rows_note(counts.empty_rows));
+    }
+    counts.assumptions.iter().for_each(say);
+    if 3 * counts.repeats > counts.rows && counts.assumptions.is_empty() {
         say("many rows share their time; if they are of several machines, windows and alarms mix them, \
          so train with --series");
     }

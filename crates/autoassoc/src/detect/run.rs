@@ -96,6 +96,9 @@ fn survey(request: &Detect, subject: &Subject) -> Result<Vec<String>> {
         subject.name,
         sum(|split| split.train.rows())
     );
+    if splits.iter().any(|split| split.calibration.is_copy.contains(&true)) {
+        uses += " (not counting their copies)";
+    }
     match tested - normal {
         0 if splits[0].test.rival_count() > 0 => {
             uses += &format!("; {normal} judge it, with each member's as the others' anomalies")

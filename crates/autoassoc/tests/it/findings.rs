@@ -254,3 +254,17 @@ fn no_period_of_the_rows_makes_a_network_look_collapsed() {
         lab.run("dataset = { kind = 'file', path = 'p.csv' }\nmodel = { bottleneck = 1, activation = 'identity' }");
     assert_eq!(texts(&runs, "verdict"), ["global_minimum"]);
 }
+
+#[test]
+fn what_is_skipped_or_assumed_is_said() {
+    let (lab, rows) = (Lab::new(), autoregressive(0, 400, 3, 0.0));
+    let text = with_column(&rows, |row| (row * row) as f64);
+    let (early, late) = text.split_at(text.match_indices('\n').nth(99).unwrap().0 + 1);
+    lab.write("rows.csv", format!("a,b,c,clock\n,,,\n{early},,,\n,,,\n{late},,,\n"));
+    let options = "--method norm --window 2 --out out --force";
+    assert_has(&lab.ok(&format!("detect rows.csv {options}")), &["never falls: `clock`", "skipped 2 rows of empty"]);
+    assert!(!lab.ok(&format!("detect rows.csv --time clock {options}")).contains("never falls"));
+    assert_has(&lab.ok("apply out/model.safetensors rows.csv -o scores.csv"), &["400 rows", "skipped 2 rows of empty"]);
+    lab.write("untimed.csv", format!("a,b,c,other\n{text}"));
+    assert_has(&lab.ok("apply out/model.safetensors untimed.csv -o scores.csv"), &["there is no column `clock`"]);
+}

@@ -9,7 +9,7 @@ use super::roles::{FILE_COLUMN, Roles};
 use super::rows::whole_rows;
 use super::settings::{File, Missing};
 use super::warnings::{self, abridged};
-use crate::read::{Column, Features, Format, Kind, Reader, Sheet, admit, chronology};
+use crate::read::{Column, Features, Format, Kind, Reader, Sheet, admit, chronology, empty_rows_note};
 use crate::test_rows;
 
 impl Source for File {
@@ -72,6 +72,12 @@ impl File {
         let mut notes = std::mem::take(&mut reader.notes);
         let columns = roles.choose_features(&sheet, &reader, &mut notes)?;
         notes.extend(warnings::codes(&sheet, &columns));
+        if self.exclude_counters && self.columns.is_none() {
+            notes.extend(warnings::rising(&sheet, &columns));
+        }
+        if sheet.empty_rows > 0 {
+            notes.push(empty_rows_note(sheet.empty_rows));
+        }
         let features = Features::learn(&sheet, &columns, |index| roles.categorical.contains(&index))?;
         self.dataset(&reader, sheet, &roles, features, notes)
     }

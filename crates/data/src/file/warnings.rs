@@ -64,6 +64,25 @@ pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<St
     ))
 }
 
+/// A warning for the features that never fall, as an irregular clock does not. A sorted measurement does not either.
+pub fn rising(sheet: &Sheet, features: &[usize]) -> Option<String> {
+    const LEAST_RISES: usize = 10;
+    let never_falls = |column: &&Column| {
+        column.numbers.is_sorted()
+            && column.numbers.windows(2).filter(|pair| pair[0] < pair[1]).count() >= LEAST_RISES
+            && !column.is_called(&TIME_NAMES)
+    };
+    let columns = features.iter().map(|&index| &sheet.columns[index]).filter(never_falls);
+    let names: Vec<String> = columns.map(|column| format!("`{}`", column.name)).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "used as a feature, though it never falls: {}. Later rows will lie beyond a clock or a counter, so give \
+             one as --time or --exclude",
+            abridged(&names)
+        )
+    })
+}
+
 /// A warning for each number that looks like a code for a missing value in some of these columns.
 pub fn codes(sheet: &Sheet, features: &[usize]) -> Vec<String> {
     let suspects: Vec<Option<String>> =

@@ -33,5 +33,5 @@ pub(crate) use limits::admit;
 pub(crate) use number::level;
 pub use open::Reopener;
 pub use reader::Reader;
-pub use sheet::Sheet;
+pub use sheet::{Sheet, empty_rows_note};
 pub use text::read_text;

@@ -46,6 +46,8 @@ pub struct Reader {
     pub notes: Vec<String>,
     /// The width in pixels, if the file holds images.
     pub image_width: Option<usize>,
+    /// Among columns that are in memory, the first whose type is a time.
+    pub typed_time: Option<usize>,
 }
 
 impl Reader {
@@ -56,7 +58,8 @@ impl Reader {
         if columns.iter().any(|column| column.numbers.len() != columns[0].numbers.len()) {
             return Err(Error::input("the columns differ in length"));
         }
-        Ok(Self { has_names, width, ..Self::deferred(names, Box::new(|_| Ok(columns)))? })
+        let typed_time = columns.iter().position(|column| column.kind == Kind::Times);
+        Ok(Self { has_names, width, typed_time, ..Self::deferred(names, Box::new(|_| Ok(columns)))? })
     }
 
     /// The columns' names. One that the file repeats has `.1`, `.2`, … after the first.
@@ -154,7 +157,7 @@ impl Reader {
                 let range = *next..sheet.lines.len().min(next.saturating_add(most));
                 *next = range.end;
                 let columns = sheet.columns.iter().map(|column| column.slice(range.clone())).collect();
-                Ok(Sheet { columns, lines: sheet.lines[range].to_vec(), later_files: vec![] })
+                Ok(Sheet { columns, lines: sheet.lines[range].to_vec(), ..Sheet::default() })
             }
             Rows::Deferred(_) => unreachable!("it has just been read"),
         }
@@ -210,6 +213,7 @@ impl Reader {
             has_names,
             notes: vec![],
             image_width: None,
+            typed_time: None,
         })
     }
 }

@@ -1,5 +1,8 @@
 //! Rows of text cells, from a delimited file or a workbook, parsed as they are needed.
 
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, channel};
+
 use autoassoc_api::{Error, Result};
 use csv::StringRecord;
 use rayon::prelude::*;
@@ -24,6 +27,10 @@ pub struct Records {
     source: Source,
     decimal: Decimal,
     kinds: Vec<Kind>,
+    /// The numbers of the rows of empty cells that the source has skipped.
+    skipped: Receiver<usize>,
+    /// Those of them that lie below the first row of data, and that no sheet has counted yet.
+    uncounted: VecDeque<usize>,
 }
 
 impl Records {
@@ -36,9 +43,14 @@ impl Records {
     ) -> Result<(Self, Option<Vec<String>>)> {
         // A spreadsheet that is saved twice pads its blank rows with both delimiters.
         let is_padding = |c: char| c.is_whitespace() || c == '\u{1a}' || c == ',';
-        let is_blank = move |record: &StringRecord| record.as_slice().chars().all(is_padding);
-        let mut source: Source =
-            Box::new(source.filter(move |record| !record.as_ref().is_ok_and(|(_, record)| is_blank(record))));
+        let (sender, skipped) = channel();
+        let mut source: Source = Box::new(source.filter(move |row| match row {
+            Ok((line, record)) if record.as_slice().chars().all(is_padding) => {
+                sender.send(*line).ok();
+                false
+            }
+            _ => true,
+        }));
         if format.transpose {
             source = transposed(source)?;
         }
@@ -65,9 +77,11 @@ impl Records {
         notes.extend(titles.map(|(line, title)| format!("row {line} is taken as a title: {:.80}", title.trim())));
         notes.extend(heading.names.is_none().then(|| "no header, so the columns are x1, x2, …".to_owned()));
         notes.extend((decimal != Decimal::Point).then(|| "commas mark decimals".to_owned()));
+        let first_line = sample.get(first_row).map_or(0, |(line, _)| *line);
+        let uncounted = skipped.try_iter().filter(|&line| line > first_line && !format.transpose).collect();
         let source = Box::new(sample.into_iter().skip(first_row).map(Ok).chain(source));
         kinds.resize(width, Kind::Plain);
-        Ok((Self { source, decimal, kinds }, heading.names))
+        Ok((Self { source, decimal, kinds, skipped, uncounted }, heading.names))
     }
 
     pub fn width(&self) -> usize {
@@ -86,6 +100,10 @@ impl Records {
             let (next, added) = rayon::join(&mut next_batch, || add(&mut sheet, &batch, decimal, keeps_spelling));
             batch = added.and(next)?;
         }
+        self.uncounted.extend(self.skipped.try_iter());
+        let last_line = sheet.lines.last().copied().unwrap_or(0);
+        sheet.empty_rows = self.uncounted.partition_point(|&line| line < last_line);
+        self.uncounted.drain(..sheet.empty_rows);
         Ok(sheet)
     }
 }

@@ -12,14 +12,21 @@ pub struct Sheet {
     pub columns: Vec<Column>,
     /// Each row's number in its file, from 1.
     pub lines: Vec<usize>,
+    /// How many rows of empty cells were skipped among these.
+    pub empty_rows: usize,
     /// The first row and the name of each file after the first.
     pub(super) later_files: Vec<(usize, String)>,
+}
+
+/// What the user is told of that many [`Sheet::empty_rows`].
+pub fn empty_rows_note(count: usize) -> String {
+    format!("skipped {count} rows of empty cells, which row numbers and windows pass over; write NA for a lost sample")
 }
 
 impl Sheet {
     pub(super) fn of(columns: Vec<Column>) -> Self {
         let lines = (1..=columns.first().map_or(0, |column| column.numbers.len())).collect();
-        Self { lines, columns, later_files: vec![] }
+        Self { lines, columns, ..Self::default() }
     }
 
     /// Adds the rows of the file of that `name`, whose `columns` are in this sheet's order.
@@ -32,7 +39,7 @@ impl Sheet {
     /// Those rows of one file, in that order.
     pub fn take(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|column| column.take(rows)).collect();
-        Self { columns, lines: rows.iter().map(|&row| self.lines[row]).collect(), later_files: vec![] }
+        Self { columns, lines: rows.iter().map(|&row| self.lines[row]).collect(), ..Self::default() }
     }
 
     /// Where a row is, for a message, such as `row 7`.

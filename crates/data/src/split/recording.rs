@@ -32,11 +32,24 @@ const MOST_REVERSALS: f64 = 0.1;
 /// Wider data is judged by a sample of its columns, and longer data by its first rows.
 const MOST_COLUMNS: usize = 256;
 const MOST_VALUES: usize = 8_000_000;
+/// Up to this many recordings may take turns. The first rows of a few columns tell how many do.
+const MOST_TURNS: usize = 64;
+const OPENING_ROWS: usize = 1000;
+const OPENING_COLUMNS: usize = 16;
+/// By how much the autocorrelation at that lag must exceed that between neighbours.
+const LEAST_PEAK: f64 = 0.3;
 
 /// For how many rows the resemblance lasts, if the rows are a recording.
 ///
 /// Each of the `series` lists rows in their order in time. `classes` has each row's class.
 pub fn memory(features: &Matrix, series: &[Vec<usize>], classes: Option<&[usize]>) -> Option<usize> {
+    memory_within(features, series, classes).or_else(|| match series {
+        [only] => interleaved_memory(features, only),
+        _ => None,
+    })
+}
+
+fn memory_within(features: &Matrix, series: &[Vec<usize>], classes: Option<&[usize]>) -> Option<usize> {
     let columns = sample_rows(features.ncols(), MOST_COLUMNS);
     let rows: Vec<usize> = series.iter().flatten().copied().take(MOST_VALUES / columns.len()).collect();
     let mut starts_series = vec![false; rows.len()];
@@ -53,6 +66,21 @@ pub fn memory(features: &Matrix, series: &[Vec<usize>], classes: Option<&[usize]
         None => whole.is_recording(),
     };
     is_recording.then(|| whole.memory())
+}
+
+/// The memory of several recordings whose rows take turns, as those of machines that are logged side by side do.
+fn interleaved_memory(features: &Matrix, rows: &[usize]) -> Option<usize> {
+    let opening = &rows[..rows.len().min(OPENING_ROWS)];
+    let starts: Vec<bool> = (0..opening.len()).map(|place| place == 0).collect();
+    let signals = Signals::new(features, &sample_rows(features.ncols(), OPENING_COLUMNS), opening, &starts);
+    let lags = 2..=MOST_TURNS.min(opening.len() / (2 * FAR));
+    let (peak, turns) = lags.map(|lag| (signals.autocorrelation(lag), lag)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    if peak.is_nan() || peak < signals.autocorrelation(1) + LEAST_PEAK {
+        return None;
+    }
+    let series: Vec<Vec<usize>> =
+        (0..turns).map(|turn| rows[turn..].iter().copied().step_by(turns).collect()).collect();
+    Some(turns * memory_within(features, &series, None)?)
 }
 
 /// Where a series or a class starts, if the rows are sorted by class. Shorter runs of one label are replicates.
@@ -312,6 +340,15 @@ mod tests {
             let by_column = take_rows(correlated.as_ref(), &order);
             assert_eq!([&noise, &by_class, &by_column].map(in_file_order), [None; 3], "seed {seed}");
         }
+    }
+
+    #[test]
+    fn recordings_that_take_turns_are_found_and_classes_that_do_are_not() {
+        let (smooth, noise) = (autoregressive(0, 0.9), autoregressive(1, 0.0));
+        let turns = Matrix::from_fn(ROWS, 8, |i, j| smooth[(i % 8 * ROWS / 8 + i / 8, j)]);
+        assert!((8 * 6..8 * 20).contains(&in_file_order(&turns).unwrap()));
+        let classes = Matrix::from_fn(ROWS, 8, |i, j| noise[(i, j)] + 3.0 * smooth[(i % 8 * 100, j)]);
+        assert_eq!(in_file_order(&classes), None);
     }
 
     #[test]
