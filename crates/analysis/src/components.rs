@@ -4,6 +4,7 @@ use autoassoc_api::{
 };
 use autoassoc_figure::{Axis, Chart, Drawing, Figure, MOST_PANELS, PALETTE, Series, Style, View, spaced};
 use autoassoc_numerics::linalg::{Svd, centred_if};
+use autoassoc_optim::linear_network::mode_strengths;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -100,7 +101,7 @@ impl Analysis for Components {
         let svd = Svd::of(decoder)?;
         let codes = run.model.layers(&run.params, run.data().inputs()).swap_remove(0).outputs;
         let correlations = canonical_correlations(run, &codes)?;
-        let strengths = dense.is_linear().then(|| dense.mode_strengths(&run.params, basis));
+        let strengths = dense.is_linear().then(|| mode_strengths(dense, &run.params, basis));
 
         let (mut components, mut axes) = (Table::default(), Table::default());
         for (index, axis) in basis.col_iter().enumerate() {

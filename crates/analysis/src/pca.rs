@@ -1,7 +1,8 @@
 //! A run beside principal component analysis.
 
-use autoassoc_api::{Analysis, Findings, Output, Result, Trained, columns, discount_gaps};
+use autoassoc_api::{Analysis, Findings, Output, Result, Trained, columns};
 use autoassoc_figure::{Drawing, Figure, View};
+use autoassoc_numerics::linalg::discount_gaps;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use autoassoc_numerics::{Matrix, MatrixRef};
+use autoassoc_numerics::MatrixRef;
 
 use crate::ActivationInfo;
 
@@ -137,25 +137,5 @@ impl Dense {
     /// Whether the decoder reuses the encoder's weights.
     pub fn is_tied(&self) -> bool {
         self.last().mirrored
-    }
-
-    /// The rows after all of the weight matrices, with no biases or activations.
-    pub fn through_weights(&self, params: &[f64], rows: MatrixRef) -> Matrix {
-        self.layers.iter().fold(rows.to_owned(), |rows, layer| rows * layer.weights(params).transpose())
-    }
-
-    /// uᵢ′ H uᵢ for each column uᵢ of `vectors`, where H is a linear network's matrix.
-    pub fn mode_strengths(&self, params: &[f64], vectors: MatrixRef) -> Vec<f64> {
-        let images = self.through_weights(params, vectors.transpose());
-        (0..vectors.ncols()).map(|mode| images.row(mode) * vectors.col(mode)).collect()
-    }
-
-    /// Sets A = `encoder` and B = A′ in a network of two layers, with biases that take `centre` to the code 0 and back.
-    pub fn set_mirrored(&self, params: &mut [f64], encoder: MatrixRef, centre: &[f64]) {
-        let origin = vec![0.0; encoder.nrows()];
-        self.layers[0].set_weights(params, encoder);
-        self.layers[1].set_weights(params, encoder.transpose());
-        self.layers[0].aim(params, centre, &origin);
-        self.layers[1].aim(params, &origin, centre);
     }
 }

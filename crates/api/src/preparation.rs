@@ -1,9 +1,7 @@
 //! What was done to a dataset's rows beside scaling them, which a saved model does again to new rows.
 
-use autoassoc_numerics::{Imputer, Matrix, MatrixRef};
+use autoassoc_numerics::{Filled, Imputer, Matrix, MatrixRef, Scaler};
 use serde::{Deserialize, Serialize};
-
-use crate::scaler::Scaler;
 
 /// It is kept in stores and model files as JSON, so a field may be added, with a default, but never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,28 +20,6 @@ pub struct Preparation {
     pub window: Option<Window>,
     /// How a file's cells became features.
     pub coding: Coding,
-}
-
-/// Rows that had gaps.
-pub struct Filled {
-    /// The rows without them.
-    pub rows: Matrix,
-    /// 1 for each value that was observed, and 0 for each that was filled.
-    pub observed: Matrix,
-}
-
-impl Filled {
-    /// `None` if the rows have no NaN.
-    pub fn new(imputer: &Imputer, rows: MatrixRef) -> Option<Self> {
-        if !rows.has_nan() {
-            return None;
-        }
-        let observed =
-            Matrix::from_fn(rows.nrows(), rows.ncols(), |row, column| f64::from(!rows[(row, column)].is_nan()));
-        let mut rows = rows.to_owned();
-        imputer.fill(&mut rows);
-        Some(Self { rows, observed })
-    }
 }
 
 /// How a file's cells become features.

@@ -1,8 +1,7 @@
-use std::borrow::{Borrow, Cow};
 use std::ops::Range;
 use std::sync::Arc;
 
-use autoassoc_numerics::linalg::{row_blocks, take_rows};
+use autoassoc_numerics::linalg::{discount_gaps, row_blocks, take_rows};
 
 use crate::{Cell, Matrix, MatrixRef, Model, Preparation, Scaler, TrainingData};
 
@@ -53,38 +52,6 @@ impl HeldOut {
         self.rivals.as_ref().map_or(0, |rivals| rivals.members.len() - 1)
     }
 
-    /// These rows, and as anomalies those of at most `most` other members, evenly spaced through the bundle.
-    pub fn with_rivals(&self, most: usize) -> Cow<'_, Self> {
-        let Some(Rivals { members, own }) = &self.rivals else { return Cow::Borrowed(self) };
-        let count = self.rival_count().min(most);
-        let rival = |index: usize| &members[(own + 1 + index * self.rival_count() / count) % members.len()];
-        let parts: Vec<&Self> = std::iter::once(self).chain((0..count).map(rival)).collect();
-        let targets: Option<Vec<&Matrix>> = parts.iter().map(|part| part.targets.as_ref()).collect();
-        Cow::Owned(Self {
-            inputs: stacked(&parts.iter().map(|part| &part.inputs).collect::<Vec<_>>()),
-            departures: parts
-                .iter()
-                .any(|part| part.departures.is_some())
-                .then(|| stacked(&parts.iter().map(|part| part.scored()).collect::<Vec<_>>())),
-            targets: targets.as_deref().map(stacked),
-            observed: parts
-                .iter()
-                .any(|part| part.observed.is_some())
-                .then(|| stacked(&parts.iter().map(|part| part.observed_or_ones()).collect::<Vec<_>>())),
-            normal_rows: self.normal_rows,
-            cases: parts.iter().flat_map(|part| part.cases.iter().copied()).collect(),
-            is_copy: parts.iter().flat_map(|part| part.is_copy.iter().copied()).collect(),
-            places: parts.iter().flat_map(|part| part.places.iter().copied()).collect(),
-            numbers: parts.iter().flat_map(|part| part.numbers.iter().copied()).collect(),
-            rivals: None,
-        })
-    }
-
-    fn observed_or_ones(&self) -> Matrix {
-        let (rows, columns) = self.targets.as_ref().unwrap_or(&self.inputs).shape();
-        self.observed.clone().unwrap_or_else(|| Matrix::ones(rows, columns))
-    }
-
     /// Which targets of those rows were [`observed`](Self::observed).
     pub fn observed_in(&self, rows: Range<usize>) -> Option<MatrixRef<'_>> {
         self.observed.as_ref().map(|observed| observed.get(rows, ..))
@@ -128,24 +95,6 @@ impl HeldOut {
         let rows = self.normal_rows;
         (rows > 0).then(|| (self.inputs.subrows(0, rows), targets.subrows(0, rows)))
     }
-}
-
-/// The `errors` with 0 wherever a value was not [`observed`](HeldOut::observed).
-pub fn discount_gaps(errors: Matrix, observed: Option<MatrixRef>) -> Matrix {
-    let Some(observed) = observed else { return errors };
-    Matrix::from_fn(errors.nrows(), errors.ncols(), |row, column| observed[(row, column)] * errors[(row, column)])
-}
-
-/// The rows of each matrix in turn.
-fn stacked<M: Borrow<Matrix>>(parts: &[M]) -> Matrix {
-    let parts: Vec<&Matrix> = parts.iter().map(Borrow::borrow).collect();
-    let mut whole = Matrix::zeros(parts.iter().map(|part| part.nrows()).sum(), parts[0].ncols());
-    let mut start = 0;
-    for part in parts {
-        whole.subrows_mut(start, part.nrows()).copy_from(part);
-        start += part.nrows();
-    }
-    whole
 }
 
 /// A dataset, divided and scaled for one seed.

@@ -75,7 +75,7 @@ pub fn plugins() -> Plugins {
     optimizers.add_built_in::<optim::TrustRegion>("trust_region");
     optimizers.add_built_in::<optim::VariableProjection>("varpro");
     optimizers.add_built_in::<optim::AlternatingLeastSquares>("als");
-    optimizers.add_built_in::<optim::ClosedForm>("svd");
+    optimizers.add_built_in::<optim::SvdSolution>("svd");
     optimizers.add_built_in::<optim::Oja>("oja");
     optimizers.add_built_in::<optim::Sanger>("sanger");
 

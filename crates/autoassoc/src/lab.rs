@@ -84,14 +84,14 @@ impl Lab {
             let options = Options { max_failures: prepared.max_failures, ..Options::default() };
             return Ok(Results::of(runner::run_in_memory(&prepared.plan, &options)?, &self.plugins, None));
         };
-        let overwrite = self.check_room(prepared, folder)?;
+        let overwrite = self.check_outputs(prepared, folder)?;
         let finished = runner::run(&prepared.plan, folder, &self.options(Some(prepared), folder))?;
         Results::of(finished, &self.plugins, Some(folder)).reported(&overwrite)
     }
 
     /// Trains one shard's runs into a folder, which other shards may share. [`merge`](Self::merge) makes the tables.
     pub fn execute_shard(&self, prepared: &Prepared, folder: &Path, shard: Shard) -> Result<Tally> {
-        self.check_room(prepared, folder)?;
+        self.check_outputs(prepared, folder)?;
         runner::run_shard(&prepared.plan, folder, shard, &self.options(Some(prepared), folder))
     }
 
@@ -99,14 +99,14 @@ impl Lab {
     pub fn merge(&self, folder: &Path, others: &[PathBuf]) -> Result<Results> {
         let plan = runner::merged_plan(folder, others, &self.plugins, self.threads()?)?;
         let prepared = Prepared { plan, max_failures: None, arguments: None };
-        let overwrite = self.check_room(&prepared, folder)?;
+        let overwrite = self.check_outputs(&prepared, folder)?;
         let finished = runner::merge(&prepared.plan, folder, others, &self.options(None, folder))?;
         Results::of(finished, &self.plugins, Some(folder)).reported(&overwrite)
     }
 
     /// Sends what the folder lacks to Slurm, as a job array of this program and a job that merges it.
     pub fn submit(&self, prepared: &Prepared, folder: &Path, request: &slurm::Request) -> Result<slurm::Submission> {
-        self.check_room(prepared, folder)?;
+        self.check_outputs(prepared, folder)?;
         // The frozen experiment may be submitted again, and is then replaced by its own equal.
         slurm::submit(&prepared.plan, folder, request, &self.overwrite())
     }
@@ -161,10 +161,10 @@ impl Lab {
     }
 
     /// Refuses a folder in which the tables or the report would replace what they may not. Returns what they may.
-    pub(crate) fn check_room(&self, prepared: &Prepared, folder: &Path) -> Result<Overwrite> {
+    pub(crate) fn check_outputs(&self, prepared: &Prepared, folder: &Path) -> Result<Overwrite> {
         let overwrite = self.overwrite().reading(prepared.plan.experiment.inputs());
-        runner::check_room(&prepared.plan, folder, &self.options(None, folder))?;
-        autoassoc_report::check_room(folder, &prepared.plan.schema, &overwrite)?;
+        runner::check_outputs(&prepared.plan, folder, &self.options(None, folder))?;
+        autoassoc_report::check_outputs(folder, &prepared.plan.schema, &overwrite)?;
         Ok(overwrite)
     }
 

@@ -50,9 +50,9 @@ impl Lab {
         let files = experiment_files(&source, &request.names)?;
         let all = files.iter().map(|file| self.prepare_bundled(request, file, folder)).gather()?;
         let overwrite = self.overwrite().reading(all.iter().flat_map(|prepared| prepared.plan.experiment.inputs()));
-        autoassoc_report::check_ledger_room(folder, &overwrite)?;
+        autoassoc_report::check_ledger_outputs(folder, &overwrite)?;
         let folder_of = |prepared: &Prepared| folder.join(&prepared.plan.experiment.name);
-        all.iter().map(|prepared| self.check_room(prepared, &folder_of(prepared))).gather()?;
+        all.iter().map(|prepared| self.check_outputs(prepared, &folder_of(prepared))).gather()?;
 
         let (mut entries, mut main, mut failed_runs) = (vec![], None, 0);
         for prepared in all {

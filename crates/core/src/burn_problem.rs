@@ -16,7 +16,7 @@ use crate::{Jet, Pass, PassContext, TrainingPass};
 
 /// Some training rows on the device.
 #[derive(Clone)]
-struct Rows {
+struct DeviceRows {
     inputs: Tensor<2>,
     targets: Tensor<2>,
 }
@@ -36,7 +36,7 @@ pub struct BurnProblem {
     data: Arc<TrainingData>,
     place: Place,
     /// All rows, where they are worth keeping on the device between evaluations.
-    resident: Option<Vec<Rows>>,
+    resident: Option<Vec<DeviceRows>>,
     evaluations: u64,
 }
 
@@ -45,13 +45,13 @@ impl BurnProblem {
         Self { model: model.clone(), data: data.clone(), place: place.with_autodiff(), resident: None, evaluations: 0 }
     }
 
-    fn upload(&self, select: impl Fn(MatrixRef) -> Tensor<2>) -> Rows {
+    fn upload(&self, select: impl Fn(MatrixRef) -> Tensor<2>) -> DeviceRows {
         let inputs = select(self.data.inputs());
         let targets = if self.data.is_autoassociative() { inputs.clone() } else { select(self.data.targets()) };
-        Rows { inputs, targets }
+        DeviceRows { inputs, targets }
     }
 
-    fn blocks(&self) -> Box<dyn Iterator<Item = Rows> + '_> {
+    fn blocks(&self) -> Box<dyn Iterator<Item = DeviceRows> + '_> {
         const GPU_BLOCK: usize = 16_384;
         let rows = self.data.rows();
         let upload =
@@ -65,7 +65,7 @@ impl BurnProblem {
 
     /// Overwrites `gradient` with that of the quantity over all rows.
     fn differentiate(&mut self, quantity: Quantity, params: &[f64], gradient: &mut [f64]) -> Evaluation {
-        // A certificate evaluates once, and should not hold a second copy of the data for that.
+        // A cross-check evaluates once, and should not hold a second copy of the data for that.
         if self.evaluations == 1 {
             self.resident = Some(self.blocks().collect());
         }
@@ -83,11 +83,11 @@ impl BurnProblem {
         &self,
         quantity: Quantity,
         params: &[f64],
-        rows: Rows,
+        rows: DeviceRows,
         key: u64,
         gradient: &mut [f64],
     ) -> Evaluation {
-        let Rows { inputs, targets } = rows;
+        let DeviceRows { inputs, targets } = rows;
         let share = self.data.share() * inputs.dims()[0] as f64 / self.data.rows() as f64;
         let leaf = self.place.vector(params).require_grad();
         let direction = match quantity {
@@ -250,7 +250,7 @@ impl Separable for BurnProblem {
         let (params, biased) = (self.place.vector(params), dense.last().bias.is_some());
         let mut hidden = Matrix::zeros(self.data.rows(), dense.last().inputs);
         let mut start = 0;
-        for Rows { inputs, .. } in self.blocks() {
+        for DeviceRows { inputs, .. } in self.blocks() {
             let mut pass = self.model.network.module.pass_with(&params, None, inputs);
             let outputs = crate::device::to_matrix(pass.layers.swap_remove(dense.layers.len() - 2).outputs.value);
             hidden.subrows_mut(start, outputs.nrows()).copy_from(&outputs);

@@ -2,8 +2,8 @@
 
 pub mod activation;
 mod burn_problem;
-mod certificate;
 pub mod cost;
+mod cross_check;
 mod definition;
 pub mod dense;
 mod device;

@@ -9,7 +9,7 @@ use autoassoc_api::{Batch, MatrixRef, Slots, TrainingData, Update};
 use crate::blocks::Block;
 use crate::loss::Wanted;
 use crate::network::{Link, Network};
-use crate::outer_sum::{MOST_DOTTED, Turned, add_dots};
+use crate::outer_sum::{MOST_DOTTED, RowMajor, add_dots};
 use crate::pass::Pass;
 use crate::product::{Onto, Product, TILE_HEIGHT};
 use crate::simd::prefetch;
@@ -49,7 +49,7 @@ struct Gathered<T> {
     rows: usize,
     ones: Buffer<T>,
     /// The inputs with a line for each row, as the first layer's gradient needs them.
-    by_row: Turned<T>,
+    by_row: RowMajor<T>,
     inputs: Buffer<T>,
     /// Unless the inputs serve.
     targets: Option<Buffer<T>>,
@@ -68,7 +68,7 @@ impl<T: Number> Gathered<T> {
         self.targets.take_if(|_| data.targets.is_none() && batch.noise.is_none());
         if data.targets.is_some() || !batch.noise.is_none() {
             copy_rows(&mut self.by_row, data.targets.as_ref().unwrap_or(&data.inputs), self.target_features, rows);
-            turn_back(&self.by_row, self.targets.get_or_insert_default(), width);
+            transpose_back(&self.by_row, self.targets.get_or_insert_default(), width);
         }
         copy_rows(&mut self.by_row, &data.inputs, inputs, rows);
         if !batch.noise.is_none() {
@@ -77,7 +77,7 @@ impl<T: Number> Gathered<T> {
                 batch.noise.apply(position, &mut line[..inputs]);
             }
         }
-        turn_back(&self.by_row, &mut self.inputs, width);
+        transpose_back(&self.by_row, &mut self.inputs, width);
     }
 
     fn width(&self) -> usize {
@@ -93,7 +93,7 @@ impl<T: Number> Gathered<T> {
 }
 
 /// Copies the chosen rows, and zeros up to a whole vector of them.
-fn copy_rows<T: Number>(target: &mut Turned<T>, source: &[T], features: usize, rows: &[usize]) {
+fn copy_rows<T: Number>(target: &mut RowMajor<T>, source: &[T], features: usize, rows: &[usize]) {
     const ROWS_AHEAD: usize = 4;
     const MOST_LINES_AHEAD: usize = 16;
     target.features = features;
@@ -111,7 +111,7 @@ fn copy_rows<T: Number>(target: &mut Turned<T>, source: &[T], features: usize, r
 }
 
 /// From a line for each row to a line for each feature.
-fn turn_back<T: Number>(source: &Turned<T>, target: &mut Buffer<T>, width: usize) {
+fn transpose_back<T: Number>(source: &RowMajor<T>, target: &mut Buffer<T>, width: usize) {
     let lines = Lines { numbers: &source.numbers, count: width, stride: source.stride() };
     transpose(target.room_for(source.features.next_multiple_of(T::LANES) * width), width, lines, source.features);
 }
@@ -121,31 +121,31 @@ struct Share<T> {
     gathered: Gathered<T>,
     pass: Pass<T>,
     /// For each link, the side that runs fastest in its matrix.
-    turned: Vec<Turned<T>>,
+    transposed: Vec<RowMajor<T>>,
     cost: f64,
 }
 
 impl<T: Number> Share<T> {
     fn new(network: &Arc<Network>) -> Self {
-        let turned = network.links.iter().map(|_| Turned::default()).collect();
-        Self { gathered: Gathered::default(), pass: Pass::new(network), turned, cost: 0.0 }
+        let transposed = network.links.iter().map(|_| RowMajor::default()).collect();
+        Self { gathered: Gathered::default(), pass: Pass::new(network), transposed, cost: 0.0 }
     }
 
     fn propagate(&mut self, params: &[T], weight: f64) {
         let (block, wanted) = (self.gathered.block(), Wanted::Step { weight });
         self.cost = self.pass.score(params, block, wanted).cost;
         self.pass.backpropagate(params, block, self.pass.network.last(), wanted);
-        for (link, turned) in self.pass.network.links.iter().zip(&mut self.turned) {
+        for (link, transposed) in self.pass.network.links.iter().zip(&mut self.transposed) {
             if link.source.is_some() && link.shape().1 > MOST_DOTTED {
                 let (_, minor) = link.stored_order(self.pass.signal(link, block), self.pass.source(link, block));
-                turned.fill(minor, block);
+                transposed.fill(minor, block);
             }
         }
     }
 
     /// Adds this block's part of a piece's gradient, or with `Onto::Zero` starts it.
     fn add_gradient(&self, piece: &Piece, link: usize, onto: Onto<T>, gradient: &mut [T]) {
-        let (block, turned) = (self.gathered.block(), &self.turned[link]);
+        let (block, transposed) = (self.gathered.block(), &self.transposed[link]);
         let link: &Link = &self.pass.network.links[link];
         let (signal, source) = (self.pass.signal(link, block), self.pass.source(link, block));
         let (major, minor) = if piece.is_bias { (signal, block.ones) } else { link.stored_order(signal, source) };
@@ -156,8 +156,8 @@ impl<T: Number> Share<T> {
             }
             add_dots(gradient, (length, 1), major, minor, block.width);
         } else {
-            let turned = if link.source.is_some() { turned } else { &self.gathered.by_row };
-            Product { onto, ..turned.product(major, block) }.write(gradient);
+            let transposed = if link.source.is_some() { transposed } else { &self.gathered.by_row };
+            Product { onto, ..transposed.product(major, block) }.write(gradient);
         }
     }
 }

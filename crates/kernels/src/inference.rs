@@ -8,7 +8,7 @@ use crate::blocks::{Blocks, Matrices};
 use crate::loss::Wanted;
 use crate::network::Network;
 use crate::pass::Pass;
-use crate::sweep::{Rows, Sweeper, Task};
+use crate::sweep::{RowSource, Sweeper, Task};
 
 /// The layers alone, under the squared cost.
 fn plain(model: &Description) -> Option<Arc<Network>> {
@@ -19,7 +19,7 @@ fn plain(model: &Description) -> Option<Arc<Network>> {
 
 /// ½‖Y − targets‖²; `None` for a model that is [`unsupported`](crate::unsupported).
 pub fn squared_cost(model: &Description, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> Option<f64> {
-    let rows = Rows::Plain(Matrices { ones: None, inputs, targets: Some(targets) });
+    let rows = RowSource::Plain(Matrices { ones: None, inputs, targets: Some(targets) });
     Some(Sweeper::new(&plain(model)?).sum(Task::Value, params, rows, &mut []).cost)
 }
 

@@ -6,9 +6,15 @@ use pulp::Simd;
 /// The bytes of a cache line, and of the widest vector.
 pub const LINE_BYTES: usize = 64;
 
-/// `f32` or `f64`, with what the kernels need of it.
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for f32 {}
+    impl Sealed for f64 {}
+}
+
+/// `f32` or `f64`, with what the kernels need of it. No other type may implement it, since unsafe code trusts its sizes.
 #[allow(missing_docs, reason = "the vector operations are pulp's, under one name for both types")]
-pub trait Number: Scalar {
+pub trait Number: Scalar + sealed::Sealed {
     /// The numbers in the widest vector. Every line of rows is padded to a multiple of this.
     const LANES: usize = LINE_BYTES / size_of::<Self>();
     /// Adding this rounds to a whole number, and leaves that in the low bits.

@@ -33,12 +33,12 @@ fn iterate<T: Number>(matrix: &mut [T], length: usize, steps: usize) {
     for (line, entries) in padded.chunks_exact_mut(line_stride).zip(matrix.chunks_exact(length)) {
         line[..length].copy_from_slice(entries);
     }
-    let mut turned = Buffer::default();
+    let mut transposed = Buffer::default();
     if !is_tall {
         let lines = Lines { numbers: &padded, count: lines, stride: line_stride };
-        transpose(turned.room_for(long.next_multiple_of(T::LANES) * stride), stride, lines, length);
+        transpose(transposed.room_for(long.next_multiple_of(T::LANES) * stride), stride, lines, length);
     }
-    let tall: &[T] = if is_tall { &padded } else { &turned };
+    let tall: &[T] = if is_tall { &padded } else { &transposed };
 
     let [mut gram, mut factor, mut total, mut scratch] =
         [(); 4].map(|()| Buffer::new(side.next_multiple_of(T::LANES) * stride));

@@ -11,7 +11,7 @@ use crate::{Buffer, Number, vectorised};
 /// Up to this many lines, a vector along them would be mostly padding, so dot products are faster.
 pub const MOST_DOTTED: usize = 4;
 
-/// Which side of a block is turned so that vectors run along it.
+/// Which side of a block is transposed so that vectors run along it.
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     Dots,
@@ -26,14 +26,14 @@ pub struct OuterSum<T> {
     major: usize,
     minor: usize,
     method: Method,
-    turned: Turned<T>,
+    transposed: RowMajor<T>,
     flipped: Buffer<T>,
 }
 
 impl<T: Number> OuterSum<T> {
     pub fn new(major: usize, minor: usize) -> Self {
-        // In multiplications of vectors for each row; turning a number costs about a third of one.
-        let cost = |kept: usize, turned: usize| kept * turned.div_ceil(T::LANES) + turned / 3;
+        // In multiplications of vectors for each row; transposing a number costs about a third of one.
+        let cost = |kept: usize, transposed: usize| kept * transposed.div_ceil(T::LANES) + transposed / 3;
         let method = if major.min(minor) <= MOST_DOTTED {
             Method::Dots
         } else if 10 * cost(minor, major) < 9 * cost(major, minor) {
@@ -41,7 +41,7 @@ impl<T: Number> OuterSum<T> {
         } else {
             Method::Direct
         };
-        Self { major, minor, method, turned: Turned::default(), flipped: Buffer::default() }
+        Self { major, minor, method, transposed: RowMajor::default(), flipped: Buffer::default() }
     }
 
     /// Adds a block's products, to `target` or until it is [drained](Self::drain_into).
@@ -51,13 +51,13 @@ impl<T: Number> OuterSum<T> {
             Method::Dots if self.minor <= self.major => add_dots(target, (self.minor, 1), major, minor, block.width),
             Method::Dots => add_dots(target, (1, self.minor), minor, major, block.width),
             Method::Direct => {
-                self.turned.fill(minor, block);
-                self.turned.product(major, block).add_to(target);
+                self.transposed.fill(minor, block);
+                self.transposed.product(major, block).add_to(target);
             }
             Method::Flipped => {
-                self.turned.fill(major, block);
+                self.transposed.fill(major, block);
                 let width = self.major.next_multiple_of(T::LANES);
-                Product { width, stride: width, ..self.turned.product(minor, block) }
+                Product { width, stride: width, ..self.transposed.product(minor, block) }
                     .add_to(self.flipped.room_for(self.minor * width));
             }
         }
@@ -79,17 +79,17 @@ impl<T: Number> OuterSum<T> {
 
 /// A block's features with a line for each row.
 #[derive(Default)]
-pub struct Turned<T> {
+pub struct RowMajor<T> {
     pub numbers: Buffer<T>,
     pub features: usize,
 }
 
-impl<T: Number> Turned<T> {
+impl<T: Number> RowMajor<T> {
     pub fn stride(&self) -> usize {
         spread_stride::<T>(self.features)
     }
 
-    /// Turns a block that has a line for each feature.
+    /// Transposes a block that has a line for each feature.
     pub fn fill(&mut self, lines: &[T], block: Block<T>) {
         self.features = lines.len() / block.width;
         let (stride, lines) = (self.stride(), Lines { numbers: lines, count: self.features, stride: block.width });

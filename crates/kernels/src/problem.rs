@@ -10,7 +10,7 @@ use crate::batch::Batcher;
 use crate::blocks::{Blocks, Matrices};
 use crate::loss::Curvature;
 use crate::network::Network;
-use crate::sweep::{KeptPass, Rows, Sweeper, Task};
+use crate::sweep::{KeptPass, RowSource, Sweeper, Task};
 use crate::{Buffer, Number, moments};
 
 /// A dense network's objective on the fused engine, computed in `T`.
@@ -94,7 +94,7 @@ impl<T: Number> FusedProblem<T> {
             }
         };
         let sums = sums.room_for(total.len());
-        let mut value = self.sweeper.sum(task, round(params, rounded), Rows::Packed(blocks), sums);
+        let mut value = self.sweeper.sum(task, round(params, rounded), RowSource::Packed(blocks), sums);
         convert(sums, total);
         value.objective += self.add_decay(product.map_or(params, |(vector, _)| vector), total);
         value
@@ -129,7 +129,7 @@ impl<T: Number> Problem for FusedProblem<T> {
     }
 
     fn value(&mut self, params: &[f64]) -> Evaluation {
-        let rows = Rows::Plain(Matrices::of_rows(&self.data));
+        let rows = RowSource::Plain(Matrices::of_rows(&self.data));
         let mut value = self.sweeper.sum(Task::Value, round(params, &mut self.buffers[0]), rows, &mut []);
         value.objective += self.add_decay(params, &mut vec![0.0; params.len()]);
         value
@@ -199,7 +199,7 @@ impl<T: Number> Separable for FusedProblem<T> {
             (Blocks::shared(&self.data, self.is_compressed, sweeper.block_rows), self.network.dense.last());
         let shift = moments::shift(sweeper.pass(), params, blocks.block(0));
         let mut sums = vec![0.0; moments::count(output)];
-        sweeper.sum(Task::Moments(&shift), params, Rows::Packed(&blocks), &mut sums);
+        sweeper.sum(Task::Moments(&shift), params, RowSource::Packed(&blocks), &mut sums);
         moments::centre(output, shift, &mut sums, self.data.rows() as f64)
     }
 }

@@ -42,7 +42,7 @@ impl<T: Number> KeptPass<T> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Rows<'a, T> {
+pub enum RowSource<'a, T> {
     Packed(&'a Blocks<T>),
     /// Packed a block at a time, for rows that are swept only once.
     Plain(Matrices<'a>),
@@ -68,13 +68,13 @@ impl<T: Number> Workspace<T> {
     }
 
     /// Overwrites `total` with the task's sum over some blocks.
-    fn sweep(&mut self, task: Task<T>, params: &[T], rows: Rows<T>, chunk: &Chunk, total: &mut [T]) -> Evaluation {
+    fn sweep(&mut self, task: Task<T>, params: &[T], rows: RowSource<T>, chunk: &Chunk, total: &mut [T]) -> Evaluation {
         let (mut value, mut staged) = (Evaluation::default(), Blocks::default());
         total.fill(T::zero());
         for index in chunk.blocks.clone() {
             let block = match rows {
-                Rows::Packed(blocks) => blocks.block(index),
-                Rows::Plain(matrices) => {
+                RowSource::Packed(blocks) => blocks.block(index),
+                RowSource::Plain(matrices) => {
                     let first = index * chunk.block_rows;
                     let count = chunk.block_rows.min(matrices.inputs.nrows() - first);
                     staged.fill(matrices.subrows(first, count), chunk.block_rows);
@@ -208,11 +208,11 @@ impl<T: Number> Sweeper<T> {
     }
 
     /// Overwrites `total` with the task's sum over the rows, which if packed have blocks of `block_rows`.
-    pub fn sum(&mut self, task: Task<T>, params: &[T], rows: Rows<T>, total: &mut [T]) -> Evaluation {
+    pub fn sum(&mut self, task: Task<T>, params: &[T], rows: RowSource<T>, total: &mut [T]) -> Evaluation {
         let (block_rows, size) = (self.block_rows, total.len());
         let blocks = match rows {
-            Rows::Packed(blocks) => blocks.rows(),
-            Rows::Plain(matrices) => matrices.inputs.nrows(),
+            RowSource::Packed(blocks) => blocks.rows(),
+            RowSource::Plain(matrices) => matrices.inputs.nrows(),
         }
         .div_ceil(block_rows);
         let chunks = self.chunks(blocks, size);

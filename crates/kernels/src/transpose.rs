@@ -21,7 +21,7 @@ pub fn spread_stride<T: Number>(length: usize) -> usize {
 }
 
 vectorised! {
-    /// Turns the first `length` numbers of each line into a column of `target`.
+    /// Transposes the first `length` numbers of each line into a column of `target`.
     ///
     /// Both sides are rounded up to half of [`Number::LANES`]. The columns past the last line repeat it.
     pub fn transpose<T, S>(_, target: &'a mut [T], target_stride: usize, lines: Lines<'a, T>, length: usize) {

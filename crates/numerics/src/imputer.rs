@@ -32,6 +32,28 @@ pub struct Imputer {
     loadings: Vec<Vec<f64>>,
 }
 
+/// Rows that had gaps.
+pub struct Filled {
+    /// The rows without them.
+    pub rows: Matrix,
+    /// 1 for each value that was observed, and 0 for each that was filled.
+    pub observed: Matrix,
+}
+
+impl Filled {
+    /// `None` if the rows have no NaN.
+    pub fn new(imputer: &Imputer, rows: MatrixRef) -> Option<Self> {
+        if !rows.has_nan() {
+            return None;
+        }
+        let observed =
+            Matrix::from_fn(rows.nrows(), rows.ncols(), |row, column| f64::from(!rows[(row, column)].is_nan()));
+        let mut rows = rows.to_owned();
+        imputer.fill(&mut rows);
+        Some(Self { rows, observed })
+    }
+}
+
 impl Imputer {
     /// Learns from `rows`, in which NaN is a gap, by expectation-maximisation (Dempster, Laird and Rubin, 1977).
     ///

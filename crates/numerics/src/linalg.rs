@@ -1,5 +1,6 @@
 //! Vector arithmetic in a fixed order, and decompositions whose failure is a [`Breakdown`].
 
+use std::borrow::Borrow;
 use std::ops::Range;
 
 use faer::Side;
@@ -74,6 +75,24 @@ pub fn row_blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
 /// The given rows of a matrix, in that order.
 pub fn take_rows(matrix: MatrixRef, rows: &[usize]) -> Matrix {
     Matrix::from_fn(rows.len(), matrix.ncols(), |row, column| matrix[(rows[row], column)])
+}
+
+/// The `errors` with 0 wherever a value was not `observed`, which has 1 for those that were.
+pub fn discount_gaps(errors: Matrix, observed: Option<MatrixRef>) -> Matrix {
+    let Some(observed) = observed else { return errors };
+    Matrix::from_fn(errors.nrows(), errors.ncols(), |row, column| observed[(row, column)] * errors[(row, column)])
+}
+
+/// The rows of each matrix in turn.
+pub fn stacked<M: Borrow<Matrix>>(parts: &[M]) -> Matrix {
+    let parts: Vec<&Matrix> = parts.iter().map(Borrow::borrow).collect();
+    let mut whole = Matrix::zeros(parts.iter().map(|part| part.nrows()).sum(), parts[0].ncols());
+    let mut start = 0;
+    for part in parts {
+        whole.subrows_mut(start, part.nrows()).copy_from(part);
+        start += part.nrows();
+    }
+    whole
 }
 
 /// The mean of each column.

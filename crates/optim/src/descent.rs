@@ -3,6 +3,8 @@
 use autoassoc_api::{Iterate, Problem};
 use autoassoc_numerics::linalg::{dot, norm, times};
 
+use crate::units::parameter_units;
+
 /// Steps in a row that may set no record, in objective or in gradient, before a method has stalled.
 /// A run that was slow to get where it is gets a quarter of its steps more.
 const PATIENCE: usize = 50;
@@ -20,7 +22,7 @@ pub struct Descent {
 
 impl Descent {
     pub fn new(problem: &dyn Problem) -> Self {
-        let (units, energy) = (problem.description().units(problem.data()), problem.data().energy());
+        let (units, energy) = (parameter_units(problem.description(), problem.data()), problem.data().energy());
         let (least_objective, least_gradient) = (f64::INFINITY, f64::INFINITY);
         Self { units, energy, rounding: problem.rounding(), least_objective, least_gradient, steps: 0, idle_steps: 0 }
     }

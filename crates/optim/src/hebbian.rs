@@ -5,6 +5,8 @@ use autoassoc_numerics::linalg::Svd;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::linear_network::set_mirrored;
+
 /// Oja's subspace rule (1989): A ← A + lr Σ h (x − A′h)′ over all rows, with h = Ax and the decoder kept at A′.
 #[derive(Deserialize, JsonSchema)]
 pub struct Oja {
@@ -79,7 +81,7 @@ impl Stepper for Rule {
         self.last_change = change.norm_l2();
         let updated = weights + change * self.rate;
         let centre = &data.spectrum(model.has_bias())?.centre;
-        model.layers().map_err(Error::failure)?.set_mirrored(&mut at.params, updated.as_ref(), centre);
+        set_mirrored(model.layers().map_err(Error::failure)?, &mut at.params, updated.as_ref(), centre);
         at.evaluate(problem);
         Ok(Progress::Evaluated)
     }

@@ -2,7 +2,6 @@
 
 mod adam;
 mod als;
-
 mod descent;
 pub mod executor;
 mod first_order;
@@ -12,6 +11,7 @@ mod last_layer;
 mod lbfgs;
 mod levenberg_marquardt;
 mod line_search;
+pub mod linear_network;
 mod muon;
 mod rate;
 mod rprop;
@@ -20,6 +20,7 @@ mod svd;
 #[cfg(test)]
 mod toy;
 mod trust_region;
+pub mod units;
 mod varpro;
 
 pub use adam::{Adam, AdamSettings, AdamW};
@@ -33,6 +34,6 @@ pub use muon::Muon;
 pub use rate::RateSchedule;
 pub use rprop::Rprop;
 pub use scg::ScaledConjugateGradient;
-pub use svd::ClosedForm;
+pub use svd::SvdSolution;
 pub use trust_region::TrustRegion;
 pub use varpro::VariableProjection;

@@ -2,6 +2,8 @@ use autoassoc_api::{Iterate, Optimizer, Problem, Progress, Result, Stepper};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::units::parameter_units;
+
 /// Resilient backpropagation (Riedmiller and Braun, 1993), without backtracking: each weight has a step
 /// that grows by 1.2 while its gradient keeps its sign, and halves when the sign changes.
 #[derive(Deserialize, JsonSchema)]
@@ -24,7 +26,7 @@ impl Default for Rprop {
 impl Optimizer for Rprop {
     fn start(&self, problem: &mut dyn Problem, _: &Iterate, _: u64) -> Result<Box<dyn Stepper>> {
         let weight = |unit| Weight { unit, step: self.first_step, sign: 0.0 };
-        let weights = problem.description().units(problem.data()).into_iter().map(weight).collect();
+        let weights = parameter_units(problem.description(), problem.data()).into_iter().map(weight).collect();
         Ok(Box::new(State { weights, longest_step: self.longest_step }))
     }
 }

@@ -3,11 +3,13 @@ use autoassoc_numerics::linear;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::linear_network::set_mirrored;
+
 /// The linear network's minimum in one step, from the data's singular value decomposition; with decay too.
 #[derive(Deserialize, JsonSchema)]
-pub struct ClosedForm {}
+pub struct SvdSolution {}
 
-impl Optimizer for ClosedForm {
+impl Optimizer for SvdSolution {
     fn supports(&self, model: &Description) -> std::result::Result<(), String> {
         model.linear_pair()?;
         if model.objective.is_ridge() {
@@ -39,7 +41,7 @@ impl Stepper for State {
         let spectrum = problem.data().spectrum(model.has_bias())?;
         let leading: Vec<usize> = (0..model.bottleneck.min(spectrum.rank())).collect();
         let encoder = linear::critical_encoder(spectrum, model.bottleneck, &leading, model.decay_per_layer());
-        model.layers().map_err(Error::failure)?.set_mirrored(&mut at.params, encoder.as_ref(), &spectrum.centre);
+        set_mirrored(model.layers().map_err(Error::failure)?, &mut at.params, encoder.as_ref(), &spectrum.centre);
         at.evaluate(problem);
         Ok(Progress::Evaluated)
     }

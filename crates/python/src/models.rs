@@ -13,7 +13,7 @@ use crate::options::detection;
 use crate::waiting::{LabOptions, briefly, in_lab};
 
 type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
-type Rows<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
+type Array2<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
 
 fn dataset(rows: MatrixRef, names: Option<Vec<String>>) -> Dataset {
     let dataset = Dataset::new(rows.to_owned());
@@ -36,7 +36,7 @@ fn mapped<T: Send>(
 fn mapped_rows<'py>(
     rows: &PyReadonlyArray2<'py, f64>,
     map: impl FnOnce(&MatrixRef) -> autoassoc::Result<Matrix> + Send,
-) -> Rows<'py> {
+) -> Array2<'py> {
     Ok(array(rows.py(), &mapped(rows, map)?))
 }
 
@@ -90,11 +90,11 @@ impl Autoencoder {
         self.0.save(path).map_err(raise)
     }
 
-    fn encode<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Rows<'py> {
+    fn encode<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Array2<'py> {
         mapped_rows(&rows, |rows| self.0.encode(rows))
     }
 
-    fn decode<'py>(&self, codes: PyReadonlyArray2<'py, f64>) -> Rows<'py> {
+    fn decode<'py>(&self, codes: PyReadonlyArray2<'py, f64>) -> Array2<'py> {
         mapped_rows(&codes, |codes| self.0.decode(codes))
     }
 
@@ -115,7 +115,7 @@ impl Autoencoder {
         as_json(self.0.training())
     }
 
-    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Rows<'py> {
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Array2<'py> {
         let frame = frame.take();
         Ok(array(py, &briefly(py, || self.0.rows_of(&frame))?))
     }
@@ -171,7 +171,7 @@ impl Detector {
         Ok(mapped(&rows, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
     }
 
-    fn contributions<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Rows<'py> {
+    fn contributions<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Array2<'py> {
         mapped_rows(&rows, |rows| self.0.contributions(rows))
     }
 
@@ -179,7 +179,7 @@ impl Detector {
         self.0.feature_names().to_vec()
     }
 
-    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Rows<'py> {
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Array2<'py> {
         let frame = frame.take();
         Ok(array(py, &briefly(py, || self.0.rows_of(&frame))?))
     }

@@ -24,7 +24,7 @@ pub struct Report {
 }
 
 /// Refuses, before any training, a folder with a file that the report may come to need, and may not replace.
-pub fn check_room(folder: &Path, schema: &Schema, overwrite: &Overwrite) -> Result<()> {
+pub fn check_outputs(folder: &Path, schema: &Schema, overwrite: &Overwrite) -> Result<()> {
     let answers = schema.tables().filter(|(_, table)| table.files == TableFiles::Answer).map(|(name, _)| name);
     let documents =
         answers.chain([SUMMARY]).flat_map(|name| ["csv", "md", "tex"].map(|format| format!("{name}.{format}")));

@@ -36,7 +36,7 @@ pub struct Entry {
 }
 
 /// Refuses, before any training, a folder in which the ledger's files are somebody else's.
-pub fn check_ledger_room(folder: &Path, overwrite: &Overwrite) -> Result<()> {
+pub fn check_ledger_outputs(folder: &Path, overwrite: &Overwrite) -> Result<()> {
     OwnedFiles::open(folder, OWNER, overwrite)?.check([CLAIMS, PAGE])
 }
 

@@ -12,8 +12,8 @@ mod page;
 mod pictures;
 mod summary;
 
-pub use files::{PAGE, Report, check_room, write};
-pub use ledger::{Entry, check_ledger_room, write_ledger};
+pub use files::{PAGE, Report, check_outputs, write};
+pub use ledger::{Entry, check_ledger_outputs, write_ledger};
 pub use opening::answer_html;
 pub use pictures::Picture;
 pub use summary::Summary;

@@ -12,7 +12,7 @@ pub use experiment::{
 };
 pub use plan::{NUMERICS_VERSION, Plan, RunId, build_model, core_schema, setting_schema};
 pub use session::{
-    Finished, Options, RunState, Shard, Tally, check_room, guarded, interrupt, merge, merged_plan, prune, run,
+    Finished, Options, RunState, Shard, Tally, check_outputs, guarded, interrupt, merge, merged_plan, prune, run,
     run_in_memory, run_shard, slurm, snapshot, status,
 };
 pub use store::record::Context;

@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 
 use autoassoc_api::{
-    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns,
-    discount_gaps, row, table,
+    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns, row,
+    table,
 };
 use autoassoc_numerics::ReducedRank;
-use autoassoc_numerics::linalg::{column_means, dot, row_blocks, shifted};
+use autoassoc_numerics::linalg::{column_means, discount_gaps, dot, row_blocks, shifted};
 use autoassoc_numerics::statistics::error_of_sum;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -113,6 +113,7 @@ fn least_singular_pair(dense: &Dense, params: &[f64]) -> Result<(f64, Vec<f64>)>
 #[cfg(test)]
 mod tests {
     use autoassoc_api::{ActivationInfo, Layer, Symmetry, random};
+    use autoassoc_optim::linear_network::through_weights;
 
     use super::*;
 
@@ -130,7 +131,7 @@ mod tests {
             let (dense, params) =
                 (Dense { layers, code_layer, bypass: None }, random::normals(&mut random::stream(0, "test"), size));
             let identity = Matrix::identity(widths[0], widths[0]);
-            let whole = (&identity - dense.through_weights(&params, identity.as_ref())).transpose().to_owned();
+            let whole = (&identity - through_weights(&dense, &params, identity.as_ref())).transpose().to_owned();
             let (least, direction) = least_singular_pair(&dense, &params).unwrap();
             assert!((least - Svd::of(whole.as_ref()).unwrap().values[widths[0] - 1]).abs() < 1e-12);
             let image = whole * Matrix::from_fn(widths[0], 1, |i, _| direction[i]);

@@ -4,6 +4,7 @@ use autoassoc_api::{Cell, Outcome, Output, Result, Study, Sweep, columns, runs};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::rivals::with_rivals;
 use crate::Score;
 use crate::detection::Scorer;
 use crate::detection::judging::Cases;
@@ -47,7 +48,7 @@ impl Identification {
         let (mut own, mut rivals) = (BTreeMap::new(), BTreeMap::<usize, Vec<f64>>::new());
         for &row in bundle {
             let Some(run) = sweep.trained(row)? else { return Ok(None) };
-            let test = &run.split.test.with_rivals(usize::MAX);
+            let test = &with_rivals(&run.split.test, usize::MAX);
             let scorer = Scorer::Networks(vec![(run.model.clone(), run.params.clone())], self.score);
             let cases = Cases::new(test, &scorer.held_out_scores(test));
             own.extend(cases.normal);

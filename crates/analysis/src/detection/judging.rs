@@ -7,6 +7,7 @@ use autoassoc_api::{HeldOut, Result, Split, Table, TrainingData, row};
 use autoassoc_numerics::linalg::mean;
 
 use super::method::Method;
+use super::rivals::with_rivals;
 use super::roc::{Roc, area_in_blocks};
 use super::scorer::Scorer;
 use super::tables::{areas, curve, methods};
@@ -68,7 +69,7 @@ struct Scores {
 impl Scores {
     fn of(scorer: &Scorer, split: &Split) -> Self {
         let scores = |rows: &HeldOut, counts_copies: bool| {
-            let rows = rows.with_rivals(MOST_RIVALS);
+            let rows = with_rivals(rows, MOST_RIVALS);
             let Cases { mut normal, anomalies } = Cases::new(&rows, &scorer.held_out_scores(&rows));
             for row in (0..rows.normal_rows).filter(|&row| rows.is_copy[row] && !counts_copies) {
                 normal.remove(&rows.cases[row]);

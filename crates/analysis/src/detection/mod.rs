@@ -9,6 +9,7 @@ mod identification;
 mod judging;
 mod method;
 mod ranking;
+mod rivals;
 pub mod roc;
 mod scorer;
 mod tables;

@@ -2,6 +2,8 @@ use autoassoc_api::{
     Analysis, Dense, Findings, Matrix, Output, Result, Table, TableSpec, Trained, columns, row, table,
 };
 use autoassoc_numerics::linalg::Svd;
+use autoassoc_optim::linear_network::through_weights;
+use autoassoc_optim::units::parameter_units;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -148,7 +150,7 @@ fn report_residuals(
 }
 
 fn largest_hidden_gradient(run: &Trained, dense: &Dense, gradients: &LayerGradients) -> f64 {
-    let units = run.description().units(run.data());
+    let units = parameter_units(run.description(), run.data());
     let of_unit = |layer: &autoassoc_api::Layer, gradient: &Matrix, unit: usize| {
         let bias = layer.bias.map_or(0.0, |start| gradient[(layer.inputs, unit)] * units[start]);
         bias.hypot(gradient.col(unit).subrows(0, layer.inputs).norm_l2() * units[layer.weight])
@@ -162,8 +164,8 @@ fn largest_hidden_gradient(run: &Trained, dense: &Dense, gradients: &LayerGradie
 /// On the factor's rows, which have the same products as the data's, centred if there are biases.
 fn report_linear(run: &Trained, dense: &Dense, findings: &mut Findings) {
     let rows = run.data().factor().get(usize::from(run.description().has_bias()).., 1..);
-    let outputs = dense.through_weights(&run.params, rows);
-    let twice = dense.through_weights(&run.params, outputs.as_ref());
+    let outputs = through_weights(dense, &run.params, rows);
+    let twice = through_weights(dense, &run.params, outputs.as_ref());
     findings.set(PROJECTION, (twice - &outputs).norm_l2() / rows.norm_l2());
     if run.description().objective.weight_decay == 0.0 {
         let misfit = &outputs * outputs.transpose() * &outputs - &outputs * rows.transpose() * rows;

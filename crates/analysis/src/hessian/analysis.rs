@@ -1,8 +1,11 @@
 use autoassoc_api::{
-    Analysis, Description, Findings, Iterate, Output, Problem, Result, Table, TableSpec, Trained, columns, memory,
-    random, row, table,
+    Analysis, Description, Findings, Iterate, Output, Problem, Result, Table, TableSpec, Trained, columns, random, row,
+    table,
 };
+use autoassoc_memory as memory;
 use autoassoc_numerics::linalg::{dot, norm, times};
+use autoassoc_optim::linear_network::mode_strengths;
+use autoassoc_optim::units::{parameter_units, slope_units};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -131,11 +134,11 @@ impl Hessian {
     fn examine(&self, run: &Trained) -> Result<(Findings, Judgement)> {
         let (model, mut problem) = (run.description(), run.model.problem(run.data()));
         let at = Iterate::new(&mut *problem, run.params.clone());
-        let units = model.units(run.data());
+        let units = parameter_units(model, run.data());
         // Rescaling keeps the eigenvalues' signs, so it is needed only where it would change what rounding hides.
         let rescaled = units.iter().any(|unit| !(0.5..=2.0).contains(unit));
         let mut findings = Findings::default();
-        let slope = norm(&times(&at.gradient, &model.slope_units(run.data())));
+        let slope = norm(&times(&at.gradient, &slope_units(model, run.data())));
         let may_be_minimum = is_stationary(run.data(), at.value.objective, slope);
         let wants_dense = self.wants_dense(model, run.data().rows(), may_be_minimum);
         let (raw, unit_free) = if wants_dense && fits_in_memory(model) {
@@ -175,7 +178,7 @@ impl Hessian {
             && judgement.is_stationary
         {
             let spectrum = run.spectrum()?;
-            let strengths = dense.mode_strengths(&run.params, spectrum.vectors.as_ref());
+            let strengths = mode_strengths(dense, &run.params, spectrum.vectors.as_ref());
             let (held, lost): (Vec<usize>, Vec<usize>) = (0..spectrum.rank()).partition(|&mode| strengths[mode] > 1e-3);
             let numbers: Vec<String> = held.iter().map(|mode| (mode + 1).to_string()).collect();
             findings.set(HELD_EIGENVECTORS, format!("[{}]", numbers.join(",")));

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use autoassoc_api::{Error, Matrix, Result, memory};
+use autoassoc_api::{Error, Matrix, Result};
 use autoassoc_data::read::{Kind, Reader, Sheet};
+use autoassoc_memory as memory;
 use autoassoc_tables::{Chunk, Overwrite, Values};
 
 use super::alarm::{Alarm, Recent};

@@ -8,7 +8,7 @@ use autoassoc_runner::Shard;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use super::data_options::{Columns, Layout, Rows, SCALES};
+use super::data_options::{ColumnOptions, Layout, RowOptions, SCALES};
 use crate::{Alarm, Assumptions};
 
 /// A laboratory for autoassociators: does the nonlinearity buy anything on this data, and how sure can you be?
@@ -190,7 +190,7 @@ pub struct Inspect {
     #[command(flatten)]
     pub assumptions: Foreign,
     #[command(flatten)]
-    pub columns: Columns,
+    pub columns: ColumnOptions,
 }
 
 #[derive(Args)]
@@ -245,7 +245,7 @@ pub struct Compare {
     #[arg(long, value_name = "RATE", value_parser = share)]
     pub false_alarm_rate: Option<f64>,
     #[command(flatten)]
-    pub rows: Rows,
+    pub rows: RowOptions,
 }
 
 #[derive(Args)]
@@ -282,7 +282,7 @@ pub struct Detect {
     #[arg(long, value_name = "S", default_value_t = 0)]
     pub first_seed: u32,
     #[command(flatten)]
-    pub rows: Rows,
+    pub rows: RowOptions,
 }
 
 #[derive(Args)]

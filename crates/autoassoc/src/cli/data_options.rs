@@ -13,7 +13,7 @@ pub const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common
 
 #[derive(Args)]
 #[command(next_help_heading = "Rows")]
-pub struct Rows {
+pub struct RowOptions {
     /// Take all of the files as one dataset. The column `file` says which a row is from
     #[arg(long)]
     pub join: bool,
@@ -51,12 +51,12 @@ pub struct Rows {
     #[arg(long, value_name = "N")]
     pub window: Option<NonZeroUsize>,
     #[command(flatten)]
-    pub columns: Columns,
+    pub columns: ColumnOptions,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Columns, each by name or by number from 1; lists take ranges such as 3-26")]
-pub struct Columns {
+pub struct ColumnOptions {
     /// The column of classes, which is no feature
     #[arg(long, value_name = "COL")]
     pub label: Option<String>,
@@ -108,7 +108,7 @@ pub struct Layout {
     missing_values: Vec<String>,
 }
 
-impl Rows {
+impl RowOptions {
     /// These files, with the options that are given.
     pub fn inputs(&self, data: &[PathBuf]) -> Inputs {
         let (data, joined) = data.split_at(if self.join { 1 } else { data.len() });
@@ -146,7 +146,7 @@ impl Layout {
     }
 }
 
-impl Columns {
+impl ColumnOptions {
     /// The options that are given, as the settings of a `file` dataset.
     pub fn block(&self) -> Block {
         let Layout { header, delimiter, decimal, sheet, encoding, transpose, missing_values } = &self.layout;

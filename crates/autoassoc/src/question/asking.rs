@@ -98,7 +98,7 @@ impl Question {
         if let Some(folder) = folder {
             OwnedFiles::open(folder, OWNER, &asked.overwrite(lab))?
                 .check(asked.model_files().into_iter().chain([asked.file.clone()]))?;
-            lab.check_room(&asked.prepared, folder)?;
+            lab.check_outputs(&asked.prepared, folder)?;
             if !lab.force {
                 check_subject(&asked.prepared.plan, folder)?;
             }

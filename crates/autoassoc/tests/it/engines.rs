@@ -258,20 +258,20 @@ fn costs_and_penalties_have_the_values_that_their_formulas_give() {
 }
 
 #[test]
-fn the_certificate_refuses_a_wrong_gradient_or_cost() {
+fn the_cross_check_refuses_a_wrong_gradient_or_cost() {
     let data = Arc::new(TrainingData::new(Matrix::from_fn(20, 3, |i, j| ((i * 5 + j * j) % 7) as f64), None));
     let model = dense(json!({ "bottleneck": 2 }), json!({}), (3, None));
     let at = Iterate::new(&mut *model.problem(&data), model.initial_params(&data, 0).unwrap());
-    model.certify(&data, &at).unwrap();
+    model.cross_check(&data, &at).unwrap();
     let (mut wrong_gradient, mut wrong_cost) = (at.clone(), at);
     wrong_gradient.gradient[3] += 1e-6;
     wrong_cost.value.cost *= 1.0 + 1e-9;
-    assert!(model.certify(&data, &wrong_gradient).unwrap_err().message.contains("gradient"));
-    assert!(model.certify(&data, &wrong_cost).unwrap_err().message.contains("cost"));
+    assert!(model.cross_check(&data, &wrong_gradient).unwrap_err().message.contains("gradient"));
+    assert!(model.cross_check(&data, &wrong_cost).unwrap_err().message.contains("cost"));
 }
 
 #[test]
-fn runs_that_end_on_a_kink_are_certified() {
+fn runs_that_end_on_a_kink_are_cross_checked() {
     let runs = Lab::new().run(
         "seeds = 6\nanalysis = []\ndataset = { kind = 'iris' }\noptimizer = { kind = 'lbfgs', max_steps = 1500 }\n\
          model = { bottleneck = 2, activation = ['identity', 'relu'], cost = ['absolute', 'squared'] }",

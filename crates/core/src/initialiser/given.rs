@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use autoassoc_api::{Description, Error, Result, TrainingData};
 use autoassoc_numerics::linear;
+use autoassoc_optim::linear_network::set_mirrored;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -50,7 +51,7 @@ impl Initialiser for CriticalPoint {
         let chosen: Vec<usize> = self.eigenvectors.iter().map(|number| number - 1).collect();
         let encoder = linear::critical_encoder(spectrum, model.bottleneck, &chosen, model.decay_per_layer());
         let mut params = vec![0.0; model.size()];
-        model.layers().map_err(Error::input)?.set_mirrored(&mut params, encoder.as_ref(), &spectrum.centre);
+        set_mirrored(model.layers().map_err(Error::input)?, &mut params, encoder.as_ref(), &spectrum.centre);
         Ok(params)
     }
 

@@ -1,6 +1,7 @@
 //! The sizes past which a table is refused.
 
-use autoassoc_api::{Error, Result, memory};
+use autoassoc_api::{Error, Result};
+use autoassoc_memory as memory;
 
 /// The most numbers that a dataset may have.
 pub const MOST_CELLS: usize = 500_000_000;

@@ -14,7 +14,7 @@ use super::sheet::Sheet;
 /// Reads every column, given whether each one's spelling is kept.
 pub(super) type Deferred = Box<dyn FnOnce(&[bool]) -> Result<Vec<Column>> + Send>;
 
-enum Rows {
+enum Body {
     /// Parsed as they are asked for.
     Records(Records),
     /// Read whole when the first are asked for.
@@ -25,7 +25,7 @@ enum Rows {
 
 /// An open file whose columns are known.
 pub struct Reader {
-    rows: Rows,
+    body: Body,
     names: Vec<String>,
     /// The columns of each name in lower case.
     places: HashMap<String, Vec<usize>>,
@@ -142,24 +142,24 @@ impl Reader {
 
     /// The next rows, at most `most`; none at the end of the file.
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
-        self.rows = match std::mem::replace(&mut self.rows, Rows::Whole(Sheet::default(), 0)) {
-            Rows::Deferred(read) => {
+        self.body = match std::mem::replace(&mut self.body, Body::Whole(Sheet::default(), 0)) {
+            Body::Deferred(read) => {
                 let mut columns = read(&self.keeps_spelling)?;
                 columns.iter_mut().zip(&self.names).for_each(|(column, name)| column.name.clone_from(name));
-                Rows::Whole(Sheet::of(columns), 0)
+                Body::Whole(Sheet::of(columns), 0)
             }
             other => other,
         };
-        match &mut self.rows {
-            Rows::Records(records) => records.read(&self.names, &self.keeps_spelling, most),
-            Rows::Whole(sheet, 0) if most >= sheet.lines.len() => Ok(std::mem::take(sheet)),
-            Rows::Whole(sheet, next) => {
+        match &mut self.body {
+            Body::Records(records) => records.read(&self.names, &self.keeps_spelling, most),
+            Body::Whole(sheet, 0) if most >= sheet.lines.len() => Ok(std::mem::take(sheet)),
+            Body::Whole(sheet, next) => {
                 let range = *next..sheet.lines.len().min(next.saturating_add(most));
                 *next = range.end;
                 let columns = sheet.columns.iter().map(|column| column.slice(range.clone())).collect();
                 Ok(Sheet { columns, lines: sheet.lines[range].to_vec(), ..Sheet::default() })
             }
-            Rows::Deferred(_) => unreachable!("it has just been read"),
+            Body::Deferred(_) => unreachable!("it has just been read"),
         }
     }
 
@@ -179,15 +179,15 @@ impl Reader {
     ) -> Result<Self> {
         let (records, names) = Records::new(source, format, kinds, &mut notes)?;
         let width = records.width();
-        Ok(Self { notes, ..Self::new(Rows::Records(records), names, width)? })
+        Ok(Self { notes, ..Self::new(Body::Records(records), names, width)? })
     }
 
     pub(super) fn deferred(names: Vec<String>, read: Deferred) -> Result<Self> {
         let width = names.len();
-        Self::new(Rows::Deferred(read), Some(names), width)
+        Self::new(Body::Deferred(read), Some(names), width)
     }
 
-    fn new(rows: Rows, names: Option<Vec<String>>, width: usize) -> Result<Self> {
+    fn new(body: Body, names: Option<Vec<String>>, width: usize) -> Result<Self> {
         admit(0, width)?;
         let has_names = names.is_some();
         let name = |index: usize| match names.as_ref().map(|names| names.get(index).map_or("", |name| name.trim())) {
@@ -200,7 +200,7 @@ impl Reader {
         let mut places: HashMap<String, Vec<usize>> = HashMap::new();
         names.iter().enumerate().for_each(|(index, name)| places.entry(name.to_lowercase()).or_default().push(index));
         Ok(Self {
-            rows,
+            body,
             names,
             places,
             repeated,

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use autoassoc_api::{Evaluation, Iterate, Optimizer, Problem, Progress, Result, Stepper};
 
+use crate::units::slope_units;
+
 pub use autoassoc_api::Stop;
 pub use settings::{Monitoring, Stopping, TrainingSettings, steps_per_epoch};
 
@@ -99,7 +101,7 @@ pub fn train(
     };
     let mut trainer = Trainer {
         monitoring: settings.monitoring,
-        units: model.slope_units(data),
+        units: slope_units(model, data),
         first_size: None,
         target_cost,
         started,

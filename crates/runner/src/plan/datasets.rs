@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use autoassoc_api::{Cell, Choice, Dataset, Error, Gather, Result, Split, memory, runs};
+use autoassoc_api::{Cell, Choice, Dataset, Error, Gather, Result, Split, runs};
 use autoassoc_core::DataShape;
 use autoassoc_data::{DataSettings, Division, Part, Splitter};
+use autoassoc_memory as memory;
 
 use super::columns;
 use super::columns::{Block, Columns, SettingValue};

@@ -1,6 +1,7 @@
 //! How many runs a sweep may have.
 
-use autoassoc_api::{Result, memory};
+use autoassoc_api::Result;
+use autoassoc_memory as memory;
 
 use crate::Experiment;
 use crate::experiment::MOST_RUNS;

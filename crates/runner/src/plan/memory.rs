@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use autoassoc_api::{Model, memory};
+use autoassoc_api::Model;
+use autoassoc_memory as memory;
 
 use super::limits::BYTES_A_RUN;
 use crate::plan::{Configuration, PlannedAnalysis, PlannedDataset};

@@ -1,4 +1,4 @@
-//! The fixed sample of rows that stands for large data in curves and in burn's certificate.
+//! The fixed sample of rows that stands for large data in curves and in burn's cross-check.
 
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use autoassoc_api::{Error, Result};
 use autoassoc_tables::write_bytes;
 
-use super::output::{State, check_room};
+use super::output::{State, check_outputs};
 use super::status::{RunState, status};
 use super::{output, selection};
 use crate::plan::Run;
@@ -18,7 +18,7 @@ use crate::{Experiment, Finished, Options, Plan, Plugins, Shard, Store, Tally, e
 
 /// Trains and analyses what the folder lacks, and writes the tables.
 pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
-    check_room(plan, out, options)?;
+    check_outputs(plan, out, options)?;
     let folder = Folder::open(out, Access::Alone)?;
     folder.adopt(plan)?;
     Work { plan, store: folder.read_store()?, folder: Some(&folder), options }.complete()
@@ -31,7 +31,7 @@ pub fn run_in_memory(plan: &Plan, options: &Options) -> Result<Finished> {
 
 /// Trains and analyses what one shard lacks. Other shards may share the folder meanwhile.
 pub fn run_shard(plan: &Plan, out: &Path, shard: Shard, options: &Options) -> Result<Tally> {
-    check_room(plan, out, options)?;
+    check_outputs(plan, out, options)?;
     let folder = Folder::open(out, Access::Shard)?;
     folder.adopt(plan)?;
     write_bytes(&folder.in_store(SHARDS), shard.count.to_string())?;
@@ -57,7 +57,7 @@ pub fn merge(plan: &Plan, out: &Path, others: &[PathBuf], options: &Options) -> 
     let origin = merge_origin(out, others);
     let count =
         std::fs::read_to_string(origin.join(store::FOLDER).join(SHARDS)).ok().and_then(|text| text.trim().parse().ok());
-    check_room(plan, out, options)?;
+    check_outputs(plan, out, options)?;
     let folder = Folder::open(out, Access::Alone)?;
     for other in others {
         if !crate::store::check_marker(other)? {

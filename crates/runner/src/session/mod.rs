@@ -21,5 +21,5 @@ pub use commands::{merge, merged_plan, prune, run, run_in_memory, run_shard, sna
 pub use complete::{Finished, Tally};
 pub use guard::guarded;
 pub use options::{Options, Shard};
-pub use output::check_room;
+pub use output::check_outputs;
 pub use status::{RunState, status};

@@ -25,7 +25,7 @@ pub enum State {
 }
 
 /// Refuses, before any training, a folder with a file that the plan's tables may need, and may not replace.
-pub fn check_room(plan: &Plan, out: &Path, options: &Options) -> Result<()> {
+pub fn check_outputs(plan: &Plan, out: &Path, options: &Options) -> Result<()> {
     if out.exists() && !out.is_dir() {
         return Err(Error::input(format!("{} is a file; --out takes a folder", out.display())));
     }

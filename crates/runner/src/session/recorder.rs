@@ -119,7 +119,7 @@ impl<'a> Recorder<'a> {
         let fresh = (!is_usable).then(|| Iterate::new(self.problem(), end.params.clone()));
         let at = fresh.as_ref().unwrap_or(end);
         if model.engine() == Engine::Fused {
-            model.certify(self.sample.as_ref().map_or(data, |sample| &sample.train), at)?;
+            model.cross_check(self.sample.as_ref().map_or(data, |sample| &sample.train), at)?;
         }
         Ok(match &self.sample {
             None => (at.value, norm(&at.gradient)),

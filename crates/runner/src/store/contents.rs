@@ -99,7 +99,7 @@ impl Store {
         };
         let mut bytes = vec![0; count * size_of::<f64>()];
         // A file that its writer replaces only grows, so the offset still holds.
-        let read = segment::patiently(|| {
+        let read = segment::with_retries(|| {
             let mut file = std::fs::File::open(file)?;
             file.seek(SeekFrom::Start(*offset as u64))?;
             file.read_exact(&mut bytes)

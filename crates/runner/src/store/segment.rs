@@ -88,7 +88,7 @@ impl Writer {
 }
 
 /// Reads again where the file may have been replaced by another shard meanwhile, which NFS reports as an error.
-pub fn patiently<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub fn with_retries<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     const PAUSES_IN_MILLISECONDS: [u64; 5] = [0, 10, 50, 200, 1000];
     let is_passing = |cause: &io::Error| {
         matches!(cause.kind(), ErrorKind::StaleNetworkFileHandle | ErrorKind::NotFound | ErrorKind::UnexpectedEof)
@@ -104,7 +104,7 @@ pub fn patiently<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
 
 /// A file's items, each with the offset of what follows it; `None` if the file is damaged.
 pub fn read(path: &Path) -> Result<Option<Vec<(Item, usize)>>> {
-    let bytes = patiently(|| std::fs::read(path)).map_err(|cause| Error::failure(Error::reading(path, cause)))?;
+    let bytes = with_retries(|| std::fs::read(path)).map_err(|cause| Error::failure(Error::reading(path, cause)))?;
     let Some((body, checksum)) = bytes.split_last_chunk::<32>().filter(|(body, _)| body.len() >= HEADER) else {
         return Ok(None);
     };
@@ -130,8 +130,8 @@ mod tests {
     #[test]
     fn a_file_that_was_replaced_during_the_read_is_read_again_and_a_forbidden_one_is_not() {
         let mut outcomes = [Err(ErrorKind::StaleNetworkFileHandle), Err(ErrorKind::NotFound), Ok(7)].into_iter();
-        assert_eq!(patiently(|| outcomes.next().unwrap().map_err(io::Error::from)).unwrap(), 7);
+        assert_eq!(with_retries(|| outcomes.next().unwrap().map_err(io::Error::from)).unwrap(), 7);
         let mut outcomes = [Err(ErrorKind::PermissionDenied), Ok(7)].into_iter();
-        assert!(patiently(|| outcomes.next().unwrap().map_err(io::Error::from)).is_err());
+        assert!(with_retries(|| outcomes.next().unwrap().map_err(io::Error::from)).is_err());
     }
 }

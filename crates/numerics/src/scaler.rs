@@ -1,4 +1,4 @@
-use autoassoc_numerics::{Matrix, MatrixRef};
+use crate::{Matrix, MatrixRef};
 
 /// The map x ↦ (x − offset) / spread, column by column.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use autoassoc_api::{Error, Iterate, Model, Result, TrainingData, random};
 use autoassoc_numerics::linalg::{add_scaled, norm, times};
+use autoassoc_optim::units::parameter_units;
 
 use crate::BurnModel;
 
@@ -14,7 +15,7 @@ const ROUNDING_F32: f64 = 1e-5;
 impl BurnModel {
     /// Recomputes a point that the fused engine evaluated in f64, and fails if the two differ by more than rounding.
     /// If it trains in f32, it is held to the same reference in that precision too.
-    pub fn certify(&self, data: &Arc<TrainingData>, claimed: &Iterate) -> Result<()> {
+    pub fn cross_check(&self, data: &Arc<TrainingData>, claimed: &Iterate) -> Result<()> {
         let reference_at = |params: Vec<f64>| Iterate::new(&mut *self.reference_problem(data), params);
         let (reference, is_smooth) = (reference_at(claimed.params.clone()), !self.description().has_kinks());
         self.compare(data, claimed, &reference, ROUNDING_F64, is_smooth)?;
@@ -26,9 +27,9 @@ impl BurnModel {
             return Ok(());
         }
         // Training ends on a kink, where rounding picks the gradient. So that is compared a hair's breadth away.
-        let nudges = random::normals(&mut random::stream(0, "certificate"), claimed.params.len());
+        let nudges = random::normals(&mut random::stream(0, "cross-check"), claimed.params.len());
         let mut beside = claimed.params.clone();
-        add_scaled(&mut beside, 1e-5, &times(&nudges, &self.description().units(data)));
+        add_scaled(&mut beside, 1e-5, &times(&nudges, &parameter_units(self.description(), data)));
         self.compare(
             data,
             &Iterate::new(&mut *self.problem(data), beside.clone()),
@@ -46,7 +47,7 @@ impl BurnModel {
         rounding: f64,
         with_gradient: bool,
     ) -> Result<()> {
-        let units = self.description().units(data);
+        let units = parameter_units(self.description(), data);
         // Large weights magnify rounding by their RMS singular value, once on the way to the output and again back.
         let gain_of = |layer: &autoassoc_api::Layer| {
             let size = norm(&claimed.params[layer.weight_range()]) / units[layer.weight];
