@@ -57,8 +57,11 @@ impl Error {
         if self.bad_input { self.within(path.display()) } else { self }
     }
 
-    /// The same error, saying first where it arose.
+    /// The same error, saying first where it arose, unless that is empty.
     pub fn within(self, place: impl Display) -> Self {
+        if place.to_string().is_empty() {
+            return self;
+        }
         let lines: Vec<String> = self.message.lines().map(|line| format!("{place}: {line}")).collect();
         Self { message: lines.join("\n"), ..self }
     }

@@ -46,7 +46,7 @@ pub use model::{Forward, LayerPass, Model};
 pub use optimizer::{Iterate, Optimizer, Progress, Stepper};
 pub use preparation::{Category, Coding, Preparation, Window, departs};
 pub use problem::{Evaluation, GaussNewton, MiniBatches, Moments, Problem, Separable};
-pub use registry::{Choice, Family, Holds, Registry, Revision, Settings, schema_of};
+pub use registry::{Choice, Family, Holds, Registry, Revision, Settings, is_path_key, schema_of};
 pub use scalar::Scalar;
 pub use schema::{ColumnSchema, Schema, Setting, TableSchema};
 pub use split::{HeldOut, Rivals, Split};

@@ -13,6 +13,11 @@ use crate::{Error, Result, unknown};
 /// The keys and values of one block of an experiment.
 pub type Settings = serde_json::Map<String, Value>;
 
+/// Settings called `path` or `…_path` name files.
+pub fn is_path_key(key: &str) -> bool {
+    key == "path" || key.ends_with("_path")
+}
+
 /// A kind of plugin, implemented for the trait object by [`family!`](crate::family).
 pub trait Family {
     /// What the user calls such a plugin, as in "optimizer".

@@ -1,8 +1,8 @@
 use autoassoc_analysis as analysis;
 use autoassoc_core::{activation, cost, dense, initialiser, penalty, variational};
 use autoassoc_data::{bundled, generators};
+use autoassoc_experiment::Plugins;
 use autoassoc_optim as optim;
-use autoassoc_runner::Plugins;
 
 /// The built-in plugins and defaults.
 pub fn plugins() -> Plugins {
@@ -29,7 +29,7 @@ pub fn plugins() -> Plugins {
     datasets.add_built_in::<generators::OneHot>("one_hot");
     datasets.add_built_in::<generators::Inline>("inline");
     datasets.add_built_in::<autoassoc_data::File>("file");
-    datasets.add_built_in::<autoassoc_data::Memory>(crate::experiment::MEMORY);
+    datasets.add_built_in::<autoassoc_data::Memory>(autoassoc_data::Memory::KIND);
 
     parts.models.add_built_in::<dense::DenseSettings>("dense");
     parts.models.add_built_in::<variational::Variational>("variational");

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use autoassoc_api::{Choice, Error, Iterate, Model, Request, Result, Settings, Split, Trained, random};
 use autoassoc_core::{BurnModel, DataShape};
 use autoassoc_data::{DataSettings, Part, Splitter};
+use autoassoc_experiment::Plugins;
 use autoassoc_numerics::linalg::{add_scaled, dot, norm};
 use autoassoc_optim::executor::{Stop, Stopping, Training, TrainingSettings, train};
-use autoassoc_runner::{Plugins, build_model};
+use autoassoc_runner::build_model;
 use serde_json::{Value, json};
 
 /// Tests every registered optimizer, model kind and analysis at its default settings, and names the first that fails.

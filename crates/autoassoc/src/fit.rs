@@ -1,10 +1,14 @@
 //! One network on one matrix.
 
+use std::sync::Arc;
+
 use autoassoc_api::{Dataset, Error, Result, runs};
+use autoassoc_data::Memory;
+use autoassoc_experiment::{Block, Design, Heading};
+use autoassoc_runner::Plan;
 use serde::Serialize;
 
-use crate::experiment::{Block, Experiment};
-use crate::{Autoencoder, Lab, Rows, Training};
+use crate::{Autoencoder, Lab, Prepared, Rows, Training};
 
 /// The settings of a dense network with that many codes, to be changed and then [fitted](Params::fit).
 pub fn params(bottleneck: usize) -> Params {
@@ -71,15 +75,18 @@ impl Params {
 
     /// As [`fit`](Self::fit), with that lab's plugins and threads, on a dataset that may have names and labels.
     pub fn fit_in(&self, lab: &Lab, dataset: Dataset) -> Result<Autoencoder> {
-        let mut experiment = Experiment::new("fit")
-            .set("first_seed", self.seed)
-            .data("rows", dataset, self.dataset.clone())
-            .block("model", self.model.clone())
-            .block("optimizer", self.optimizer.clone());
-        if let Some(kinds) = &self.analyses {
-            experiment = experiment.set("analysis", kinds.iter().map(|kind| Block::of(kind).0).collect::<Vec<_>>());
-        }
-        let prepared = lab.prepare(&experiment)?;
+        let source = Block::of(Memory::KIND).set("id", "rows").set("name", "rows");
+        let design = Design {
+            heading: Heading { name: Some("fit".into()), first_seed: self.seed, ..Heading::default() },
+            datasets: vec![self.dataset.clone().with(&source)],
+            models: vec![self.model.clone()],
+            optimizers: Some(vec![self.optimizer.clone()]),
+            analyses: self.analyses.as_ref().map(|kinds| kinds.iter().map(|kind| Block::of(kind)).collect()),
+            ..Design::default()
+        };
+        let mut planner = lab.planner()?;
+        planner.supply("rows", Arc::new(dataset));
+        let prepared = Prepared::of(Plan::of(design.expand(&lab.plugins)?, planner)?);
         if let Some((axis, _)) = prepared.plan.axes().first() {
             return Err(Error::input(format!("`{axis}` has several values, and a fit takes one; use an Experiment")));
         }
@@ -93,9 +100,9 @@ impl Params {
         }
         let Self { dataset, model, optimizer, analyses, seed } = self.clone();
         let training = Training {
-            dataset: dataset.0,
-            model: model.0,
-            optimizer: optimizer.0,
+            dataset: dataset.settings(),
+            model: model.settings(),
+            optimizer: optimizer.settings(),
             analyses,
             seed,
             contaminated: false,

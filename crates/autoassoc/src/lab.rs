@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use autoassoc_api::{Error, Result};
-use autoassoc_runner::{self as runner, Options, Plan, Plugins, Shard, Tally, slurm};
+use autoassoc_experiment::Plugins;
+use autoassoc_runner::{self as runner, Options, Plan, Planner, Shard, Tally, slurm};
 use autoassoc_tables::{Manifest, Overwrite};
 
-use crate::experiment::Experiment;
+use crate::Experiment;
 use crate::{Autoencoder, Inspect, Inspection, Results};
 
 /// More threads than this are a mistake.
@@ -37,9 +38,13 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    pub(crate) fn of(plan: Plan) -> Self {
+        Self { plan, max_failures: None, arguments: None }
+    }
+
     /// Where its results go unless the caller says: `results/NAME`.
     pub fn default_folder(&self) -> PathBuf {
-        Path::new("results").join(&self.plan.experiment.name)
+        Path::new("results").join(self.plan.experiment.design.name())
     }
 }
 
@@ -73,8 +78,9 @@ impl Lab {
 
     /// Checks an experiment and reads its data. Every mistake that can be known before training is an error here.
     pub fn prepare(&self, experiment: &Experiment) -> Result<Prepared> {
-        let plan = Plan::new(experiment.resolve(&self.plugins)?, &self.plugins, self.threads()?)?;
-        let arguments = experiment.arguments().map(|(file, overrides)| (vec!["run".into(), file], overrides));
+        let plan = Plan::new(experiment, &self.plugins, self.threads()?)?;
+        let arguments =
+            experiment.arguments().map(|(file, overrides)| (vec!["run".into(), file.display().to_string()], overrides));
         Ok(Prepared { plan, max_failures: None, arguments })
     }
 
@@ -98,7 +104,7 @@ impl Lab {
     /// Gathers the shards in `folder` and in the `others`, and finishes the sweep. A missing shard is an error.
     pub fn merge(&self, folder: &Path, others: &[PathBuf]) -> Result<Results> {
         let plan = runner::merged_plan(folder, others, &self.plugins, self.threads()?)?;
-        let prepared = Prepared { plan, max_failures: None, arguments: None };
+        let prepared = Prepared::of(plan);
         let overwrite = self.check_outputs(&prepared, folder)?;
         let finished = runner::merge(&prepared.plan, folder, others, &self.options(None, folder))?;
         Results::of(finished, &self.plugins, Some(folder)).reported(&overwrite)
@@ -162,7 +168,7 @@ impl Lab {
 
     /// Refuses a folder in which the tables or the report would replace what they may not. Returns what they may.
     pub(crate) fn check_outputs(&self, prepared: &Prepared, folder: &Path) -> Result<Overwrite> {
-        let overwrite = self.overwrite().reading(prepared.plan.experiment.inputs());
+        let overwrite = self.overwrite().reading(prepared.plan.experiment.design.inputs());
         runner::check_outputs(&prepared.plan, folder, &self.options(None, folder))?;
         autoassoc_report::check_outputs(folder, &prepared.plan.schema, &overwrite)?;
         Ok(overwrite)
@@ -170,7 +176,12 @@ impl Lab {
 
     /// What may be replaced by work on a folder that does not read its experiment's data.
     fn overwrite_beside_data(&self, folder: &Path) -> Overwrite {
-        self.overwrite().reading(runner::Experiment::named_files(&runner::experiment_of(folder)).unwrap_or_default())
+        self.overwrite()
+            .reading(Experiment::from_file(runner::experiment_of(folder)).named_inputs().unwrap_or_default())
+    }
+
+    pub(crate) fn planner(&self) -> Result<Planner<'_>> {
+        Ok(Planner::new(&self.plugins, self.threads()?))
     }
 
     fn threads(&self) -> Result<usize> {

@@ -11,7 +11,20 @@
 //! # Ok::<(), autoassoc::Error>(())
 //! ```
 //!
-//! A [`Lab`] runs a whole [`Experiment`] and gives its [`Results`] as polars frames. [`Lab::compare`] asks whether
+//! A [`Lab`] runs a whole [`Experiment`] and gives its [`Results`] as polars frames:
+//!
+//! ```
+//! use autoassoc::{Block, Experiment, Lab};
+//!
+//! let experiment = Experiment::new("widths")
+//!     .set("seeds", 2)
+//!     .block("dataset", Block::of("iris").set("test_fraction", 0.25))
+//!     .block("model", Block::new().set("bottleneck", [1, 2]).set("weight_decay", 1.0));
+//! assert_eq!(Lab::new().run(&experiment)?.runs()?.height(), 4);
+//! # Ok::<(), autoassoc::Error>(())
+//! ```
+//!
+//! [`Lab::compare`] asks whether
 //! nonlinearity helps on some data, and [`Lab::detect`] makes a [`Detector`] of anomalies. A program with plugins of
 //! its own adds them to [`plugins`], and gives those to a `Lab`, or to [`main`] for the whole command line.
 
@@ -25,9 +38,7 @@ mod compare;
 pub mod conformance;
 mod detect;
 mod detector;
-mod experiment;
 mod fit;
-mod frame;
 mod lab;
 mod migration;
 mod question;
@@ -45,11 +56,13 @@ pub use autoassoc_api::{Dataset, Error, Matrix, MatrixRef, Result};
 pub use autoassoc_core as models;
 pub use autoassoc_core::burn;
 pub use autoassoc_data as data;
+pub use autoassoc_data::Frame;
+pub use autoassoc_experiment as experiment;
+pub use autoassoc_experiment::{Block, Experiment, Plugins};
 pub use autoassoc_figure as figure;
 pub use autoassoc_numerics as numerics;
 pub use autoassoc_optim as optim;
 pub use autoassoc_runner as runner;
-pub use autoassoc_runner::Plugins;
 pub use autoassoc_tables::Overwrite;
 pub use autoencoder::{Assumptions, Autoencoder, Inspect, Inspection};
 pub use builtin::plugins;
@@ -57,9 +70,7 @@ pub use cli::{main, main_as};
 pub use compare::{Compare, Compared, Effort, PreparedComparison};
 pub use detect::{Detect, Detected, PreparedDetection};
 pub use detector::Detector;
-pub use experiment::{Block, Experiment};
 pub use fit::{Params, params};
-pub use frame::Frame;
 pub use lab::{Lab, Prepared};
 pub use question::{Answered, SavedModel};
 pub use reproduce::{Reproduced, Reproduction};

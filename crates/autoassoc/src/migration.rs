@@ -1,7 +1,8 @@
 //! Folders of numerics version 1, whose manifests have no schema and no answers, and whose `runs` lack two columns.
 
 use autoassoc_api::{Cell, Choice, ColumnSchema, Error, Findings, Result, Sweep, Table, Tables, Trained, runs};
-use autoassoc_runner::{Catalogue, Plugins, core_schema, setting_schema};
+use autoassoc_experiment::{Catalogue, Plugins};
+use autoassoc_runner::{core_schema, setting_schema};
 use autoassoc_tables::Manifest;
 
 /// Gives such tables the schema that today's plugins declare, and the studies that every sweep now ends with.
@@ -60,7 +61,7 @@ pub fn add_schema(manifest: &mut Manifest, tables: &mut Tables, plugins: &Plugin
 /// The column `model`, from the model's settings as columns.
 fn label(table: &Table, run: usize, plugins: &Plugins, catalogue: &Catalogue) -> String {
     let kind = table.text(runs::MODEL_KIND, run).unwrap_or_default();
-    let setting = |field: &autoassoc_runner::Field| {
+    let setting = |field: &autoassoc_experiment::Field| {
         let value = match table.get(format!("model_{}", field.name), run) {
             Cell::Null => return None,
             Cell::Text(list) if field.depth > 0 => serde_json::from_str(list).ok()?,

@@ -6,7 +6,7 @@ use autoassoc_api::runs::claims;
 use autoassoc_api::{Error, Gather, Result, Table, unknown};
 use autoassoc_report::Entry;
 
-use crate::experiment::Experiment;
+use crate::Experiment;
 use crate::{Lab, Prepared, Results};
 
 /// The experiment by which a checkout is known, and which runs first.
@@ -49,9 +49,10 @@ impl Lab {
         // All are checked before any is trained.
         let files = experiment_files(&source, &request.names)?;
         let all = files.iter().map(|file| self.prepare_bundled(request, file, folder)).gather()?;
-        let overwrite = self.overwrite().reading(all.iter().flat_map(|prepared| prepared.plan.experiment.inputs()));
+        let overwrite =
+            self.overwrite().reading(all.iter().flat_map(|prepared| prepared.plan.experiment.design.inputs()));
         autoassoc_report::check_ledger_outputs(folder, &overwrite)?;
-        let folder_of = |prepared: &Prepared| folder.join(&prepared.plan.experiment.name);
+        let folder_of = |prepared: &Prepared| folder.join(prepared.plan.experiment.design.name());
         all.iter().map(|prepared| self.check_outputs(prepared, &folder_of(prepared))).gather()?;
 
         let (mut entries, mut main, mut failed_runs) = (vec![], None, 0);

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use autoassoc_api::runs::claims;
 use autoassoc_api::{Error, Result, Table, Tables, runs, unknown};
+use autoassoc_experiment::Plugins;
 use autoassoc_report::{Report, Summary};
-use autoassoc_runner::{Finished, Plugins, Store, Tally};
+use autoassoc_runner::{Finished, Store, Tally};
 use autoassoc_tables::{Manifest, Overwrite};
 use polars::prelude::DataFrame;
 

@@ -2,6 +2,7 @@
 
 pub mod bundled;
 mod file;
+mod frame;
 pub mod generators;
 mod memory;
 pub mod read;
@@ -12,6 +13,7 @@ mod test_rows;
 mod windows;
 
 pub use file::{File, Missing};
+pub use frame::Frame;
 pub use memory::Memory;
 pub use scale::Scale;
 pub use split::{

@@ -9,6 +9,11 @@ pub struct Memory {
     id: String,
 }
 
+impl Memory {
+    /// The name that it is registered under.
+    pub const KIND: &str = "memory";
+}
+
 impl Source for Memory {
     /// Planning comes here only for rows that it was not given.
     fn load(&self, _: &Request) -> Result<Dataset> {

@@ -22,7 +22,7 @@ pub fn keys(json: &str) -> PyResult<Map<String, Value>> {
 }
 
 pub fn block(json: &str) -> PyResult<Block> {
-    Ok(keys(json)?.into_iter().fold(Block::new(), |block, (key, value)| block.set(&key, value)))
+    keys(json).map(Block::from)
 }
 
 pub fn cell(py: Python, cell: &Cell) -> PyResult<Py<PyAny>> {

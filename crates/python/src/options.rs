@@ -14,7 +14,7 @@ pub fn comparison(mut request: Compare, options: &str) -> PyResult<Compare> {
     for (key, value) in keys(options)? {
         request = match key.as_str() {
             "bottleneck" => request.bottlenecks(&parsed::<Vec<usize>>(&key, value)?),
-            "seeds" => request.seeds(parsed(&key, value)?),
+            "seeds" => request.seeds(parsed::<usize>(&key, value)?),
             "effort" => request.effort(parsed::<Effort>(&key, value)?),
             _ => request.set(&key, value),
         };

@@ -6,7 +6,7 @@ use autoassoc::api::unknown;
 use autoassoc::{Compare, Detect, Experiment, Lab};
 use pyo3::prelude::*;
 
-use crate::convert::{Frame, InputError, block, cell, keys, raise};
+use crate::convert::{Frame, InputError, block, cell, raise};
 use crate::models::{Autoencoder, Detector};
 use crate::options::{comparison, detection};
 use crate::waiting::{LabOptions, briefly, in_lab};
@@ -114,7 +114,7 @@ pub fn run(
     let mut experiment = match form {
         "file" => Experiment::from_file(source),
         "toml" => Experiment::from_toml(source),
-        _ => Experiment::from_json(&keys(source)?.into()).map_err(raise)?,
+        _ => Experiment::from_keys(block(source)?),
     };
     for (name, mut frame, settings) in data {
         let (frame, settings) = (frame.take(), block(&settings)?);

@@ -1,16 +1,12 @@
 //! From an experiment to a plan, to stored runs, to tables. It names no plugin.
 //!
-//! Its four parts each use only those before: `experiment`, `plan`, `store`, `session`.
+//! Its three parts each use only those before: `plan`, `store`, `session`.
 
-mod experiment;
 mod plan;
 mod session;
 mod store;
 
-pub use experiment::{
-    Catalogue, Experiment, FamilySchema, Field, KindSchema, ONLY_WITH, Plugins, describe, is_path_key,
-};
-pub use plan::{NUMERICS_VERSION, Plan, RunId, build_model, core_schema, setting_schema};
+pub use plan::{NUMERICS_VERSION, Plan, Planner, RunId, build_model, core_schema, setting_schema};
 pub use session::{
     Finished, Options, RunState, Shard, Tally, check_outputs, guarded, interrupt, merge, merged_plan, prune, run,
     run_in_memory, run_shard, slurm, snapshot, status,

@@ -2,7 +2,7 @@
 
 use autoassoc_api::{HeldOut, Outcome, Result, Study, Sweep, Table, TableSpec, Tables, Trained, row, runs, table};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::analysis::USUAL_RATE;
 use super::judging::{Trial, clean_rows};
@@ -27,15 +27,15 @@ table! {
 
 /// Makes one detector of all networks that have the same rows and seed, whose score is the geometric mean of their
 /// squared errors. It sets its threshold, and measures it beside the baselines, as the analysis `detection` does.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Ensemble {
     /// The share of normal cases that the threshold may flag.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
-    false_alarm_rate: f64,
+    pub false_alarm_rate: f64,
     /// The components of the PCA baselines; by default those that hold nine tenths of the variance.
     #[schemars(range(min = 1))]
-    components: Option<usize>,
+    pub components: Option<usize>,
 }
 
 impl Default for Ensemble {

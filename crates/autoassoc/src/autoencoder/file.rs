@@ -6,7 +6,8 @@ use std::sync::Arc;
 use autoassoc_analysis::detection::calibration;
 use autoassoc_api::{Choice, Error, Model, Result, Settings};
 use autoassoc_core::{DataShape, TensorFile};
-use autoassoc_runner::{Plugins, RunId, Store, build_model};
+use autoassoc_experiment::Plugins;
+use autoassoc_runner::{RunId, Store, build_model};
 use autoassoc_tables::Overwrite;
 use serde_json::json;
 

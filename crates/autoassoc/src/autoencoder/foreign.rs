@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use autoassoc_api::{Choice, Error, Result};
 use autoassoc_core::{DataShape, TensorFile};
-use autoassoc_runner::{Plugins, build_model};
+use autoassoc_experiment::Plugins;
+use autoassoc_runner::build_model;
 use serde_json::json;
 
 use super::network::{Autoencoder, Member};
@@ -73,7 +74,7 @@ pub fn read(
         "bias": biases > 0,
     });
     let penalty = (biases > 0 && bias_decay > 0.0).then(|| json!({ "kind": "bias_decay", "strength": bias_decay }));
-    let objective = Block::new().set("weight_decay", decay).set("penalties", Vec::from_iter(penalty)).0;
+    let objective = Block::new().set("weight_decay", decay).set("penalties", Vec::from_iter(penalty)).settings();
     let architecture: Choice = serde_json::from_value(architecture).map_err(Error::failure)?;
     let features = chain[0].inputs;
     let model = build_model(plugins, &architecture, &objective, DataShape::table(features))?;

@@ -9,8 +9,8 @@ use autoassoc_api::{
 use autoassoc_core::TensorFile;
 use autoassoc_data::read::Reader;
 use autoassoc_data::{File, Part, Splitter};
+use autoassoc_experiment::Plugins;
 use autoassoc_numerics::linalg::norm;
-use autoassoc_runner::Plugins;
 use serde_json::json;
 
 use super::foreign::Assumptions;

@@ -12,10 +12,10 @@ use autoassoc_core::BurnModel;
 use autoassoc_numerics::linalg::row_blocks;
 use rayon::prelude::*;
 
+use crate::Frame;
 use crate::apply::{Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
-use crate::frame::Frame;
 use crate::rows::{Rows, by_blocks, checked, checked_inputs};
 use crate::training::Training;
 

@@ -318,38 +318,39 @@ impl From<Foreign> for Assumptions {
 impl Compare {
     pub fn request(&self) -> crate::Compare {
         let bottlenecks: Vec<usize> = self.bottleneck.iter().map(|width| width.get()).collect();
-        let mut request = crate::Compare::new().effort(self.effort).bottlenecks(&bottlenecks);
-        request.inputs = self.rows.inputs(&self.data);
-        self.seeds.into_iter().fold(request, |request, count| request.seeds(count.get()))
+        let request: crate::Compare = self.rows.request(&self.data);
+        request.effort(self.effort).bottlenecks(&bottlenecks).seeds(self.seeds.map(usize::from))
     }
 
     /// The request for a detector, if some rows are to be told from others. The PCA baselines get the
     /// widest bottleneck.
     pub fn detection(&self) -> Option<crate::Detect> {
-        self.normal.as_ref().or(self.rows.model_per.as_ref())?;
-        let mut request = crate::Detect::new()
+        if self.normal.is_none() && self.rows.model_per.is_none() {
+            return None;
+        }
+        let request: crate::Detect = self.rows.request(&self.data);
+        let request = request
+            .set("normal", &self.normal)
             .contaminated(self.contaminated)
             .false_alarm_rate(self.false_alarm_rate.unwrap_or(USUAL_RATE))
             .components(self.bottleneck.iter().max().map(|width| width.get()))
             .seeds(self.seeds.map(usize::from));
-        request.inputs = self.rows.inputs(&self.data).set("normal", &self.normal);
-        request.command = "compare";
         Some(request)
     }
 }
 
 impl Detect {
     pub fn request(&self) -> crate::Detect {
-        let mut request = crate::Detect::new()
+        let request: crate::Detect = self.rows.request(&self.data);
+        request
+            .set("normal", &self.normal)
             .contaminated(self.contaminated)
             .false_alarm_rate(self.false_alarm_rate)
             .method(self.method)
             .components(self.components.map(usize::from))
             .alarm(self.alarm)
             .seeds(self.seeds.map(usize::from))
-            .first_seed(self.first_seed.into());
-        request.inputs = self.rows.inputs(&self.data).set("normal", &self.normal);
-        request
+            .first_seed(self.first_seed.into())
     }
 }
 

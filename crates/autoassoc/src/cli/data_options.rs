@@ -5,24 +5,26 @@ use std::path::PathBuf;
 
 use autoassoc_data::read::Format;
 use clap::Args;
+use serde::Serialize;
 
 use crate::Block;
-use crate::question::Inputs;
+use crate::question::{Policy, Request};
 
 pub const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common_minmax", "none"];
 
-#[derive(Args)]
+#[derive(Args, Default, Serialize)]
 #[command(next_help_heading = "Rows")]
 pub struct RowOptions {
     /// Take all of the files as one dataset. The column `file` says which a row is from
     #[arg(long)]
+    #[serde(skip)]
     pub join: bool,
     /// Further files with the same columns, whose rows follow
     #[arg(long, value_name = "FILE")]
-    pub append_path: Vec<PathBuf>,
+    pub append_path: Vec<String>,
     /// A file with the classes as its only column
     #[arg(long, value_name = "FILE", conflicts_with = "label")]
-    pub label_path: Option<PathBuf>,
+    pub label_path: Option<String>,
     /// How the columns are scaled [default: standard; common for images, and in `compare` for 200 unnamed columns]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
@@ -34,7 +36,7 @@ pub struct RowOptions {
     pub split_column: Option<String>,
     /// A file of test rows, with the same columns
     #[arg(long, value_name = "FILE", conflicts_with = "split_column")]
-    pub test_path: Option<PathBuf>,
+    pub test_path: Option<String>,
     /// The column whose rows stay on one side of a split
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,
@@ -51,10 +53,11 @@ pub struct RowOptions {
     #[arg(long, value_name = "N")]
     pub window: Option<NonZeroUsize>,
     #[command(flatten)]
+    #[serde(flatten)]
     pub columns: ColumnOptions,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, Serialize)]
 #[command(next_help_heading = "Columns, each by name or by number from 1; lists take ranges such as 3-26")]
 pub struct ColumnOptions {
     /// The column of classes, which is no feature
@@ -79,10 +82,11 @@ pub struct ColumnOptions {
     #[arg(long, value_name = "N")]
     pub image_width: Option<NonZeroUsize>,
     #[command(flatten)]
+    #[serde(flatten)]
     pub layout: Layout,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, Serialize)]
 #[command(next_help_heading = "Layout, where the file leaves it in doubt")]
 pub struct Layout {
     /// Whether the first row holds the columns' names
@@ -109,26 +113,13 @@ pub struct Layout {
 }
 
 impl RowOptions {
-    /// These files, with the options that are given.
-    pub fn inputs(&self, data: &[PathBuf]) -> Inputs {
+    /// A request about these files, with the options that are given.
+    pub fn request<P: Policy + Default>(&self, data: &[PathBuf]) -> Request<P> {
         let (data, joined) = data.split_at(if self.join { 1 } else { data.len() });
-        let appended: Vec<_> = joined.iter().chain(&self.append_path).map(|path| path.to_string_lossy()).collect();
-        let block = self
-            .columns
-            .block()
-            .set("append_path", Some(appended).filter(|paths| !paths.is_empty()))
-            .set("label_path", self.label_path.as_ref().map(|path| path.to_string_lossy()))
-            .set("scale", &self.scale)
-            .set("split", &self.split)
-            .set("split_column", &self.split_column)
-            .set("test_path", self.test_path.as_ref().map(|path| path.to_string_lossy()))
-            .set("group", &self.group)
-            .set("series", &self.series)
-            .set("score_by", &self.score_by)
-            .set("model_per", &self.model_per)
-            .set("window", self.window);
-        let inputs = data.iter().cloned().fold(Inputs::default(), Inputs::file);
-        block.0.iter().fold(inputs, |inputs, (key, value)| inputs.set(key, value))
+        let joined = joined.iter().map(|path| path.to_string_lossy().into_owned());
+        let appended: Vec<String> = joined.chain(self.append_path.clone()).collect();
+        let options = Block::of_changes(self).set("append_path", Some(appended).filter(|paths| !paths.is_empty()));
+        data.iter().fold(Request::new(), Request::file).set_all(&options)
     }
 }
 
@@ -143,27 +134,5 @@ impl Layout {
             transpose: self.transpose,
             missing_values: self.missing_values.clone(),
         }
-    }
-}
-
-impl ColumnOptions {
-    /// The options that are given, as the settings of a `file` dataset.
-    pub fn block(&self) -> Block {
-        let Layout { header, delimiter, decimal, sheet, encoding, transpose, missing_values } = &self.layout;
-        Block::new()
-            .set("label", &self.label)
-            .set("columns", Some(&self.columns).filter(|columns| !columns.is_empty()))
-            .set("exclude", Some(&self.exclude).filter(|columns| !columns.is_empty()))
-            .set("time", &self.time)
-            .set("missing", &self.missing)
-            .set("image_width", self.image_width)
-            .set("header", header)
-            .set("delimiter", delimiter)
-            .set("decimal", decimal)
-            .set("sheet", sheet)
-            .set("encoding", encoding)
-            .set("transpose", transpose.then_some(true))
-            .set("missing_values", Some(missing_values).filter(|codes| !codes.is_empty()))
-            .set("categorical", Some(&self.categorical).filter(|columns| !columns.is_empty()))
     }
 }

@@ -4,8 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use autoassoc_api::{Cell, Error, Result, unknown};
-use autoassoc_runner::KindSchema;
-use autoassoc_runner::{Field, Plugins};
+use autoassoc_experiment::{Field, KindSchema, Plugins};
 use clap::CommandFactory;
 
 use super::arguments::Cli;
@@ -99,7 +98,7 @@ pub fn new(program: &str, file: Option<&Path>) -> Result<()> {
 }
 
 pub fn schema(plugins: &Plugins) -> Result<()> {
-    say(serde_json::to_string_pretty(&autoassoc_runner::describe(&plugins.catalogue())).map_err(Error::failure)?);
+    say(serde_json::to_string_pretty(&autoassoc_experiment::describe(&plugins.catalogue())).map_err(Error::failure)?);
     Ok(())
 }
 

@@ -12,7 +12,8 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use autoassoc_api::Result;
-use autoassoc_runner::{Plugins, interrupt};
+use autoassoc_experiment::Plugins;
+use autoassoc_runner::interrupt;
 use clap::Parser;
 
 use crate::Lab;
@@ -69,7 +70,9 @@ pub fn main_as(plugins: Plugins, executable: std::path::PathBuf, arguments: Vec<
 fn perform(lab: &Lab, command: Command, executable: std::path::PathBuf) -> Result<bool> {
     match command {
         Command::Compare(arguments) => return questions::compare(lab, &arguments),
-        Command::Detect(arguments) => return questions::detect(lab, &arguments.request(), arguments.out.as_ref()),
+        Command::Detect(arguments) => {
+            return questions::detect(lab, "detect", &arguments.request(), arguments.out.as_ref());
+        }
         Command::Run(arguments) => return sweeps::run(lab, &arguments),
         Command::Reproduce(arguments) => return sweeps::reproduce(lab, arguments),
         Command::Merge { dir, from } => return Ok(sweeps::conclude(&lab.merge(&dir, &from)?)),

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::arguments;
 use super::data_options::Layout;
 use super::print::{remark, say};
-use crate::{Inspection, Lab};
+use crate::{Block, Inspection, Lab};
 
 pub fn export(lab: &Lab, folder: &Path, run: &str, output: &Path) -> Result<()> {
     match lab.export(folder, run, output)?.member_names().len() {
@@ -74,8 +74,8 @@ pub fn decode(lab: &Lab, arguments: &arguments::Decode) -> Result<()> {
 }
 
 pub fn inspect(lab: &Lab, arguments: arguments::Inspect) -> Result<()> {
-    let file = arguments.columns.block().set("path", arguments.data.to_string_lossy());
-    let file = serde_json::from_value(file.0.into()).map_err(Error::input)?;
+    let file = Block::of_changes(&arguments.columns).set("path", arguments.data.to_string_lossy());
+    let file = serde_json::from_value(file.settings().into()).map_err(Error::input)?;
     let request =
         crate::Inspect { scale: arguments.scale, member: arguments.member, assumptions: arguments.assumptions.into() };
     let Inspection { values, notes, conclusions } = lab.inspect(&arguments.model, file, &request)?;

@@ -11,7 +11,7 @@ use crate::{Answered, Detect, Lab, Saved};
 
 pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     if let Some(request) = arguments.detection() {
-        return detect(lab, &request, arguments.out.as_ref());
+        return detect(lab, "compare", &request, arguments.out.as_ref());
     }
     if arguments.false_alarm_rate.is_some() {
         let cause = "--false-alarm-rate does not apply: a model that is chosen to compress has no threshold";
@@ -38,9 +38,10 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     Ok(compared.results.passed())
 }
 
-pub fn detect(lab: &Lab, request: &Detect, out: Option<&PathBuf>) -> Result<bool> {
+/// `command` is the one that asks, which names the experiment's file.
+pub fn detect(lab: &Lab, command: &str, request: &Detect, out: Option<&PathBuf>) -> Result<bool> {
     let folder = out.cloned().unwrap_or_else(|| request.default_folder());
-    let prepared = lab.prepare_detection(request, Some(&folder))?;
+    let prepared = lab.prepare_detection_as(command, request, Some(&folder))?;
     print::what_was_read(prepared.plan());
     say(prepared.notes.join("\n") + "\n");
     let detected = lab.execute_detection(prepared)?;

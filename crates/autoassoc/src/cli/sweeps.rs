@@ -24,7 +24,7 @@ fn prepare(lab: &Lab, arguments: &ExperimentFile) -> Result<(Prepared, PathBuf)>
 pub fn plan(lab: &Lab, arguments: &ExperimentFile) -> Result<()> {
     const MOST_VALUES: usize = 12;
     let (Prepared { plan, .. }, folder) = prepare(lab, arguments)?;
-    say(format!("{}: {} runs, plan {}", plan.experiment.name, plan.run_count(), plan.digest()));
+    say(format!("{}: {} runs, plan {}", plan.experiment.design.name(), plan.run_count(), plan.digest()));
     for (name, values) in plan.axes() {
         let rest = values.len().saturating_sub(MOST_VALUES);
         let shown =

@@ -1,13 +1,12 @@
 //! The experiment that answers a request.
 
 use autoassoc_api::{Error, Gather, Result, Split};
-use autoassoc_runner::ONLY_WITH;
-use serde_json::{Value, json};
+use autoassoc_data::Scale;
+use autoassoc_experiment::{Block, Design, ONLY_WITH, Seeds};
 
 use super::recipe::Recipe;
-use super::request::Compare;
-use crate::experiment::Block;
-use crate::question::Subject;
+use super::request::Comparison;
+use crate::question::{Policy, Subject};
 
 const LEAST_ROWS: usize = 10;
 /// The share of the rows for testing, and the share for validation.
@@ -15,38 +14,42 @@ const HELD_OUT: f64 = 0.2;
 /// This many columns without names are one quantity.
 const FIELD_COLUMNS: usize = 200;
 
-/// Completes the subjects' settings, and returns the experiment's keys, other than its name and its datasets.
-///
-/// Each seed's validation rows choose among the networks, and its test rows judge the choice.
-pub fn design(request: &Compare, subjects: &mut [Subject]) -> Result<Value> {
-    let survey = |subject: &mut Subject| {
-        choose_scale(subject);
-        hold_out(subject).and_then(|()| Survey::of(request, subject)).map_err(|error| error.within(&subject.name))
-    };
-    let surveys = subjects.iter_mut().map(survey).gather()?;
-    let (mut models, mut optimizers) = (vec![], vec![]);
-    for (subject, survey) in subjects.iter().zip(&surveys) {
-        let restricted = |model: Option<&str>, block: Block| {
-            let dataset = Some(&subject.name).filter(|_| subjects.len() > 1);
-            let conditions = Block::new().set("dataset", dataset).set("model_name", model).0;
-            block.set(ONLY_WITH, Some(conditions).filter(|conditions| !conditions.is_empty())).0
+impl Policy for Comparison {
+    const QUESTION: &str = "Does a nonlinear network beat a linear one on this data?";
+
+    /// Each seed's validation rows choose among the networks, and its test rows judge the choice.
+    fn design(&self, subjects: &mut [Subject]) -> Result<Design> {
+        let survey = |subject: &mut Subject| {
+            choose_scale(subject);
+            hold_out(subject).and_then(|()| Survey::of(self, subject)).map_err(|error| error.within(&subject.name))
         };
-        let recipe = Recipe {
-            effort: request.effort,
-            rows: survey.distinct_rows,
-            features: survey.split.feature_names.len(),
-            needs_normalising: subject.needs_normalising(),
-        };
-        models.extend(recipe.models(&survey.bottlenecks).into_iter().map(|block| restricted(None, block)));
-        optimizers.extend(recipe.optimizers().into_iter().map(|(model, block)| restricted(Some(model), block)));
+        let surveys = subjects.iter_mut().map(survey).gather()?;
+        let (mut models, mut optimizers) = (vec![], vec![]);
+        for (subject, survey) in subjects.iter().zip(&surveys) {
+            let dataset = Block::new().set("dataset", Some(&subject.name).filter(|_| subjects.len() > 1));
+            let recipe = Recipe {
+                effort: self.effort,
+                rows: survey.distinct_rows,
+                features: survey.split.feature_names.len(),
+                needs_normalising: subject.needs_normalising(),
+            };
+            for model in recipe.models(&survey.bottlenecks) {
+                models.push(model.set(ONLY_WITH, Some(&dataset).filter(|_| subjects.len() > 1)));
+            }
+            for (model, optimizer) in recipe.optimizers() {
+                optimizers.push(optimizer.set(ONLY_WITH, dataset.clone().set("model_name", model)));
+            }
+        }
+        let seeds = self.seeds.or(surveys.iter().map(Survey::seeds).max());
+        Ok(Design {
+            seeds: seeds.map(|count| Seeds::Count(count as u64)),
+            models,
+            optimizers: Some(optimizers),
+            analyses: Some(vec![Block::new().set("kind", ["pca", "portrait"])]),
+            select: Some(self.effort.selection()),
+            ..Design::default()
+        })
     }
-    Ok(json!({
-        "seeds": request.seeds.or(surveys.iter().map(Survey::seeds).max()),
-        "model": models,
-        "optimizer": optimizers,
-        "analysis": [{ "kind": ["pca", "portrait"] }],
-        "select": request.effort.selection(),
-    }))
 }
 
 /// Scaling each column of a field by itself would blow up those that hold only round-off.
@@ -54,10 +57,11 @@ fn choose_scale(subject: &mut Subject) {
     let names = &subject.contents.feature_names;
     // A number, such as a wavelength or a position, tells columns apart and does not make them different quantities.
     let is_unnamed = |name: &String| name.strip_prefix('x').unwrap_or(name).parse::<f64>().is_ok();
-    if !subject.has("scale") && names.len() >= FIELD_COLUMNS && names.iter().all(is_unnamed) {
+    let is_open = !subject.given.has("scale") && subject.settings.scale != Scale::Common;
+    if is_open && names.len() >= FIELD_COLUMNS && names.iter().all(is_unnamed) {
         let count = names.len();
-        subject.set_default("scale", "common");
-        subject.note(format!(
+        subject.settings.scale = Scale::Common;
+        subject.notes.push(format!(
             "{count} columns without names are taken as one quantity, such as a field or a spectrum, and get \
              `common` scaling; --scale standard gives each its own"
         ));
@@ -65,19 +69,17 @@ fn choose_scale(subject: &mut Subject) {
 }
 
 fn hold_out(subject: &mut Subject) -> Result<()> {
-    if let Some(key) = ["normal", "model_per"].into_iter().find(|key| subject.has(key)) {
+    if let Some(key) = ["normal", "model_per"].into_iter().find(|key| subject.given.has(key)) {
         return Err(Error::input(format!("`{key}` asks which rows are anomalies, which `detect` answers")));
     }
     if let Some(key) =
-        ["contaminated", "test_anomalies", "calibration_fraction"].into_iter().find(|key| subject.has(key))
+        ["contaminated", "test_anomalies", "calibration_fraction"].into_iter().find(|key| subject.given.has(key))
     {
         return Err(Error::input(format!("`{key}` does not apply to `compare`; it is for `detect`")));
     }
-    if !subject.has_given_test() {
-        subject.set_default("test_fraction", HELD_OUT);
-    }
-    if !subject.splitter()?.has_validation() {
-        subject.set_default("validation_fraction", HELD_OUT);
+    subject.hold_out_test_rows(HELD_OUT);
+    if !subject.given.has("validation_fraction") && !subject.splitter()?.has_validation() {
+        subject.settings.hold_out.validation_fraction = HELD_OUT;
     }
     Ok(())
 }
@@ -92,7 +94,7 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(request: &Compare, subject: &Subject) -> Result<Self> {
+    fn of(request: &Comparison, subject: &Subject) -> Result<Self> {
         let (splitter, dataset) = (subject.splitter()?, &*subject.contents);
         let (count, (features, _)) = (dataset.features.nrows(), splitter.widths());
         if count < LEAST_ROWS || features < 2 {

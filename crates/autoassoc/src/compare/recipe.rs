@@ -1,8 +1,7 @@
 //! The networks that stand for the nonlinear side, and how they are trained and chosen. One policy serves all data.
 
+use autoassoc_experiment::{Block, Heat, Select};
 use serde_json::{Value, json};
-
-use crate::experiment::Block;
 
 /// How much time a comparison spends on its networks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
@@ -116,14 +115,15 @@ impl Recipe {
 
 impl Effort {
     /// The table `[select]`. A short heat tells a good start and size, but a regulariser shows only in a longer one.
-    pub(super) fn selection(self) -> Value {
-        let each_regulariser =
-            |share: f64, keep: usize| json!({ "share": share, "keep": keep, "by": ["optimizer_noise"] });
+    pub(super) fn selection(self) -> Select {
+        let overall = |share: f64, keep: usize| Heat { share, keep, by: vec![] };
+        let each_regulariser = |share: f64, keep: usize| Heat { share, keep, by: vec!["optimizer_noise".into()] };
         let race = match self {
-            Self::Quick => json!([{ "share": 0.25 }]),
-            Self::Normal => json!([each_regulariser(0.05, 1), { "share": 0.25 }]),
-            Self::Thorough => json!([each_regulariser(0.05, 2), { "share": 0.25, "keep": 2 }]),
+            Self::Quick => vec![overall(0.25, 1)],
+            Self::Normal => vec![each_regulariser(0.05, 1), overall(0.25, 1)],
+            Self::Thorough => vec![each_regulariser(0.05, 2), overall(0.25, 2)],
         };
-        json!({ "metric": "validation_bound", "by": ["model_bottleneck", "linear"], "refit": false, "race": race })
+        let by = vec!["model_bottleneck".into(), "linear".into()];
+        Select { metric: "validation_bound".into(), maximise: None, by, refit: false, race }
     }
 }

@@ -7,11 +7,10 @@ use autoassoc_api::{Result, Tables, runs};
 use autoassoc_numerics::linalg::mean;
 use autoassoc_runner::Plan;
 
-use super::design::design;
 use super::request::Compare;
 use crate::autoencoder::Autoencoder;
 use crate::lab::Lab;
-use crate::question::{Answered, Asked, Question, Subject};
+use crate::question::{Answered, Asked, Subject};
 use crate::results::Results;
 
 /// A comparison whose data has been read and whose folder has been checked, with nothing trained yet.
@@ -40,9 +39,7 @@ impl Lab {
 
     /// Reads the data and designs the experiment. It refuses a folder that holds the results of other data.
     pub fn prepare_comparison(&self, request: &Compare, folder: Option<&Path>) -> Result<PreparedComparison> {
-        let mut subjects = request.inputs.subjects(&self.plugins)?;
-        let design = design(request, &mut subjects)?;
-        Question::Gain.ask(self, "compare", &request.inputs.name(), subjects, design, folder).map(PreparedComparison)
+        Asked::new(self, "compare", request, folder).map(PreparedComparison)
     }
 
     /// Runs a prepared comparison.

@@ -4,6 +4,7 @@ mod design;
 mod request;
 mod rows;
 mod run;
+mod survey;
 
 pub use request::Detect;
 pub use run::{Detected, PreparedDetection};

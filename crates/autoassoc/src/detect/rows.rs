@@ -1,12 +1,12 @@
 //! Which rows a detector is trained on, sets its threshold on and is judged on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use autoassoc_analysis::detection::normal_cases;
 use autoassoc_analysis::detection::threshold::{calibrating, shortfall};
 use autoassoc_api::{Error, Result, Split};
 
-use super::request::Detect;
+use super::request::Detection;
 use crate::question::Subject;
 
 /// The share of the normal rows that labelled data is judged on.
@@ -19,27 +19,29 @@ const SIGNAL_WINDOW: usize = 16;
 const NORMAL_LABELS: [&str; 4] = ["0", "0.0", "false", "normal"];
 
 /// Completes the subject's settings. It refuses a false-alarm rate that its rows cannot promise.
-pub fn deal(request: &Detect, subject: &mut Subject) -> Result<()> {
-    if let Some(key) = ["targets", "folds"].into_iter().find(|key| subject.has(key)) {
+pub fn assign_roles(request: &Detection, subject: &mut Subject) -> Result<()> {
+    if let Some(key) = ["targets", "folds"].into_iter().find(|key| subject.given.has(key)) {
         return Err(Error::input(format!("`{key}` does not apply to `detect`, which makes one detector of the rows")));
     }
-    if subject.is_labelled && !subject.has("normal") {
+    if subject.is_labelled && subject.settings.anomalies.normal.is_none() {
         // A bundle's members are each other's anomalies, unless other labels say which rows are.
-        let members = subject.common.get("model_per").and_then(|name| subject.contents.columns.get(name.as_str()?));
-        match (normal_label(subject), members.map(Vec::as_slice)) {
-            (label, None) => subject.set_default("normal", label?),
-            (Ok(label), members) if members != subject.contents.labels() => subject.set_default("normal", label),
-            _ => {}
-        }
+        let members = subject.settings.grouping.model_per.as_ref().and_then(|name| subject.contents.columns.get(name));
+        subject.settings.anomalies.normal = match members {
+            None => Some(normal_label(subject)?),
+            Some(members) if subject.contents.labels() == Some(members) => None,
+            Some(_) => normal_label(subject).ok(),
+        };
     }
-    if subject.has("normal") {
-        subject.set_default(if request.is_contaminated { "contaminated" } else { "test_anomalies" }, true);
+    let Subject { settings, given, contents, .. } = subject;
+    if settings.anomalies.normal.is_some() {
+        settings.anomalies.contaminated |= request.is_contaminated && !given.has("contaminated");
+        settings.anomalies.test_anomalies |= !request.is_contaminated && !given.has("test_anomalies");
     }
-    if (subject.has("normal") || subject.has("model_per")) && !subject.has_given_test() {
-        subject.set_default("test_fraction", TEST_SHARE);
+    if contents.features.ncols() == 1 && contents.chronology.is_some() && !given.has("window") {
+        settings.inputs.window = SIGNAL_WINDOW;
     }
-    if subject.contents.features.ncols() == 1 && subject.contents.chronology.is_some() {
-        subject.set_default("window", SIGNAL_WINDOW);
+    if settings.anomalies.normal.is_some() || settings.grouping.model_per.is_some() {
+        subject.hold_out_test_rows(TEST_SHARE);
     }
     choose_calibration(request, subject)
 }
@@ -55,14 +57,14 @@ fn normal_label(subject: &Subject) -> Result<String> {
 }
 
 /// Holds out a fifth of the rows, or as many more as the rate needs. Validation rows that the data marks may serve.
-fn choose_calibration(request: &Detect, subject: &mut Subject) -> Result<()> {
+fn choose_calibration(request: &Detection, subject: &mut Subject) -> Result<()> {
     let why_too_few = |subject: &Subject| -> Result<Option<String>> {
         let cases = |split: &Split| calibrating(split, false).map_or(0, normal_cases);
         let fewest = splits(subject, request.first_seed)?.iter().map(cases).min();
-        Ok(shortfall(fewest.unwrap_or(0), request.false_alarm_rate))
+        Ok(shortfall(fewest.unwrap_or(0), request.ensemble.false_alarm_rate))
     };
     let refusal = |why: String| Error::input(format!("{why}; give more normal rows, or a higher --false-alarm-rate"));
-    if subject.has("calibration_fraction") {
+    if subject.given.has("calibration_fraction") {
         return why_too_few(subject)?.map_or(Ok(()), |why| Err(refusal(why)));
     }
     if subject.splitter()?.has_validation() && why_too_few(subject)?.is_none() {
@@ -70,7 +72,7 @@ fn choose_calibration(request: &Detect, subject: &mut Subject) -> Result<()> {
     }
     let with_percent = |percent: usize| {
         let mut subject = subject.clone();
-        subject.set_default("calibration_fraction", percent as f64 / 100.0);
+        subject.settings.hold_out.calibration_fraction = percent as f64 / 100.0;
         subject
     };
     let mut percent = *CALIBRATION_PERCENTS.start();
@@ -91,20 +93,4 @@ pub fn splits(subject: &Subject, seed: u64) -> Result<Vec<Split>> {
     let parts = splitter.parts(seed);
     let division = splitter.divide(&parts[0])?;
     parts.iter().map(|part| division.split(part.member.as_deref())).collect()
-}
-
-/// For each input that is constant in training, in how many held-out rows it is not.
-pub fn departures(splits: &[Split]) -> BTreeMap<String, usize> {
-    let mut counts = BTreeMap::new();
-    for split in splits {
-        let Some(scored) = &split.test.departures else { continue };
-        let names = split.preparation.columns(&split.feature_names);
-        let latest = split.feature_names.len() - names.len();
-        for &input in split.preparation.constant.iter().filter(|&&input| input >= latest) {
-            let moved = scored.col(input).iter().filter(|&&value| value != 0.0).count();
-            *counts.entry(names[input - latest].clone()).or_default() += moved;
-        }
-    }
-    counts.retain(|_, count| *count > 0);
-    counts
 }

@@ -7,7 +7,8 @@ use autoassoc_analysis::Score;
 use autoassoc_analysis::detection::{Method, Quadratic, Scorer};
 use autoassoc_api::{Choice, Error, Matrix, Model, Preparation, Result, Settings};
 use autoassoc_core::{DataShape, TensorFile};
-use autoassoc_runner::{Plugins, build_model};
+use autoassoc_experiment::Plugins;
+use autoassoc_runner::build_model;
 use autoassoc_tables::Overwrite;
 use serde_json::json;
 

@@ -5,10 +5,10 @@ use autoassoc_analysis::detection::{Method, Scored, Scorer};
 use autoassoc_api::{Choice, Error, Matrix, MatrixRef, Preparation, Result, Scaler, unknown};
 use autoassoc_numerics::linalg::row_blocks;
 
+use crate::Frame;
 use crate::apply::{Alarm, Applicable, Intake, Pass, Series, all_inputs};
 use crate::bundle::only;
 use crate::calibration::{Calibration, recalibrate};
-use crate::frame::Frame;
 use crate::rows::{Rows, by_blocks, checked_inputs};
 use crate::training::Training;
 

@@ -6,32 +6,15 @@ use std::path::{Path, PathBuf};
 use autoassoc_api::{Error, Result};
 use autoassoc_runner::Plan;
 use autoassoc_tables::{DatasetRecord, Manifest, OwnedFiles, bytes};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::inputs::Subject;
-use crate::experiment::Experiment;
+use super::request::{Policy, Request};
+use super::subject::Subject;
 use crate::lab::{Lab, Prepared};
 use crate::results::{MODEL, Results};
 
 /// Both commands' files are listed under this name, so that either removes what the other has outdated.
 const OWNER: &str = "compare";
-
-/// What is asked of some data.
-#[derive(Clone, Copy)]
-pub enum Question {
-    Gain,
-    Anomalies,
-}
-
-impl Question {
-    /// The experiment's description, by which its folder is known again.
-    fn words(self) -> &'static str {
-        match self {
-            Self::Gain => "Does a nonlinear network beat a linear one on this data?",
-            Self::Anomalies => "Which rows are unlike the normal ones?",
-        }
-    }
-}
 
 /// An experiment that was written for some data and checked, as was its folder, with nothing trained yet.
 pub struct Asked {
@@ -65,33 +48,23 @@ pub struct SavedModel<Model> {
     pub model: Model,
 }
 
-impl Question {
-    /// Plans the experiment of that `name` on the subjects, whose other keys are `design`, as `command` writes it.
-    ///
-    /// It refuses a folder that holds the results of other data.
-    pub fn ask(
-        self,
+impl Asked {
+    /// Plans the request's experiment, as `command` writes it. It refuses a folder that holds the results of other data.
+    pub fn new<P: Policy + Default>(
         lab: &Lab,
         command: &str,
-        name: &str,
-        subjects: Vec<Subject>,
-        design: Value,
+        request: &Request<P>,
         folder: Option<&Path>,
-    ) -> Result<Asked> {
-        let datasets: Vec<_> = subjects.iter().map(Subject::block).collect();
-        let mut keys = json!({ "name": name, "description": self.words(), "dataset": datasets });
-        design.as_object().into_iter().flatten().for_each(|(key, value)| keys[key] = value.clone());
+    ) -> Result<Self> {
+        let (plan, subjects) = request.plan(lab.planner()?)?;
         let experiment = format!(
             "# Written by `autoassoc {command}`, which replaces it each time. Copy it to change it, \
              and use `autoassoc run`.\n\n{}",
-            toml::to_string(&keys).map_err(Error::failure)?
+            plan.experiment.design.to_toml()?
         );
         let file = format!("{command}.toml");
         let path = folder.unwrap_or(Path::new("")).join(&file);
-        let supply = |experiment: Experiment, subject: &Subject| {
-            experiment.supply(subject.source.clone(), subject.contents.clone())
-        };
-        let mut prepared = lab.prepare(&subjects.iter().fold(Experiment::at(&path, &experiment), supply))?;
+        let mut prepared = Prepared::of(plan);
         prepared.arguments = Some((vec!["run".into(), path.to_string_lossy().into_owned()], vec![]));
 
         let asked = Asked { prepared, subjects, folder: folder.map(Path::to_owned), file, experiment };
@@ -105,9 +78,7 @@ impl Question {
         }
         Ok(asked)
     }
-}
 
-impl Asked {
     /// Runs the experiment, and saves the model that `model_of` makes of the results for each subject.
     pub fn answer<Model>(
         self,
@@ -136,7 +107,7 @@ impl Asked {
     }
 
     fn overwrite(&self, lab: &Lab) -> autoassoc_tables::Overwrite {
-        lab.overwrite().reading(self.prepared.plan.experiment.named_inputs())
+        lab.overwrite().reading(self.prepared.plan.experiment.design.named_inputs())
     }
 
     /// For one dataset `model.safetensors`, and for several a numbered file each.
@@ -154,12 +125,12 @@ impl Asked {
 fn check_subject(plan: &Plan, folder: &Path) -> Result<()> {
     let Ok(earlier) = Manifest::read(folder) else { return Ok(()) };
     let digests = |records: &[DatasetRecord]| records.iter().map(|data| data.digest.clone()).collect::<BTreeSet<_>>();
-    let (sources, earlier_sources) = (sources(&plan.experiment.to_json()), sources(&earlier.experiment));
-    let was_asked = [Question::Gain, Question::Anomalies]
-        .iter()
-        .any(|question| earlier.description.as_deref() == Some(question.words()));
+    let (sources, earlier_sources) = (sources(&plan.experiment.design.to_json()), sources(&earlier.experiment));
+    let was_asked =
+        ["Does a nonlinear network beat a linear one on this data?", "Which rows are unlike the normal ones?"]
+            .contains(&earlier.description.as_deref().unwrap_or_default());
     // A file may have grown, but a name for rows in memory does not say that they are the same.
-    let is_in_memory = |block: &Value| block["kind"] == crate::experiment::MEMORY;
+    let is_in_memory = |block: &Value| block["kind"] == autoassoc_data::Memory::KIND;
     let was_in_memory = earlier.experiment["dataset"].as_array().into_iter().flatten().any(is_in_memory);
     let holds = if !was_asked {
         format!("the results of the experiment `{}`", earlier.name)

@@ -1,7 +1,10 @@
 //! What `compare` and `detect` share: data is named, an experiment is written for it, and its models are saved.
 
 mod asking;
-mod inputs;
+mod request;
+mod source;
+mod subject;
 
-pub use asking::{Answered, Asked, Question, SavedModel};
-pub use inputs::{Inputs, Subject};
+pub use asking::{Answered, Asked, SavedModel};
+pub use request::{Policy, Request};
+pub use subject::Subject;

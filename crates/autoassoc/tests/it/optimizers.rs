@@ -9,7 +9,7 @@ use autoassoc::burn::tensor::Tensor;
 use autoassoc::burn::{self};
 use autoassoc::models::activation::Tanh;
 use autoassoc::models::{Autoassociator, ModelKind, Network, Shape};
-use autoassoc::runner::{Experiment, Options, Plan};
+use autoassoc::runner::{Options, Plan};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -58,7 +58,7 @@ fn run_with(
     experiment: &str,
     options: &Options,
 ) -> Result<autoassoc::runner::Finished> {
-    let plan = Plan::new(Experiment::load(&lab.write("e.toml", experiment), &[], plugins)?, plugins, 1)?;
+    let plan = Plan::new(&autoassoc::Experiment::from_file(lab.write("e.toml", experiment)), plugins, 1)?;
     autoassoc::runner::run(&plan, &lab.path("out"), options)
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use autoassoc::runner::{Experiment, Plan};
+use autoassoc::Experiment;
+use autoassoc::runner::Plan;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -70,9 +71,9 @@ proptest! {
             distinct.extend(widths.iter().flat_map(|width| decays.iter().map(move |decay| (width, decay))));
         }
         let (lab, plugins) = (Lab::new(), autoassoc::plugins());
-        let experiment = Experiment::load(&lab.write("e.toml", text), &[], &plugins).unwrap();
+        let experiment = Experiment::from_file(lab.write("e.toml", text));
         let seeds = BTreeSet::from_iter(seeds).len();
-        prop_assert_eq!(Plan::new(experiment, &plugins, 1).unwrap().run_count(), distinct.len() * seeds);
+        prop_assert_eq!(Plan::new(&experiment, &plugins, 1).unwrap().run_count(), distinct.len() * seeds);
     }
 }
 

@@ -65,6 +65,11 @@ pub struct File {
 }
 
 impl File {
+    /// Whether that key of `[[dataset]]` is a file's own.
+    pub fn takes(key: &str) -> bool {
+        schemars::schema_for!(Self).as_value()["properties"].get(key).is_some()
+    }
+
     /// The file with every other setting at its default.
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), ..Self::default() }

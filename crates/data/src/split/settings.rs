@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::scale::Scale;
 
 /// The settings that every kind of dataset has.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DataSettings {
     /// Fitted on the training rows: `standard` gives mean 0 and deviation 1, and `minmax` the range 0 to 1.
@@ -52,7 +52,7 @@ pub enum SplitMethod {
 }
 
 /// How many rows are held out, and by which method.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HoldOut {
     /// The share of the rows that is held out for testing.
@@ -87,7 +87,7 @@ impl HoldOut {
 }
 
 /// The columns that say which rows belong together.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Grouping {
     /// The column whose rows stay on one side of every split, such as a patient.
@@ -106,7 +106,7 @@ pub struct Grouping {
 }
 
 /// Which rows are anomalies, and where they go.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Anomalies {
     /// The label of the rows to train on; rows with any other are anomalies.
@@ -119,7 +119,7 @@ pub struct Anomalies {
 }
 
 /// How rows become a network's inputs and targets.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct InputSettings {
     /// Makes each input of this many consecutive rows of one group and one side of the split. It has the

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use autoassoc_api::{Analysis, Error, Findings, Gather, Result, Study};
+use autoassoc_experiment::{AnalysisSettings, Expansion, Origin, Plugins, Variant};
 
 use super::identity::Identities;
 use super::run::{NUMERICS_VERSION, digest};
-use crate::experiment::{AnalysisSettings, Experiment, Origin, Plugins, Variant};
 
 pub struct PlannedAnalysis {
     pub kind: String,
@@ -27,14 +27,18 @@ pub struct PlannedStudy {
 }
 
 /// The experiment's own `variants`, and at their defaults those of the `implied` kinds that are not among them.
-fn with_implied(experiment: &Experiment, family: &str, variants: &[Variant], implied: &[String]) -> Vec<Variant> {
+fn with_implied(experiment: &Expansion, family: &str, variants: &[Variant], implied: &[String]) -> Vec<Variant> {
     let missing = implied.iter().filter(|kind| variants.iter().all(|variant| variant.choice.kind != **kind));
-    variants.iter().cloned().chain(missing.map(|kind| Variant::implied(kind, experiment.origin(family)))).collect()
+    variants
+        .iter()
+        .cloned()
+        .chain(missing.map(|kind| Variant::implied(kind, experiment.design.origin(family))))
+        .collect()
 }
 
 /// The analyses: the default ones in their order, and then the others by name.
 pub fn analyses(
-    experiment: &Experiment,
+    experiment: &Expansion,
     plugins: &Plugins,
     holds_out: bool,
     studies: &[PlannedStudy],
@@ -49,7 +53,8 @@ pub fn analyses(
         let kind = &variant.choice.kind;
         let outputs: Vec<_> = analysis.outputs().iter().map(|output| output.name).collect();
         let identity = identities.of("analysis", &variant.choice).map_err(|error| variant.blame(error))?;
-        let key = digest(&(NUMERICS_VERSION, identity.to_string(), in_curves, outputs, experiment.select.is_some()));
+        let key =
+            digest(&(NUMERICS_VERSION, identity.to_string(), in_curves, outputs, experiment.design.select.is_some()));
         let place = plugins.default_analyses.iter().position(|default| default == kind).unwrap_or(usize::MAX);
         let entry = PlannedAnalysis {
             kind: kind.clone(),
@@ -68,7 +73,7 @@ pub fn analyses(
 }
 
 /// The studies by name, and then the standing ones in their order.
-pub fn studies(experiment: &Experiment, plugins: &Plugins) -> Result<Vec<PlannedStudy>> {
+pub fn studies(experiment: &Expansion, plugins: &Plugins) -> Result<Vec<PlannedStudy>> {
     let mut variants = with_implied(experiment, "study", &experiment.studies, &plugins.standing_studies);
     let place = |variant: &Variant| plugins.standing_studies.iter().position(|kind| *kind == variant.choice.kind);
     variants.sort_by_key(|variant| (place(variant), variant.choice.kind.clone()));

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use autoassoc_api::{Cell, CellType, Choice, Column, ColumnSchema, Output, Role, Setting, Traits, runs};
+use autoassoc_api::{Cell, CellType, Choice, Column, ColumnSchema, Output, Role, Setting, Traits, is_path_key, runs};
+use autoassoc_experiment::{Catalogue, Field};
 use serde_json::Value as Json;
 
-use crate::experiment::{Catalogue, Field, is_path_key};
 use serde::Deserialize;
 
 /// One setting of one configuration.

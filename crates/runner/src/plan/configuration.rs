@@ -4,7 +4,7 @@ use autoassoc_api::{Model, Split, Trained};
 use autoassoc_core::BurnModel;
 
 use crate::plan::models::{PlannedModel, PlannedOptimizer};
-use crate::plan::{PlannedDataset, Recipe, Run, SettingValue};
+use crate::plan::{NUMERICS_VERSION, PlannedDataset, Recipe, Run, SettingValue};
 
 /// One dataset, model and optimizer.
 pub struct Configuration {
@@ -35,6 +35,26 @@ impl Standing {
 }
 
 impl Configuration {
+    /// `dataset` is its position among the plan's, and itself. `selects` says whether the experiment has `[select]`.
+    pub fn new(
+        (dataset, data): (usize, &PlannedDataset),
+        model_settings: Arc<PlannedModel>,
+        model: Arc<BurnModel>,
+        optimizer: Arc<PlannedOptimizer>,
+        selects: bool,
+    ) -> Self {
+        let recipe = Arc::new(Recipe {
+            numerics: NUMERICS_VERSION,
+            data: data.key.clone(),
+            dataset: data.recipe.clone(),
+            model: model_settings.recipe.clone(),
+            optimizer: optimizer.recipe.clone(),
+            engine: format!("{:?}", model.engine()).to_lowercase(),
+        });
+        let (digest, is_validated) = (recipe.digest(), selects || optimizer.training.monitoring.patience.is_some());
+        Self { dataset, model_settings, model, optimizer, recipe, digest, standing: Standing::ALONE, is_validated }
+    }
+
     /// Its settings, as columns.
     pub fn settings<'a>(&'a self, datasets: &'a [PlannedDataset]) -> impl Iterator<Item = &'a SettingValue> {
         datasets[self.dataset].columns.iter().chain(&self.model_settings.columns).chain(&self.optimizer.columns)

@@ -1,24 +1,25 @@
-//! The datasets of a plan, each read once, and their splits, each made once.
+//! The datasets of a plan, and their splits, each made once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use autoassoc_api::{Cell, Choice, Dataset, Error, Gather, Result, Split, runs};
+use autoassoc_api::{Cell, Choice, Gather, Result, Split, runs};
 use autoassoc_core::DataShape;
 use autoassoc_data::{DataSettings, Division, Part, Splitter};
-use autoassoc_memory as memory;
+use autoassoc_experiment::Variant;
 
 use super::columns;
 use super::columns::{Block, Columns, SettingValue};
-use crate::experiment::Variant;
+use super::planner::{Contents, Planner};
 use crate::plan::{BUNDLE_SIZE, digest, part_key};
-use crate::{Experiment, Plugins};
 
 pub struct PlannedDataset {
     pub variant: Variant,
     /// Its value in the column `dataset`.
     pub label: String,
+    /// What the user is told of it.
+    pub notes: Vec<String>,
     pub splitter: Splitter,
     pub digest: String,
     /// What stands for its contents in the keys of runs: the digest, and how its rows follow one another.
@@ -39,18 +40,12 @@ impl PlannedDataset {
     }
 }
 
-/// Reads the dataset of each variant, unless the experiment was supplied with it.
-pub fn load(
-    variants: &[Variant],
-    experiment: &Experiment,
-    plugins: &Plugins,
-    columns: &mut Columns,
-) -> Result<Vec<PlannedDataset>> {
-    let mut reader = Reader { experiment, plugins, read: HashMap::new(), cells: 0.0 };
+/// Reads the dataset of each variant.
+pub fn load(variants: &[Variant], planner: &mut Planner, columns: &mut Columns) -> Result<Vec<PlannedDataset>> {
     let mut digests = BTreeMap::new();
     let plan = |variant: &Variant| {
         let settings: DataSettings = variant.common()?;
-        let (digest, contents) = reader.read(&variant.choice, &settings).map_err(|error| variant.blame(error))?;
+        let Contents { dataset: contents, digest } = planner.read(variant)?;
         let path = variant.choice.settings.get("path").and_then(|path| path.as_str());
         let label = variant.name.clone().or(path.map(stem)).unwrap_or_else(|| variant.choice.kind.clone());
         let mut values = vec![
@@ -73,6 +68,7 @@ pub fn load(
             recipe: recipe.to_value().to_string(),
             variant: variant.clone(),
             label,
+            notes: contents.notes.clone(),
             split_method: splitter.method().into(),
             split_caveats: Some(splitter.caveats().join("; ")).filter(|caveats| !caveats.is_empty()).into(),
             key: digest.clone() + &contents.order_digest(),
@@ -82,34 +78,6 @@ pub fn load(
         })
     };
     variants.iter().map(plan).gather()
-}
-
-/// Reads each source once, however many variants have it.
-struct Reader<'a> {
-    experiment: &'a Experiment,
-    plugins: &'a Plugins,
-    /// Each dataset with its digest.
-    read: HashMap<String, (String, Arc<Dataset>)>,
-    cells: f64,
-}
-
-impl Reader<'_> {
-    fn read(&mut self, source: &Choice, settings: &DataSettings) -> Result<(String, Arc<Dataset>)> {
-        let key = serde_json::json!([source, settings.request().role_columns]).to_string();
-        if !self.read.contains_key(&key) {
-            if let Some(shortage) = memory::shortage(memory::of_numbers(2.0 * self.cells)) {
-                return Err(Error::input(format!("reading all of the datasets needs {shortage}, or more")));
-            }
-            let contents = match self.experiment.supplied.iter().find(|(supplied, _)| supplied == source) {
-                Some((_, contents)) => contents.clone(),
-                None => Arc::new(self.plugins.datasets.build(source)?.load(&settings.request())?),
-            };
-            contents.check()?;
-            self.cells += (contents.features.nrows() * contents.features.ncols()) as f64;
-            self.read.insert(key.clone(), (contents.digest(), contents));
-        }
-        Ok(self.read[&key].clone())
-    }
 }
 
 /// A file's name without its extension, or its two if it is gzipped.

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use autoassoc_api::{Cell, Model, Result, Split};
+use autoassoc_experiment::Expansion;
 
-use crate::Experiment;
 use crate::plan::{Configuration, PlannedAnalysis, PlannedDataset, Run, Splits};
 
 /// Adam squares gradients, which are of the size of the data's energy.
@@ -13,7 +13,7 @@ const F32_ENERGIES: Range<f64> = 1e-10..1e16;
 
 /// Holds each run against its data, and looks at no split twice for one purpose.
 pub fn check(
-    experiment: &Experiment,
+    experiment: &Expansion,
     datasets: &[PlannedDataset],
     configurations: &[Configuration],
     analyses: &[PlannedAnalysis],
@@ -68,12 +68,13 @@ fn fits_f32(configuration: &Configuration, split: &Split) -> bool {
 }
 
 /// The setting for which the configuration needs validation rows, if there is one.
-fn check_selection(experiment: &Experiment, configuration: &Configuration) -> Result<Option<&'static str>> {
+fn check_selection(experiment: &Expansion, configuration: &Configuration) -> Result<Option<&'static str>> {
     let is_patient = configuration.optimizer.training.monitoring.patience.is_some();
-    match &experiment.select {
-        Some((origin, select)) if select.refit && is_patient => {
-            Err(origin.error("a refit has no validation rows for `patience`; set refit = false"))
-        }
+    match &experiment.design.select {
+        Some(select) if select.refit && is_patient => Err(experiment
+            .design
+            .origin("select")
+            .error("a refit has no validation rows for `patience`; set refit = false")),
         _ if is_patient => Ok(Some("`patience`")),
         select => Ok(select.as_ref().map(|_| "[select]")),
     }

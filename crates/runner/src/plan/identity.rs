@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use autoassoc_api::{Choice, Error, Result, Revision};
+use autoassoc_api::{Choice, Error, Result, Revision, is_path_key};
+use autoassoc_experiment::Catalogue;
 use serde_json::Value as Json;
-
-use crate::Catalogue;
-use crate::experiment::is_path_key;
 
 /// The setting that stands for an outside plugin's code. No struct can have a field of this name.
 pub const CODE: &str = "plugin code";

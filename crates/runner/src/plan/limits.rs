@@ -1,18 +1,16 @@
 //! How many runs a sweep may have.
 
 use autoassoc_api::Result;
+use autoassoc_experiment::{Expansion, MOST_RUNS};
 use autoassoc_memory as memory;
-
-use crate::Experiment;
-use crate::experiment::MOST_RUNS;
 
 /// What the store and the tables hold for each run.
 pub const BYTES_A_RUN: f64 = 2500.0;
 
 /// Refuses more runs than the limit, or than this machine's memory can hold.
-pub fn admit(experiment: &Experiment, runs: usize) -> Result<()> {
+pub fn admit(experiment: &Expansion, runs: usize) -> Result<()> {
     let fix = || {
-        experiment.origin("seeds").error(format!(
+        experiment.design.origin("seeds").error(format!(
             "the experiment has more than {MOST_RUNS} runs, the limit; use fewer seeds, shorter axes, or `sample`"
         ))
     };
@@ -21,6 +19,6 @@ pub fn admit(experiment: &Experiment, runs: usize) -> Result<()> {
     }
     let shortage = memory::shortage(runs as f64 * BYTES_A_RUN);
     shortage.map_or(Ok(()), |shortage| {
-        Err(experiment.origin("seeds").error(format!("a sweep of {runs} runs needs {shortage}")))
+        Err(experiment.design.origin("seeds").error(format!("a sweep of {runs} runs needs {shortage}")))
     })
 }

@@ -3,6 +3,7 @@
 mod analyses;
 mod columns;
 mod combine;
+mod conditions;
 mod configuration;
 mod datasets;
 mod fitness;
@@ -10,6 +11,7 @@ mod identity;
 mod limits;
 mod memory;
 mod models;
+mod planner;
 mod race;
 mod run;
 pub mod sample;
@@ -21,9 +23,9 @@ use std::time::Instant;
 
 use autoassoc_api::{Cell, ColumnSchema, Error, Mistakes, Model, Result, Schema, Split, Table, Tables, row, runs};
 use autoassoc_data::Part;
+use autoassoc_experiment::{Expansion, Experiment, Plugins};
 use autoassoc_tables::DatasetRecord;
 
-use crate::experiment::{Experiment, Plugins};
 use crate::plan::columns::Columns;
 use columns::Block;
 use combine::{Combinations, Combiner};
@@ -37,13 +39,14 @@ pub use configuration::Configuration;
 pub use datasets::PlannedDataset;
 pub use identity::CODE;
 pub use models::build_model;
+pub use planner::Planner;
 pub use run::{BUNDLE_SIZE, NUMERICS_VERSION, Recipe, Run, RunId, digest, part_key};
 pub use schema::core_schema;
 
 /// An experiment with its data read and its runs listed, in an order that does not depend on the file's.
 pub struct Plan {
     /// What it was made from.
-    pub experiment: Experiment,
+    pub experiment: Expansion,
     /// Every table and column that it will make, as far as its plugins declare them.
     pub schema: Schema,
     pub(crate) datasets: Vec<PlannedDataset>,
@@ -63,25 +66,39 @@ pub struct Plan {
 
 impl Plan {
     /// Reads the data and checks every combination. The runs will use `jobs` threads.
-    pub fn new(experiment: Experiment, plugins: &Plugins, jobs: usize) -> Result<Self> {
-        let started = Instant::now();
+    pub fn new(experiment: &Experiment, plugins: &Plugins, jobs: usize) -> Result<Self> {
+        let mut planner = Planner::new(plugins, jobs);
+        for (id, dataset) in experiment.in_memory() {
+            planner.supply(id, dataset.clone());
+        }
+        Self::of(experiment.expand(plugins)?, planner)
+    }
+
+    /// As [`new`](Self::new), with a `planner` that may have read some of the data already.
+    pub fn of(experiment: Expansion, mut planner: Planner) -> Result<Self> {
+        let (started, plugins, jobs) = (Instant::now(), planner.plugins, planner.jobs);
         let catalogue = plugins.catalogue();
         let mut identities = Identities::new(&catalogue);
         let mut mistakes = Mistakes::default();
-        let combiner = Combiner { experiment: &experiment, plugins, catalogue: &catalogue };
+        let combiner = Combiner {
+            experiment: &experiment,
+            planner: &mut planner,
+            catalogue: &catalogue,
+            identities: &mut identities,
+        };
         let Combinations { datasets, configurations, mut skipped } =
-            mistakes.check(combiner.configurations(&mut identities)).unwrap_or_default();
+            mistakes.check(combiner.configurations()).unwrap_or_default();
         let holds_out = datasets.iter().any(|dataset| dataset.splitter.has_test() || dataset.splitter.has_validation());
         let studies = mistakes.check(analyses::studies(&experiment, plugins)).unwrap_or_default();
         let analyses = analyses::analyses(&experiment, plugins, holds_out, &studies, &mut identities);
         let analyses = mistakes.check(analyses).unwrap_or_default();
         mistakes.finish()?;
-        let model_origin = experiment.origin("model");
+        let model_origin = experiment.design.origin("model");
         if configurations.is_empty() {
             return Err(model_origin.error(format!("nothing is left to run: {}", reasons(&skipped).join("; "))));
         }
 
-        let heats = experiment.select.as_ref().map_or(&[][..], |(_, select)| &select.race);
+        let heats = experiment.design.select.as_ref().map_or(&[][..], |select| &select.race);
         let configurations = race::with_heats(configurations, heats, &mut Columns::new(&catalogue));
         let runs = list_runs(&experiment, &datasets, &configurations)?;
         let memory = MemoryNeeds::estimate(&datasets, &configurations, &analyses, runs.len());
@@ -163,10 +180,10 @@ impl Plan {
         let (mut records, mut places) = (Vec::<DatasetRecord>::new(), HashMap::new());
         let mut seen = HashSet::new();
         for configuration in self.configurations.iter().filter(|configuration| seen.insert(configuration.dataset)) {
-            let PlannedDataset { label, digest, splitter, .. } = &self.datasets[configuration.dataset];
+            let PlannedDataset { label, digest, splitter, notes, .. } = &self.datasets[configuration.dataset];
             let place = *places.entry((label, digest)).or_insert(records.len());
             if place == records.len() {
-                let notes = splitter.dataset.notes.clone();
+                let notes = notes.clone();
                 records.push(DatasetRecord { dataset: label.clone(), digest: digest.clone(), notes, splits: vec![] });
             }
             // A sweep may split the same rows in several ways.
@@ -177,6 +194,13 @@ impl Plan {
             }
         }
         records
+    }
+
+    /// Adds a line to what the user is told of the dataset with that label.
+    pub fn note(&mut self, dataset: &str, note: &str) {
+        for planned in self.datasets.iter_mut().filter(|planned| planned.label == dataset) {
+            planned.notes.push(note.to_owned());
+        }
     }
 
     /// A hash of the runs and analyses, which changes if any of them does.
@@ -195,8 +219,8 @@ impl Plan {
     /// This experiment's tables, with nothing yet but `runs`.
     pub(crate) fn tables(&self, runs: Table) -> Tables {
         let mut tables = Tables::new(self.schema.clone(), runs);
-        tables.select_by = self.experiment.select.as_ref().map(|(_, select)| select.by.clone());
-        tables.show.clone_from(&self.experiment.heading.show);
+        tables.select_by = self.experiment.design.select.as_ref().map(|select| select.by.clone());
+        tables.show.clone_from(&self.experiment.design.heading.show);
         tables
     }
 
@@ -247,7 +271,7 @@ fn setting_columns(datasets: &[PlannedDataset], configurations: &[Configuration]
 }
 
 fn list_runs(
-    experiment: &Experiment,
+    experiment: &Expansion,
     datasets: &[PlannedDataset],
     configurations: &[Configuration],
 ) -> Result<Vec<Run>> {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use autoassoc_api::{Cell, Choice, Description, Error, Result, Settings, runs};
 use autoassoc_core::{BurnModel, DataShape};
+use autoassoc_experiment::{Catalogue, Plugins, Stages, Variant};
 use autoassoc_optim::executor::TrainingSettings;
 
 use super::columns::{Block, Columns, SettingValue};
 use super::identity::Identities;
-use crate::experiment::{Stages, Variant};
-use crate::{Catalogue, Plugins};
 
 /// Builds a model from a `[[model]]` block: its `kind` with its own settings, and the `common` ones.
 pub fn build_model(plugins: &Plugins, kind: &Choice, common: &Settings, shape: DataShape) -> Result<BurnModel> {
@@ -18,6 +17,8 @@ pub fn build_model(plugins: &Plugins, kind: &Choice, common: &Settings, shape: D
 
 pub struct PlannedModel {
     pub variant: Variant,
+    /// Its block's `only_with`.
+    pub conditions: Settings,
     pub recipe: String,
     pub columns: Vec<SettingValue>,
 }
@@ -36,7 +37,7 @@ impl PlannedModel {
         // The recipe has the engine that is used, so naming the one that `auto` picks changes no run.
         whole.settings.shift_remove("engine");
         let recipe = identities.of("model", &whole).map_err(|error| variant.blame(error))?;
-        Ok(Self { variant: variant.clone(), recipe: recipe.to_string(), columns })
+        Ok(Self { variant: variant.clone(), conditions: variant.conditions(), recipe: recipe.to_string(), columns })
     }
 }
 
@@ -49,15 +50,22 @@ pub struct PlannedOptimizer {
     pub columns: Vec<SettingValue>,
 }
 
-impl PlannedOptimizer {
-    /// What a variant may come to, in order of preference: `auto` is each of the default optimizers.
-    pub fn candidates(
+/// What one variant of an optimizer block may come to.
+pub struct OptimizerChoice {
+    /// In order of preference. `auto` has each of the default optimizers, and any other kind only itself.
+    pub alternatives: Vec<Arc<PlannedOptimizer>>,
+    /// Its block's `only_with`.
+    pub conditions: Settings,
+}
+
+impl OptimizerChoice {
+    pub fn new(
         variant: &Variant,
         plugins: &Plugins,
         catalogue: &Catalogue,
         declared: &mut Columns,
         identities: &mut Identities,
-    ) -> Result<Vec<Arc<Self>>> {
+    ) -> Result<Self> {
         let kinds = if variant.choice.kind == "auto" {
             &plugins.default_optimizers[..]
         } else {
@@ -66,13 +74,22 @@ impl PlannedOptimizer {
         let planned = |kind: &String| {
             let mut variant = variant.clone();
             variant.choice.kind.clone_from(kind);
-            Self::new(&variant, plugins, catalogue, declared, identities)
+            PlannedOptimizer::new(&variant, plugins, catalogue, declared, identities)
                 .map(Arc::new)
                 .map_err(|error| variant.blame(error))
         };
-        kinds.iter().map(planned).collect()
+        Ok(Self { alternatives: kinds.iter().map(planned).collect::<Result<_>>()?, conditions: variant.conditions() })
     }
 
+    /// The first alternative that can train the model, or else the first of all.
+    pub fn best_for(&self, model: Option<&Description>) -> &Arc<PlannedOptimizer> {
+        let can_train =
+            |optimizer: &&Arc<PlannedOptimizer>| model.is_none_or(|model| optimizer.refusal(model).is_none());
+        self.alternatives.iter().find(can_train).unwrap_or(&self.alternatives[0])
+    }
+}
+
+impl PlannedOptimizer {
     /// Why it cannot train the model, if it cannot.
     pub fn refusal(&self, model: &Description) -> Option<String> {
         let reason = self.training.stages.iter().find_map(|(optimizer, _)| optimizer.supports(model).err())?;

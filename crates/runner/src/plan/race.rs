@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use autoassoc_api::runs;
+use autoassoc_experiment::Heat;
 
 use super::columns::{Block, Columns};
 use super::configuration::{Configuration, Standing};
 use super::models::PlannedOptimizer;
 use super::run::Recipe;
-use crate::experiment::Heat;
 
 /// Each of the `whole` configurations as it runs in each heat, and then with all of its steps.
 pub fn with_heats(whole: Vec<Configuration>, heats: &[Heat], columns: &mut Columns) -> Vec<Configuration> {

@@ -2,9 +2,9 @@
 
 use autoassoc_api::runs::{claims, curves};
 use autoassoc_api::{ColumnSchema, Mistakes, Need, Output, Result, Schema, TableFiles, TableSchema, runs};
+use autoassoc_experiment::{Expansion, Plugins};
 
 use super::analyses::{PlannedAnalysis, PlannedStudy};
-use crate::{Experiment, Plugins};
 
 const CORE: &str = "autoassoc itself";
 
@@ -30,19 +30,19 @@ pub fn core_schema(settings: Vec<ColumnSchema>, selects: bool) -> Result<Schema>
 /// The schema with these settings, analyses and studies. It refuses a name that is declared twice, a study that lacks
 /// what it reads, and an experiment that names a column which will not exist.
 pub fn settle(
-    experiment: &Experiment,
+    experiment: &Expansion,
     plugins: &Plugins,
     settings: Vec<ColumnSchema>,
     analyses: &[PlannedAnalysis],
     studies: &[PlannedStudy],
 ) -> Result<Schema> {
-    let mut schema = core_schema(settings, experiment.select.is_some())?;
+    let mut schema = core_schema(settings, experiment.design.select.is_some())?;
     let mut mistakes = Mistakes::default();
     for PlannedAnalysis { kind, analysis, in_curves, origin, .. } in analyses {
         mistakes.check(schema.add_analysis(kind, &**analysis, *in_curves).map_err(|error| error.within(origin)));
     }
-    if let Some((origin, select)) = &experiment.select {
-        mistakes.check(select.check(&schema).map_err(|error| error.within(origin)));
+    if let Some(select) = &experiment.design.select {
+        mistakes.check(select.check(&schema).map_err(|error| error.within(experiment.design.origin("select"))));
     }
     for PlannedStudy { kind, study, origin } in studies {
         for need in study.needs().iter().filter(|need| !schema.meets(need)) {
@@ -55,13 +55,15 @@ pub fn settle(
     let has_all_columns =
         studies.iter().all(|planned| !planned.study.outputs().is_empty() || !planned.study.tables().is_empty());
     let has_all_tables = has_all_columns && analyses.iter().all(|planned| plugins.analyses.is_built_in(&planned.kind));
-    let shown = experiment.heading.show.iter().map(|name| ("show", name));
-    let drawn = experiment.heading.account.figure_where.keys().map(|name| ("figure_where", name));
-    let shown = shown.chain(drawn).map(|(key, name)| (experiment.origin(key), (runs::TABLE.into(), name.clone())));
+    let shown = experiment.design.heading.show.iter().map(|name| ("show", name));
+    let drawn = experiment.design.heading.account.figure_where.keys().map(|name| ("figure_where", name));
+    let shown =
+        shown.chain(drawn).map(|(key, name)| (experiment.design.origin(key), (runs::TABLE.into(), name.clone())));
     let checked = experiment
+        .design
         .checks
         .iter()
-        .flat_map(|(origin, check)| check.columns().into_iter().map(move |named| (origin, named)));
+        .flat_map(|check| check.columns().into_iter().map(|named| (&check.origin, named)));
     for (origin, (table, name)) in shown.chain(checked) {
         let is_settled = if schema.table(&table).is_some() { has_all_columns } else { has_all_tables };
         if is_settled {

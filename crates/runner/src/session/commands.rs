@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use autoassoc_api::{Error, Result};
+use autoassoc_experiment::{Experiment, Plugins};
 use autoassoc_tables::write_bytes;
 
 use super::output::{State, check_outputs};
@@ -14,7 +15,7 @@ use crate::session::gather::Gathered;
 use crate::session::job::Job;
 use crate::session::options::missing_shards;
 use crate::store::{Access, Folder, NewRun, SHARDS, UNFINISHED, Writer, lock_tables};
-use crate::{Experiment, Finished, Options, Plan, Plugins, Shard, Store, Tally, experiment_of, store};
+use crate::{Finished, Options, Plan, Shard, Store, Tally, experiment_of, store};
 
 /// Trains and analyses what the folder lacks, and writes the tables.
 pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
@@ -124,7 +125,7 @@ pub fn prune(out: &Path, plugins: &Plugins) -> Result<(usize, usize)> {
         if runs.iter().all(|run| store.runs.contains_key(&run.id)) { Ok(runs) } else { Err(Error::input(cause)) }
     };
     let mut kept = finished(plan.runs.clone())?;
-    if let Some((_, select)) = &plan.experiment.select {
+    if let Some(select) = &plan.experiment.design.select {
         let mut entrants = kept.clone();
         for heat in &select.race {
             entrants = finished(selection::promote(&plan, select, heat, &store, &entrants)?)?;
@@ -154,5 +155,5 @@ fn stored_plan(results: &Path, plugins: &Plugins, jobs: usize) -> Result<Plan> {
     if !crate::store::check_marker(results)? {
         return Err(Error::input(format!("{} is not a results folder", results.display())));
     }
-    Plan::new(Experiment::load(&experiment_of(results), &[], plugins)?, plugins, jobs)
+    Plan::new(&Experiment::from_file(experiment_of(results)), plugins, jobs)
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use autoassoc_api::runs::claims;
 use autoassoc_api::{Result, Table, Tables, runs};
+use autoassoc_experiment::{CheckResult, Expansion};
 use autoassoc_tables::Manifest;
 
 use super::execute::{Sink, execute};
@@ -12,10 +13,9 @@ use super::gather::Gathered;
 use super::job::Job;
 use super::output::State;
 use super::{output, selection};
-use crate::experiment::CheckResult;
 use crate::plan::Run;
 use crate::store::{Folder, lock_tables};
-use crate::{Experiment, Options, Plan, RunId, Store};
+use crate::{Options, Plan, RunId, Store};
 
 /// How many runs a command had.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,7 +65,7 @@ impl Work<'_> {
         if jobs.is_empty() {
             return Ok(0);
         }
-        tracing::info!("{}: training {trained} of {} runs", plan.experiment.name, runs.len());
+        tracing::info!("{}: training {trained} of {} runs", plan.experiment.design.name(), runs.len());
         if let Some(folder) = folder {
             execute(plan, store, jobs, Sink::Files(&folder.in_store("")), options.max_failures)?;
             store.refresh(&folder.path)?;
@@ -83,7 +83,7 @@ impl Work<'_> {
         let mut trained = self.fill(&plan.runs)?;
         let mut listed = plan.runs.clone();
         let mut selected = None;
-        if let Some((_, select)) = &plan.experiment.select {
+        if let Some(select) = &plan.experiment.design.select {
             let mut entrants = listed.clone();
             for heat in &select.race {
                 entrants = selection::promote(plan, select, heat, &self.store, &entrants)?;
@@ -123,9 +123,9 @@ impl Work<'_> {
 }
 
 /// The table `claims`.
-fn checks(experiment: &Experiment, sweep: &Gathered) -> Table {
-    let heading = &experiment.heading;
-    let claim = heading.claim.as_deref().unwrap_or(&experiment.name);
-    let results = experiment.checks.iter().map(|(_, check)| check.evaluate(sweep, claim, heading.source.as_deref()));
+fn checks(experiment: &Expansion, sweep: &Gathered) -> Table {
+    let heading = &experiment.design.heading;
+    let claim = heading.claim.as_deref().unwrap_or(experiment.design.name());
+    let results = experiment.design.checks.iter().map(|check| check.evaluate(sweep, claim, heading.source.as_deref()));
     CheckResult::table(&results.collect::<Vec<_>>())
 }

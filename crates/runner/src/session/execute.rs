@@ -72,7 +72,7 @@ pub fn execute(plan: &Plan, store: &Store, mut jobs: Vec<Job>, sink: Sink, max_f
                 return Ok(());
             }
         };
-        let mut progress = Progress::new(&plan.experiment.name, jobs.len(), reporters);
+        let mut progress = Progress::new(plan.experiment.design.name(), jobs.len(), reporters);
         let saved = interrupt::deferred(|| save(receiver, Writer::new(store_folder), &mut progress));
         let finished = progress.finished;
         drop(progress);

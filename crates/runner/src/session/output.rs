@@ -30,10 +30,10 @@ pub fn check_outputs(plan: &Plan, out: &Path, options: &Options) -> Result<()> {
         return Err(Error::input(format!("{} is a file; --out takes a folder", out.display())));
     }
     crate::store::check_marker(out)?;
-    let is_made = |name: &str| name != claims::TABLE.name || !plan.experiment.checks.is_empty();
+    let is_made = |name: &str| name != claims::TABLE.name || !plan.experiment.design.checks.is_empty();
     let tables = plan.schema.tables().filter(|(name, _)| is_made(name));
     let files = tables.flat_map(|(name, _)| files_of(&plan.schema, name)).chain([Manifest::FILE.to_owned()]);
-    OwnedFiles::open(out, OWNER, &options.overwrite.reading(plan.experiment.inputs()))?.check(files)
+    OwnedFiles::open(out, OWNER, &options.overwrite.reading(plan.experiment.design.inputs()))?.check(files)
 }
 
 /// A table's files, the Parquet one first.
@@ -44,7 +44,7 @@ fn files_of(schema: &Schema, table: &str) -> impl Iterator<Item = String> {
 
 /// Replaces the folder's tables and its manifest together. The manifest gets their checksums.
 pub fn write(plan: &Plan, out: &Path, tables: &Tables, manifest: &mut Manifest, options: &Options) -> Result<()> {
-    let overwrite = options.overwrite.reading(plan.experiment.inputs());
+    let overwrite = options.overwrite.reading(plan.experiment.design.inputs());
     let mut owned = OwnedFiles::open(out, OWNER, &overwrite)?;
     for (name, table) in tables.iter() {
         for file in files_of(&tables.schema, name) {
@@ -61,7 +61,7 @@ pub fn manifest(plan: &Plan, tables: &Tables, answers: Vec<Answer>, options: &Op
         State::Finished { running } => (running, None),
         State::Unfinished { missing } => (0.0, Some(missing)),
     };
-    let (experiment, heading) = (&plan.experiment, &plan.experiment.heading);
+    let (experiment, heading) = (&plan.experiment, &plan.experiment.design.heading);
     let machine = [
         ("system", std::env::consts::OS.to_owned()),
         ("processor", std::env::consts::ARCH.to_owned()),
@@ -72,9 +72,9 @@ pub fn manifest(plan: &Plan, tables: &Tables, answers: Vec<Answer>, options: &Op
     let names: BTreeSet<&str> = tables.iter().map(|(name, _)| name).collect();
     Manifest {
         format_version: RESULTS_FORMAT,
-        name: experiment.name.clone(),
+        name: experiment.design.name().to_owned(),
         description: heading.description.clone(),
-        experiment: experiment.to_json(),
+        experiment: experiment.design.to_json(),
         datasets: plan.dataset_records(),
         setting_columns: settings.map(|column| column.name.clone()).collect(),
         schema: Some(tables.schema.clone()),

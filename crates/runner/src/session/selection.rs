@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use autoassoc_api::{Result, Stop, runs};
 use autoassoc_data::Part;
+use autoassoc_experiment::{Heat, Select};
 use autoassoc_numerics::linalg::mean;
 
 use super::gather::Gathered;
-use crate::experiment::{Heat, Select};
 use crate::plan::{Plan, Run};
 use crate::store::Store;
 

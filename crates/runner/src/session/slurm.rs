@@ -139,7 +139,7 @@ fn write_scripts(plan: &Plan, out: &Path, request: &Request, shards: usize, over
     let threads = r#"--jobs "${SLURM_CPUS_PER_TASK:-${SLURM_CPUS_ON_NODE:-1}}""#;
     let force = if overwrite.is_forced() { " --force" } else { "" };
     let mut owned = OwnedFiles::open(out, "slurm", overwrite)?;
-    owned.stage(FROZEN, bytes(plan.experiment.to_toml()?))?;
+    owned.stage(FROZEN, bytes(plan.experiment.design.to_toml()?))?;
     // The count is written out: a resubmitted array has fewer tasks than the plan has shards.
     let shard =
         format!(r#"run {frozen} --out {folder} --shard "$SLURM_ARRAY_TASK_ID/{shards}" --expect-plan {digest}"#);
@@ -169,7 +169,7 @@ fn sbatch(
     let fixed = [
         "--parsable".to_owned(),
         "--requeue".to_owned(),
-        format!("--job-name=autoassoc-{}", plan.experiment.name),
+        format!("--job-name=autoassoc-{}", plan.experiment.design.name()),
         format!("--chdir={}", out.join("slurm").display()),
         format!("--output={log}"),
     ];

@@ -62,7 +62,7 @@ impl Folder {
             &self.in_store(ANALYSES),
             plan.analyses.iter().map(|analysis| format!("{}\n", analysis.key)).collect::<String>(),
         )?;
-        write_bytes(&self.in_store(EXPERIMENT), plan.experiment.to_toml()?)
+        write_bytes(&self.in_store(EXPERIMENT), plan.experiment.design.to_toml()?)
     }
 
     /// Notes that the tables now have all of that plan's runs.

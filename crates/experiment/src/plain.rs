@@ -4,9 +4,9 @@ use autoassoc_api::{Gather, Result, schema_of, unknown};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::node::Value;
 use crate::Field;
-use crate::experiment::Node;
+use crate::node::Node;
+use crate::node::Value;
 
 /// A table that has no axes, as its struct.
 pub fn parse_table<T: DeserializeOwned + JsonSchema>(node: &Node) -> Result<T> {

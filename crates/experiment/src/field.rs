@@ -3,7 +3,7 @@
 use autoassoc_api::{CellType, Result, Role, unknown};
 use serde_json::Value as Json;
 
-use super::node::{Node, Origin, Value};
+use crate::node::{Node, Value};
 use serde::Deserialize;
 
 /// A key that a block may have.
@@ -65,12 +65,6 @@ impl Field {
     /// The names that it may take, if it is a choice among some.
     pub fn options(&self) -> Vec<&str> {
         options(&self.schema)
-    }
-
-    /// Refuses a plain value that the setting cannot have. `source` is what gave it.
-    pub fn check(&self, value: &Json, source: &str) -> Result<()> {
-        let origin = Origin { source: source.into(), line: None };
-        self.plain(&self.schema, &Node { value: Value::Plain(value.clone()), origin }).map(drop)
     }
 
     /// Checks one plain value against `schema`, and gives it in the one form that all its spellings share.

@@ -3,11 +3,12 @@
 use autoassoc_api::{CellType, schema_of};
 use serde_json::{Map, Value as Json, json};
 
-use super::Field;
-use super::grid::ONLY_WITH;
-use super::range::Range;
-use crate::experiment::{Check, FAMILIES, Heading, Select};
+use crate::Field;
+use crate::grid::ONLY_WITH;
+use crate::keys::{FAMILIES, Heading};
+use crate::range::Range;
 use crate::{Catalogue, FamilySchema};
+use crate::{Check, Select};
 
 /// The schema of an experiment that may use these plugins.
 pub fn describe(catalogue: &Catalogue) -> Json {

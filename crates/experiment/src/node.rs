@@ -4,19 +4,21 @@ use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use autoassoc_api::{Error, Gather, Mistakes, Result};
+use autoassoc_api::{Error, Gather, Mistakes, Result, is_path_key};
+use serde::Serialize;
 use serde_json::Value as Json;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// A file and line, or a command-line option.
-#[derive(Clone, Debug)]
+/// A file and line, or a command-line option. What a program sets has an empty one.
+#[derive(Clone, Debug, Default)]
 pub struct Origin {
-    pub source: Arc<str>,
-    pub line: Option<usize>,
+    pub(crate) source: Arc<str>,
+    pub(crate) line: Option<usize>,
 }
 
 impl Origin {
+    /// Refuses what is written here.
     pub fn error(&self, message: impl Display) -> Error {
         Error::input(message).within(self)
     }
@@ -45,11 +47,35 @@ pub struct Node {
     pub origin: Origin,
 }
 
+impl Default for Node {
+    fn default() -> Self {
+        Self { value: Value::Table(vec![]), origin: Origin::default() }
+    }
+}
+
 impl Node {
-    /// Parses a document. Paths in it are taken from `folder`.
+    /// A value that a program gives. Its tables leave out the entries that are `None`.
+    pub fn of(value: impl Serialize) -> Self {
+        // What has no such form becomes its error's text, which planning then refuses with the key's name.
+        Self::of_json(serde_json::to_value(value).unwrap_or_else(|cause| cause.to_string().into()))
+    }
+
+    fn of_json(json: Json) -> Self {
+        let value = match json {
+            Json::Array(items) => Value::List(items.into_iter().map(Self::of_json).collect()),
+            Json::Object(entries) => {
+                let given = entries.into_iter().filter(|(_, value)| !value.is_null());
+                Value::Table(given.map(|(key, value)| (key, Self::of_json(value))).collect())
+            }
+            plain => Value::Plain(plain),
+        };
+        Self { value, origin: Origin::default() }
+    }
+
+    /// Parses a document.
     ///
     /// Only its syntax is an error. A key with an impossible value is left out, and noted among the `mistakes`.
-    pub fn parse(text: &str, source: &str, folder: &Path, mistakes: &mut Mistakes) -> Result<Self> {
+    pub fn parse(text: &str, source: &str, mistakes: &mut Mistakes) -> Result<Self> {
         let breaks: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let source: Arc<str> = source.into();
         let is_file = !source.starts_with("--");
@@ -73,25 +99,19 @@ impl Node {
             Err::<(), _>(origin(offset).error(format!("{message}, in `{:.100}`", line.trim())))
         };
         causes.into_iter().map(refusal).gather()?;
-        Self::convert(Spanned::new(table.span(), DeValue::Table(table.into_inner())), None, &origin, folder, mistakes)
+        Self::convert(Spanned::new(table.span(), DeValue::Table(table.into_inner())), None, &origin, mistakes)
     }
 
     fn convert(
         value: Spanned<DeValue>,
         key: Option<&str>,
         origin_at: &dyn Fn(usize) -> Origin,
-        folder: &Path,
         mistakes: &mut Mistakes,
     ) -> Result<Self> {
         let origin = origin_at(value.span().start);
         let refused =
             |text: &dyn Display, why: &str| origin.error(format!("`{}` = {text} {why}", key.unwrap_or_default()));
         let value = match value.into_inner() {
-            DeValue::String(text) if key.is_some_and(is_path_key) => {
-                let path =
-                    std::path::absolute(folder.join(&*text)).map_err(|cause| refused(&text, &cause.to_string()))?;
-                Value::Plain(path.to_string_lossy().into())
-            }
             DeValue::String(text) => Value::Plain(text.into()),
             DeValue::Boolean(flag) => Value::Plain(flag.into()),
             DeValue::Datetime(moment) => Value::Plain(moment.to_string().into()),
@@ -102,18 +122,52 @@ impl Node {
                 let number = text.as_str().parse::<f64>().ok().filter(|number| number.is_finite());
                 Value::Plain(number.ok_or_else(|| refused(&text, "is not finite; give an ordinary number"))?.into())
             }
-            DeValue::Array(items) => Value::List(
-                items.into_iter().map(|item| Self::convert(item, key, origin_at, folder, mistakes)).gather()?,
-            ),
+            DeValue::Array(items) => {
+                Value::List(items.into_iter().map(|item| Self::convert(item, key, origin_at, mistakes)).gather()?)
+            }
             DeValue::Table(entries) => {
                 let entry = |(key, value): (Spanned<std::borrow::Cow<str>>, _)| {
-                    let node = Self::convert(value, Some(key.get_ref()), origin_at, folder, mistakes);
+                    let node = Self::convert(value, Some(key.get_ref()), origin_at, mistakes);
                     Some((key.get_ref().to_string(), mistakes.check(node)?))
                 };
                 Value::Table(entries.into_iter().filter_map(entry).collect())
             }
         };
         Ok(Self { value, origin })
+    }
+
+    /// Says that it, and all within it, was written there.
+    pub fn set_origin(&mut self, origin: &Origin) {
+        self.origin = origin.clone();
+        match &mut self.value {
+            Value::Plain(_) => {}
+            Value::List(items) => items.iter_mut().for_each(|item| item.set_origin(origin)),
+            Value::Table(entries) => entries.iter_mut().for_each(|(_, node)| node.set_origin(origin)),
+        }
+    }
+
+    /// Makes the paths that settings within it name absolute, taking them from `folder`.
+    pub fn anchor_paths(&mut self, folder: &Path) -> Result<()> {
+        self.anchor("", folder)
+    }
+
+    /// The same for the value of that `key`.
+    pub fn anchor(&mut self, key: &str, folder: &Path) -> Result<()> {
+        match &mut self.value {
+            Value::Plain(Json::String(text)) if is_path_key(key) => {
+                let path = std::path::absolute(folder.join(&*text));
+                let path = path.map_err(|cause| self.origin.error(format!("`{key}` = {text} {cause}")))?;
+                *text = path.to_string_lossy().into();
+                Ok(())
+            }
+            Value::Plain(_) => Ok(()),
+            Value::List(items) => items.iter_mut().try_for_each(|item| item.anchor(key, folder)),
+            Value::Table(entries) => entries.iter_mut().try_for_each(|(key, node)| node.anchor(key, folder)),
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Plain(Json::Null))
     }
 
     pub fn entries(&self) -> &[(String, Node)] {
@@ -182,9 +236,4 @@ impl Node {
     pub fn shown(&self) -> String {
         format!("{:.60}", self.to_json().to_string())
     }
-}
-
-/// Settings called `path` or `…_path` name files.
-pub fn is_path_key(key: &str) -> bool {
-    key == "path" || key.ends_with("_path")
 }

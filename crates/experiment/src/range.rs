@@ -5,9 +5,9 @@ use rand::Rng;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Field;
-use super::node::{Node, Value};
-use crate::experiment::parse_table;
+use crate::Field;
+use crate::node::{Node, Value};
+use crate::plain::parse_table;
 
 /// Values between two ends.
 #[derive(Deserialize, JsonSchema)]

@@ -1,7 +1,7 @@
 //! What an experiment may have at its top.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The most runs that an experiment may have.
 pub const MOST_RUNS: usize = 2_000_000;
@@ -13,9 +13,9 @@ pub const FAMILIES: [&str; 5] = ["dataset", "model", "optimizer", "analysis", "s
 pub const LISTS: [&str; 2] = ["exclude", "check"];
 
 /// The plain keys at the top of an experiment.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Heading {
+pub struct Heading {
     /// The experiment's name; by default the file's stem.
     pub name: Option<String>,
     /// The question that it asks, for the report.
@@ -35,6 +35,7 @@ pub(crate) struct Heading {
     pub source: Option<String>,
     /// The kind of figure that its report opens with: the start of a name in `figures/`.
     pub figure: Option<String>,
+    /// How its claim is told.
     #[serde(flatten)]
     pub account: autoassoc_api::Account,
 }

@@ -10,7 +10,7 @@ use autoassoc_optim::executor::{Monitoring, Stopping};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::field::{Field, one_line};
+use crate::field::{Field, one_line};
 
 /// The registries, and the choices that an experiment may leave open.
 #[derive(Default)]

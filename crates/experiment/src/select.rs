@@ -2,19 +2,19 @@
 
 use autoassoc_api::{Better, Error, Gather, Result, Schema, runs, unknown};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::node::Node;
-use super::plain::{parse_table, parse_table_beside};
+use crate::node::Node;
+use crate::plain::{parse_table, parse_table_beside};
 
 /// For each dataset and seed, chooses the configuration with the best mean `metric` over its folds and members.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Select {
     /// A column of `runs` that is measured on validation rows.
     pub metric: String,
     /// Whether more is better; by default, as the column is declared.
-    maximise: Option<bool>,
+    pub maximise: Option<bool>,
     /// Chooses separately for each value of these columns.
     pub by: Vec<String>,
     /// Trains the choice again, on the training and validation rows together.
@@ -24,7 +24,7 @@ pub struct Select {
 }
 
 /// One round of a race.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Heat {
     /// The share of its optimizer's steps that each candidate gets.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
@@ -34,7 +34,7 @@ pub struct Heat {
     #[schemars(range(min = 1))]
     pub keep: usize,
     /// That many go on for each value of these columns.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by: Vec<String>,
 }
 
@@ -49,7 +49,7 @@ impl Default for Select {
 }
 
 impl Select {
-    pub fn parse(node: &Node) -> Result<Self> {
+    pub(crate) fn parse(node: &Node) -> Result<Self> {
         let select = parse_table_beside(node, &["race"], |key, known| unknown("key", key, known))?;
         let Some(heats) = node.get("race") else { return Ok(select) };
         let race: Vec<Heat> = heats.items().iter().map(parse_table).gather()?;
@@ -58,6 +58,7 @@ impl Select {
         }
         Ok(Self { race, ..select })
     }
+
     /// Refuses columns that `runs` will not have, and a metric that would let test or training rows choose.
     pub fn check(&self, schema: &Schema) -> Result<()> {
         let mut named = self.by.iter().chain(self.race.iter().flat_map(|heat| &heat.by));

@@ -5,22 +5,23 @@ use std::path::{Path, PathBuf};
 use autoassoc_api::{Mistakes, Result};
 use autoassoc_data::read::read_text;
 
-use super::node::Value;
-use crate::experiment::Node;
-use crate::experiment::keys::{FAMILIES, LISTS};
+use crate::keys::{FAMILIES, LISTS};
+use crate::node::{Node, Value};
 
 pub const MOST_BYTES: u64 = 16 << 20;
 
+/// Completes the `root` of the file at `path`, and makes its paths absolute.
+///
 /// Included files add their blocks, and those of their other keys that the including file does not set.
-pub fn parse_with_includes(
-    text: &str,
+pub fn resolve_includes(
+    mut root: Node,
     path: &Path,
     open: &mut Vec<PathBuf>,
     seen: &mut Vec<PathBuf>,
     mistakes: &mut Mistakes,
 ) -> Result<Node> {
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut root = Node::parse(text, &path.to_string_lossy(), folder, mistakes)?;
+    mistakes.check(root.anchor_paths(folder));
     let identity = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
     open.push(identity(path));
     for item in root.remove("include").iter().flat_map(Node::items) {
@@ -33,7 +34,8 @@ pub fn parse_with_includes(
         }
         seen.push(identity(&included));
         let other = read_text(&included, MOST_BYTES)
-            .and_then(|text| parse_with_includes(&text, &included, open, seen, mistakes));
+            .and_then(|text| Node::parse(&text, &included.to_string_lossy(), mistakes))
+            .and_then(|other| resolve_includes(other, &included, open, seen, mistakes));
         let other = other.map_err(|error| error.within(&item.origin))?;
         for (key, node) in other.entries().iter().filter(|(key, _)| key != "name") {
             match root.get(key) {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use autoassoc_api::{CellType, Gather, Mistakes, Result, Settings, nearest, unknown};
 use serde_json::Value as Json;
 
-use super::grid::ONLY_WITH;
-use super::grid::{self, Axis, Grid, Key, Variant, admit};
-use super::node::{Node, Origin, Value};
-use super::placement::{unknown_key, unknown_kind};
-use super::{Field, range};
 use crate::Catalogue;
+use crate::grid::ONLY_WITH;
+use crate::grid::{self, Axis, Grid, Key, Variant, admit};
+use crate::node::{Node, Origin, Value};
+use crate::placement::{unknown_key, unknown_kind};
+use crate::{Field, range};
 
 pub struct Expander<'a> {
     pub catalogue: &'a Catalogue,

@@ -2,8 +2,8 @@
 
 use autoassoc_api::{schema_of, unknown};
 
-use super::Field;
-use crate::experiment::{FAMILIES, Heading};
+use crate::Field;
+use crate::keys::{FAMILIES, Heading};
 use crate::{Catalogue, FamilySchema};
 
 /// Words for a `key` that is not among the `known` ones of a block of the `family`, or of the top of the file.

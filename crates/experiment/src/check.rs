@@ -6,13 +6,14 @@ use autoassoc_api::runs::claims;
 use autoassoc_api::{Cell, Error, Result, Settings, Sweep, Table, row, runs};
 use autoassoc_numerics::linalg::{mean, median};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::node::Origin;
+use crate::node::{Node, Origin};
+use crate::plain::parse_table;
 
 /// A condition on a table. It fails if it meets no rows, or a null.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     /// What is expected, in words.
     name: String,
@@ -37,9 +38,12 @@ pub struct Check {
     /// How far a number may be from `equals`.
     #[schemars(range(min = 0))]
     within: Option<f64>,
+    /// Where it was written.
+    #[serde(skip)]
+    pub origin: Origin,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 struct Measure {
     /// The table. One with a `run_id` also has every column of `runs`.
     #[serde(default = "default_table")]
@@ -59,7 +63,7 @@ fn default_table() -> String {
     runs::TABLE.into()
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Statistic {
     #[default]
@@ -114,7 +118,12 @@ type Groups = BTreeMap<Vec<Cell>, Vec<Cell>>;
 type Operation = fn(f64, f64) -> f64;
 
 impl Check {
-    pub fn validated(self, origin: &Origin) -> Result<Self> {
+    pub(crate) fn parse(node: &Node) -> Result<Self> {
+        Self { origin: node.origin.clone(), ..parse_table(node)? }.validated()
+    }
+
+    fn validated(self) -> Result<Self> {
+        let origin = &self.origin;
         if self.below.is_none() && self.above.is_none() && self.equals.is_none() {
             return Err(origin.error("a check needs `below`, `above` or `equals`"));
         }

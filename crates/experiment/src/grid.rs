@@ -9,8 +9,8 @@ use rand::Rng;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use super::MOST_RUNS;
-use super::node::{Node, Origin, Value};
+use crate::MOST_RUNS;
+use crate::node::{Node, Origin};
 
 /// The key by which a block is combined with only some of the others.
 pub const ONLY_WITH: &str = "only_with";
@@ -22,14 +22,15 @@ pub struct Variant {
     pub choice: Choice,
     /// The settings that every kind of the family has.
     pub common: Settings,
+    /// Its block's `name`.
     pub name: Option<String>,
-    pub(super) block: Arc<Node>,
+    pub(crate) block: Arc<Node>,
 }
 
 impl Variant {
     /// A kind at its defaults, as if it had a block at `origin`.
     pub fn implied(kind: &str, origin: &Origin) -> Self {
-        let block = Arc::new(Node { value: Value::Table(vec![]), origin: origin.clone() });
+        let block = Arc::new(Node { origin: origin.clone(), ..Node::default() });
         Self { choice: kind.into(), common: Settings::new(), name: None, block }
     }
 
@@ -56,6 +57,7 @@ impl Variant {
         error.within(origin)
     }
 
+    /// Where that key is, or else the block.
     pub fn origin(&self, key: &str) -> &Origin {
         &self.block.get(key).unwrap_or(&self.block).origin
     }
@@ -78,8 +80,8 @@ pub struct Axis {
 /// One kind of one block, with its axes.
 pub struct Grid {
     /// The variant without any settings.
-    pub(super) origin: Variant,
-    pub(super) axes: Vec<Axis>,
+    pub(crate) origin: Variant,
+    pub(crate) axes: Vec<Axis>,
 }
 
 impl Grid {
@@ -131,12 +133,15 @@ pub fn variants(grids: &[Grid]) -> Result<Vec<Variant>> {
 }
 
 /// The grids of an experiment's datasets, models and optimizers, which multiply.
-pub struct Space(pub [Vec<Grid>; 3]);
+pub struct Space(pub(crate) [Vec<Grid>; 3]);
 
 /// Datasets, models and optimizers, and which of their combinations are wanted.
 pub struct Candidates {
+    /// The datasets' variants.
     pub datasets: Vec<Variant>,
+    /// The models' variants.
     pub models: Vec<Variant>,
+    /// The optimizers' variants.
     pub optimizers: Vec<Variant>,
     /// Positions in those three lists; `None` for every combination.
     pub drawn: Option<BTreeSet<[usize; 3]>>,
@@ -153,6 +158,7 @@ impl Space {
         self.0.iter().flatten().any(|grid| grid.origin.block.get(ONLY_WITH).is_some())
     }
 
+    /// Every combination.
     pub fn whole(&self) -> Result<Candidates> {
         let [datasets, models, optimizers] = self.0.each_ref().map(|grids| variants(grids));
         Ok(Candidates { datasets: datasets?, models: models?, optimizers: optimizers?, drawn: None })
