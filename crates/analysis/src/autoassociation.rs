@@ -3,12 +3,10 @@ use autoassoc_api::{
     Analysis, Column, Findings, Matrix, Output, Result, Table, TableSpec, Trained, columns, row, runs, table,
 };
 use autoassoc_figure::{Axis, BLACK, Chart, Configuration, Drawing, Figure, MOST_PANELS, Series, Style, View};
+use autoassoc_model::scoring::{Score, output_bound};
 use autoassoc_numerics::linalg::{max_abs, mean};
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::Score;
-use crate::detection::certificate::output_bound;
 
 /// A pattern that is still accepted at this multiple is taken to be accepted at all.
 const FARTHEST: f64 = 1e9;

@@ -73,7 +73,7 @@ impl Analysis for Basin {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
-        let mut problem = run.model.problem(run.data());
+        let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
         let start = Iterate::new(&mut *problem, run.params.clone());
         let affordable = MOST_WORK / (run.data().rows() * run.params.len()) as f64;
         let budget = self.evaluations.unwrap_or(affordable.clamp(LEAST_EVALUATIONS, MOST_EVALUATIONS) as u64);
@@ -93,7 +93,7 @@ impl Analysis for Basin {
             return Ok(Findings::not_applicable("the objective is not finite near the run's end"));
         }
         let end = Trained { params: descent.at.params, last_layer_solved: false, ..run.clone() };
-        let judgement = Hessian::default().judge(&end)?;
+        let judgement = Hessian::default().judge(&end, &mut *problem)?;
         // Rounding alone can leave the end a hair above the start.
         let gain = (start.value.objective - descent.at.value.objective).max(0.0);
         let mut step = end.params.clone();

@@ -96,7 +96,8 @@ impl Analysis for Density {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
-        let (mut problem, size) = (run.model.problem(run.data()), run.params.len());
+        let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
+        let size = run.params.len();
         let mut generator = random::stream(run.seed, "density");
         let probe = |_| {
             let signs = (0..size).map(|_| if generator.random() { 1.0 } else { -1.0 }).collect();

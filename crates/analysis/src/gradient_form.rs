@@ -23,7 +23,8 @@ impl Analysis for GradientForm {
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let model = run.description();
-        let Some(dense) = model.stack().ok().filter(|_| model.objective.is_ridge()) else {
+        let stack = model.stack().ok().filter(|_| model.objective.is_ridge());
+        let Some((dense, objective)) = stack.zip(run.model.differentiable()) else {
             return Ok(Findings::not_applicable(
                 "it needs a dense network with no bypass, and the squared cost, with no penalty but weight_decay",
             ));
@@ -38,7 +39,7 @@ impl Analysis for GradientForm {
             }
             layer.bias_range().enumerate().for_each(|(unit, index)| difference[index] = gradient[(layer.inputs, unit)]);
         }
-        let autodiff = Iterate::new(&mut *run.model.reference_problem(run.data()), run.params.clone()).gradient;
+        let autodiff = Iterate::new(&mut *objective.reference_problem(run.data()), run.params.clone()).gradient;
         add_scaled(&mut difference, -1.0, &autodiff);
         let mut findings = Findings::default();
         findings.set(ERROR, norm(&difference) / norm(&autodiff));

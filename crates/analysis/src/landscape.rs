@@ -91,6 +91,7 @@ impl Analysis for Landscape {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
+        let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
         let mut findings = self.sample(run)?;
         let Some([first, second]) = self.directions(run) else { return Ok(findings) };
         let (here_x, here_y) = (dot(&run.params, &first), dot(&run.params, &second));
@@ -98,7 +99,7 @@ impl Analysis for Landscape {
             let [low, high] = range.unwrap_or([here - self.radius, here + self.radius]);
             (0..self.points).map(move |step| low + (high - low) * step as f64 / (self.points - 1) as f64)
         };
-        let (mut problem, mut table) = (run.model.problem(run.data()), Table::default());
+        let mut table = Table::default();
         for y in side(self.y, here_y) {
             for x in side(self.x, here_x) {
                 let mut params = run.params.clone();

@@ -57,7 +57,7 @@ impl Study for Line {
             rows.retain(|&row| !runs.get(runs::OBJECTIVE, row).is_null());
             rows.sort_by_key(|&row| runs.get(runs::OBJECTIVE, row));
             let Some(best) = rows.first().map(|&row| sweep.trained(row)).transpose()?.flatten() else { continue };
-            let mut problem = best.model.problem(best.data());
+            let Some(mut problem) = best.problem() else { continue };
             for &row in &rows[1..] {
                 let Some(run) = sweep.trained(row)? else { continue };
                 let mut heights = vec![];

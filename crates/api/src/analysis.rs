@@ -23,6 +23,11 @@ impl Findings {
         Self { notes: vec![reason.into()], ..Self::default() }
     }
 
+    /// What an analysis of the objective finds in a model that has none.
+    pub fn without_gradients() -> Self {
+        Self::not_applicable("the model is solved for, in whole or in part, and has no gradients")
+    }
+
     /// Gives an output its value, by its handle or its name.
     pub fn set<V>(&mut self, column: impl Assign<'static, V>, value: V) {
         self.values.push(column.assign(value));

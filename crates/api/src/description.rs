@@ -96,6 +96,8 @@ pub struct Description {
     pub terms: Option<Vec<Term>>,
     /// Whether the targets are the inputs.
     pub autoassociative: bool,
+    /// Whether some tensors are solved for, and not trained. Those are known only once it is fitted.
+    pub is_solved: bool,
 }
 
 impl Description {
@@ -108,7 +110,7 @@ impl Description {
     pub fn has_bias(&self) -> bool {
         match &self.dense {
             Some(dense) => dense.last().bias.is_some(),
-            None => self.tensors.iter().any(|tensor| tensor.role == ParameterRole::Bias),
+            None => self.is_solved || self.tensors.iter().any(|tensor| tensor.role == ParameterRole::Bias),
         }
     }
 

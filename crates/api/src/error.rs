@@ -1,5 +1,6 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 /// The result of anything that can be refused or fail.
@@ -71,6 +72,14 @@ impl From<autoassoc_numerics::Breakdown> for Error {
     fn from(cause: autoassoc_numerics::Breakdown) -> Self {
         Self::failure(cause)
     }
+}
+
+/// Turns a panic into an error, so that a plugin's fails its run and not the sweep.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::failure(format!("panicked: {}", message.unwrap_or("no message"))))
+    })
 }
 
 /// Words for a name that is not among the `known` ones, with the nearest of those if it is near.

@@ -40,9 +40,9 @@ pub use column::{Better, Column, Output, Role, Shown, TableFiles, TableSpec, Tra
 pub use dataset::{Dataset, LeftOut, Request, Source};
 pub use dense::{Bypass, Dense, Layer};
 pub use description::{Description, Loss, Objective, ParameterRole, TensorSlot, Term};
-pub use error::{Error, Result, nearest, unknown};
+pub use error::{Error, Result, guarded, nearest, unknown};
 pub use mistakes::{Gather, Mistakes};
-pub use model::{Forward, LayerPass, Model};
+pub use model::{Differentiable, Forward, LayerPass, Model};
 pub use optimizer::{Iterate, Optimizer, Progress, Stepper};
 pub use preparation::{Category, Coding, Preparation, Window, departs};
 pub use problem::{Evaluation, GaussNewton, MiniBatches, Moments, Problem, Separable};

@@ -18,7 +18,7 @@ pub struct Forward {
     pub codes: Option<Matrix>,
 }
 
-/// A network with its objective, as optimizers and analyses see it. It holds no weights.
+/// An encoder and a decoder, as analyses see them. It holds no weights.
 pub trait Model: Send + Sync {
     /// Its shape and objective.
     fn description(&self) -> &Description;
@@ -35,14 +35,24 @@ pub trait Model: Send + Sync {
     fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix>;
 
     /// The pass through every layer of a dense network; empty for other models.
-    fn layers(&self, params: &[f64], inputs: MatrixRef) -> Vec<LayerPass>;
+    fn layers(&self, _params: &[f64], _inputs: MatrixRef) -> Vec<LayerPass> {
+        vec![]
+    }
 
+    /// ½‖Y − targets‖², whatever cost was trained on.
+    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64;
+
+    /// Its objective, unless some of it is solved for and so has no gradient.
+    fn differentiable(&self) -> Option<&dyn Differentiable> {
+        None
+    }
+}
+
+/// A model whose parameters all come from minimising one objective.
+pub trait Differentiable {
     /// Its objective on `data`, in f64, on the engine that the experiment chose.
     fn problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem>;
 
     /// Its objective on `data`, by burn's autodiff in f64: the definition that engines are held to.
     fn reference_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem>;
-
-    /// ½‖Y − targets‖², whatever cost was trained on.
-    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64;
 }

@@ -126,13 +126,6 @@ impl Preparation {
         marked
     }
 
-    /// Rows as a detector sees them: scaled, with no trace of the units of a column that was constant.
-    pub fn scale(&self, scaler: &Scaler, rows: MatrixRef) -> Matrix {
-        let mut scaled = scaler.apply(rows);
-        self.mark_departures(scaler, &mut scaled);
-        scaled
-    }
-
     /// Replaces each departure from a constant in `scaled` rows by one of a fixed size. Returns whether there is any.
     fn mark_departures(&self, scaler: &Scaler, scaled: &mut Matrix) -> bool {
         let mut has_any = false;

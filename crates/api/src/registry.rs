@@ -90,8 +90,10 @@ impl<T: ?Sized + Family> Registry<T> {
     ///
     /// Its results are stored under the program's build, so they are redone after any change to the program.
     ///
+    /// It replaces a built-in plugin of the same name, so that a new one of those breaks no program.
+    ///
     /// # Panics
-    /// If the name is taken: stored runs would be served for a different plugin.
+    /// If another outside plugin has the name: stored runs could be served for the wrong one.
     pub fn add<P: DeserializeOwned + JsonSchema>(&mut self, name: &str)
     where
         T: Holds<P>,
@@ -133,9 +135,10 @@ impl<T: ?Sized + Family> Registry<T> {
         T: Holds<P>,
     {
         let build = |settings| serde_json::from_value(settings).map(T::hold);
-        let entry = Entry { position: self.entries.len(), revision, schema: schema_of::<P>(), build };
-        let earlier = self.entries.insert(name.to_owned(), entry);
-        assert!(earlier.is_none(), "two {} plugins are named `{name}`", T::NAME);
+        let is_replaced = self.is_built_in(name) && revision != Revision::BuiltIn;
+        assert!(is_replaced || !self.entries.contains_key(name), "two {} plugins are named `{name}`", T::NAME);
+        let position = self.entries.get(name).map_or(self.entries.len(), |earlier| earlier.position);
+        self.entries.insert(name.to_owned(), Entry { position, revision, schema: schema_of::<P>(), build });
     }
 
     /// Every plugin's name and schema, in alphabetical order.
@@ -185,8 +188,13 @@ impl Choice {
         if self.settings.is_empty() {
             return self.kind.clone().into();
         }
+        self.to_block().into()
+    }
+
+    /// Its settings, after its `kind`.
+    pub fn to_block(&self) -> Settings {
         let kind = [("kind".to_owned(), self.kind.clone().into())];
-        Value::Object(kind.into_iter().chain(self.settings.clone()).collect())
+        kind.into_iter().chain(self.settings.clone()).collect()
     }
 }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use autoassoc_numerics::{Spectrum, TrainingData};
 
-use crate::{Description, Model, Result, Split};
+use crate::{Description, Model, Problem, Result, Split};
 
 /// One network at one point, with its data.
 #[derive(Clone)]
@@ -32,6 +32,11 @@ impl Trained {
     /// The training rows.
     pub fn data(&self) -> &Arc<TrainingData> {
         &self.split.train
+    }
+
+    /// Its objective on the training rows; `None` for a model without gradients.
+    pub fn problem(&self) -> Option<Box<dyn Problem>> {
+        Some(self.model.differentiable()?.problem(self.data()))
     }
 
     /// What a finding about the objective must say of such regularisers, if there are any.

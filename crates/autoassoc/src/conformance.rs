@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Choice, Error, Iterate, Model, Request, Result, Settings, Split, Trained, random};
-use autoassoc_core::{BurnModel, DataShape};
-use autoassoc_data::{DataSettings, Part, Splitter};
+use autoassoc_api::{
+    Choice, Differentiable, Error, Iterate, Model, Request, Result, Settings, Split, Trained, TrainingData, random,
+};
+use autoassoc_core::{BurnModel, DataShape, Estimator, FittingRows};
+use autoassoc_data::{DataSettings, Part, Scale, Splitter};
 use autoassoc_experiment::Plugins;
 use autoassoc_numerics::linalg::{add_scaled, dot, norm};
 use autoassoc_optim::executor::{Stop, Stopping, Training, TrainingSettings, train};
-use autoassoc_runner::build_model;
 use serde_json::{Value, json};
 
 /// Tests every registered optimizer, model kind and analysis at its default settings, and names the first that fails.
@@ -72,19 +73,20 @@ pub fn optimizer(plugins: &Plugins, choice: &Choice) -> Result<()> {
     Ok(())
 }
 
-/// A model's rows must not affect one another, and its gradient must be that of its objective, in f64.
+/// A model's rows must not affect one another. A network's gradient must be that of its objective, in f64, and a closed
+/// form's fit must be repeatable.
 pub fn model(plugins: &Plugins, choice: &Choice) -> Result<()> {
+    let estimator = Estimator::new(&plugins.parts, choice, &Settings::new(), DataShape::table(4))?;
+    if estimator.network().is_none() {
+        let split = iris(plugins, Scale::Standard)?;
+        let [weights, again] = [(); 2].map(|()| estimator.solve(vec![], FittingRows::of(&split, 0)));
+        let weights = weights?;
+        require(weights.params == again?.params, "two fits from one seed differ")?;
+        return check_rows(&*estimator.model(&weights.solved), &weights.params, &split.train);
+    }
     let case = Case::new(plugins, choice, json!({ "weight_decay": 0.1, "perturbation": 0.1 }))?;
     let (data, params) = (&case.split.train, case.start()?);
-    let (all, few) = (
-        case.model.forward(&params, data.inputs()).output,
-        case.model.forward(&params, data.inputs().subrows(3, 2)).output,
-    );
-    require(all.shape() == data.inputs().shape(), "its output is not shaped like its input")?;
-    require(
-        (all.subrows(3, 2) - &few).norm_max() <= 1e-12 * few.norm_max(),
-        "a row's output depends on the other rows",
-    )?;
+    check_rows(&*case.model, &params, data)?;
 
     let mut problem = case.model.reference_problem(data);
     let (at, direction) = (
@@ -101,6 +103,15 @@ pub fn model(plugins: &Plugins, choice: &Choice) -> Result<()> {
         error.abs() < 1e-8 * norm(&at.gradient) * norm(&direction),
         "its gradient is not its objective's slope; is some step in f32?",
     )
+}
+
+fn check_rows(model: &dyn Model, params: &[f64], data: &TrainingData) -> Result<()> {
+    let (all, few) = (model.forward(params, data.inputs()), model.forward(params, data.inputs().subrows(3, 2)).output);
+    require(all.output.shape() == data.inputs().shape(), "its output is not shaped like its input")?;
+    let code_shape = (data.rows(), model.description().bottleneck);
+    require(all.codes.is_none_or(|codes| codes.shape() == code_shape), "it has not as many codes as its bottleneck")?;
+    let difference = (all.output.subrows(3, 2) - &few).norm_max();
+    require(difference <= 1e-12 * few.norm_max(), "a row's output depends on the other rows")
 }
 
 /// An analysis must succeed on any model, repeatably, and give only the outputs that it declares, in their types.
@@ -143,7 +154,12 @@ fn require(holds: bool, otherwise: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::failure(otherwise)) }
 }
 
-/// A model on iris.
+fn iris(plugins: &Plugins, scale: Scale) -> Result<Split> {
+    let iris = plugins.datasets.build(&"iris".into())?.load(&Request::default())?;
+    Splitter::new(Arc::new(iris), DataSettings { scale, ..DataSettings::default() })?.split(&Part::default())
+}
+
+/// A network on iris.
 struct Case {
     name: String,
     model: Arc<BurnModel>,
@@ -152,15 +168,11 @@ struct Case {
 
 impl Case {
     fn new(plugins: &Plugins, kind: &Choice, common: Value) -> Result<Self> {
-        let scale = if kind.settings.contains_key("output") { "minmax" } else { "standard" };
-        let settings: DataSettings = serde_json::from_value(json!({ "scale": scale })).map_err(Error::failure)?;
-        let iris = plugins.datasets.build(&"iris".into())?.load(&Request::default())?;
-        let model = build_model(plugins, kind, common.as_object().unwrap_or(&Settings::new()), DataShape::table(4))?;
-        Ok(Self {
-            name: format!("on {} {common}", kind.to_value()),
-            model: Arc::new(model),
-            split: Arc::new(Splitter::new(Arc::new(iris), settings)?.split(&Part::default())?),
-        })
+        let scale = if kind.settings.contains_key("output") { Scale::Minmax } else { Scale::Standard };
+        let name = format!("on {} {common}", kind.to_value());
+        let settings = serde_json::from_value(common).map_err(Error::failure)?;
+        let model = BurnModel::new(&plugins.parts, kind, settings, DataShape::table(4))?;
+        Ok(Self { name, model: Arc::new(model), split: Arc::new(iris(plugins, scale)?) })
     }
 
     fn start(&self) -> Result<Vec<f64>> {

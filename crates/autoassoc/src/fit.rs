@@ -107,6 +107,7 @@ impl Params {
             seed,
             contaminated: false,
         };
-        Ok(results.model(table.text(runs::RUN_ID, 0).unwrap_or_default())?.fitted_with(training))
+        let Autoencoder { model, findings } = results.model(table.text(runs::RUN_ID, 0).unwrap_or_default())?;
+        Ok(Autoencoder { model: model.fitted_with(training), findings })
     }
 }

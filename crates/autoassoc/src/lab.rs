@@ -9,7 +9,7 @@ use autoassoc_runner::{self as runner, Options, Plan, Planner, Shard, Tally, slu
 use autoassoc_tables::{Manifest, Overwrite};
 
 use crate::Experiment;
-use crate::{Autoencoder, Inspect, Inspection, Results};
+use crate::{Autoencoder, Fitted, Inspect, Inspection, Results, Saved};
 
 /// More threads than this are a mistake.
 const MOST_JOBS: usize = 4096;
@@ -143,22 +143,31 @@ impl Lab {
         let files = tables.iter().map(|table| format!("{table}.parquet")).chain([Manifest::FILE.to_owned()]);
         let overwrite = self.overwrite_beside_data(folder).reading(files.map(|file| folder.join(file)));
         let store = runner::Store::read(folder)?;
-        crate::bundle::check_output(output, &overwrite)?;
+        autoassoc_model::check_output(output, &overwrite)?;
         let id = store.find(run_id).map_err(|error| error.within(folder.display()))?;
-        let model = Autoencoder::from_store(&self.plugins, &store, id)?;
-        model.save_over(output, &overwrite).map(|()| model)
+        let model = store.model(id, &self.plugins.parts)?;
+        model.save_over(output, &overwrite)?;
+        Autoencoder::of(model)
     }
 
     /// Reads an autoencoder's file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Autoencoder> {
-        Autoencoder::load_with(&self.plugins, path.as_ref())
+        Autoencoder::of(Fitted::read(path.as_ref(), &self.plugins.parts)?)
+            .map_err(|error| error.within(path.as_ref().display()))
+    }
+
+    /// Reads a model file of autoassoc's, of either kind. [`apply`](Fitted::apply) streams a file through it.
+    pub fn load_any(&self, path: impl AsRef<Path>) -> Result<Saved> {
+        Fitted::read(path.as_ref(), &self.plugins.parts).map(Saved::from)
     }
 
     /// Runs every analysis that needs no setting on a model file, with the rows of `data` as its training rows.
     ///
     /// The file may be autoassoc's, or a PyTorch stack of `Linear` layers.
     pub fn inspect(&self, model: &Path, data: autoassoc_data::File, request: &Inspect) -> Result<Inspection> {
-        request.perform(&self.plugins, model, data)
+        let mut analyses = self.plugins.analyses.at_defaults();
+        analyses.retain(|(kind, _)| self.plugins.held_out_analyses.iter().all(|other| other != kind));
+        request.perform(model, data, &self.plugins.parts, &analyses)
     }
 
     /// What a command may replace, before its inputs are known.

@@ -28,29 +28,18 @@
 //! nonlinearity helps on some data, and [`Lab::detect`] makes a [`Detector`] of anomalies. A program with plugins of
 //! its own adds them to [`plugins`], and gives those to a `Lab`, or to [`main`] for the whole command line.
 
-mod apply;
-mod autoencoder;
 mod builtin;
-mod bundle;
-mod calibration;
 mod cli;
-mod compare;
 pub mod conformance;
-mod detect;
-mod detector;
 mod fit;
 mod lab;
 mod migration;
-mod question;
+mod questions;
 mod reproduce;
 mod results;
-mod rows;
-mod saved;
-mod training;
+mod views;
 
-pub use apply::{Alarm, Apply, Counts};
 pub use autoassoc_analysis as analysis;
-pub use autoassoc_analysis::detection::Method;
 pub use autoassoc_api as api;
 pub use autoassoc_api::{Dataset, Error, Matrix, MatrixRef, Result};
 pub use autoassoc_core as models;
@@ -60,24 +49,21 @@ pub use autoassoc_data::Frame;
 pub use autoassoc_experiment as experiment;
 pub use autoassoc_experiment::{Block, Experiment, Plugins};
 pub use autoassoc_figure as figure;
+pub use autoassoc_model::scoring::{self, Certificate, Method};
+pub use autoassoc_model::{Alarm, Apply, Assumptions, Counts, Fitted, Guarantee, Inspect, Inspection, Rows, Training};
 pub use autoassoc_numerics as numerics;
 pub use autoassoc_optim as optim;
+pub use autoassoc_questions::{Compare, Detect, Effort};
 pub use autoassoc_runner as runner;
 pub use autoassoc_tables::Overwrite;
-pub use autoencoder::{Assumptions, Autoencoder, Inspect, Inspection};
 pub use builtin::plugins;
 pub use cli::{main, main_as};
-pub use compare::{Compare, Compared, Effort, PreparedComparison};
-pub use detect::{Detect, Detected, PreparedDetection};
-pub use detector::Detector;
 pub use fit::{Params, params};
 pub use lab::{Lab, Prepared};
-pub use question::{Answered, SavedModel};
+pub use questions::{Answered, Compared, Detected, SavedModel};
 pub use reproduce::{Reproduced, Reproduction};
 pub use results::Results;
-pub use rows::Rows;
-pub use saved::{Guarantee, Saved};
-pub use training::Training;
+pub use views::{Autoencoder, Detector, Saved};
 pub use {polars, schemars, serde};
 
 #[cfg(doctest)]

@@ -6,15 +6,13 @@ use std::sync::{Arc, OnceLock};
 use autoassoc_api::runs::claims;
 use autoassoc_api::{Error, Result, Table, Tables, runs, unknown};
 use autoassoc_experiment::Plugins;
+use autoassoc_questions::MODEL;
 use autoassoc_report::{Report, Summary};
 use autoassoc_runner::{Finished, Store, Tally};
 use autoassoc_tables::{Manifest, Overwrite};
 use polars::prelude::DataFrame;
 
-use crate::Autoencoder;
-
-/// The file in which `compare` and `detect` save the model of a single dataset.
-pub const MODEL: &str = "model.safetensors";
+use crate::{Autoencoder, Fitted};
 
 /// An experiment's tables and answers, and the way to its models.
 pub struct Results {
@@ -103,14 +101,20 @@ impl Results {
 
     /// The model of the run whose id starts so; with `model_per`, its whole bundle.
     pub fn model(&self, run_id: &str) -> Result<Autoencoder> {
-        let store = self.store.get_or_init(|| self.folder.as_deref().map_or_else(|| Ok(Store::default()), Store::read));
-        let store = store.as_ref().map_err(Clone::clone)?;
-        let id = store.find(run_id)?;
-        let mut model = Autoencoder::from_store(&self.plugins, store, id)?;
-        if let Some(run) = self.tables.run_of(&id.to_string().into()) {
-            model.findings = self.tables.runs.row(run).map(|(name, cell)| (name.to_owned(), cell)).collect();
-        }
-        Ok(model)
+        let store = self.store()?;
+        Ok(self.with_findings(store.model(store.find(run_id)?, &self.plugins.parts)?))
+    }
+
+    /// One of its runs' models, with that run's row of `runs`.
+    pub(crate) fn with_findings(&self, model: Fitted) -> Autoencoder {
+        let run = model.run_id().and_then(|id| self.tables.run_of(&id.into()));
+        let findings = run.into_iter().flat_map(|run| self.tables.runs.row(run));
+        Autoencoder { findings: findings.map(|(name, cell)| (name.to_owned(), cell)).collect(), model }
+    }
+
+    pub(crate) fn store(&self) -> Result<&Store> {
+        let read = || self.folder.as_deref().map_or_else(|| Ok(Store::default()), Store::read);
+        self.store.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
     /// The model that `compare` or `detect` saved in the folder, if the tables no longer have its run.

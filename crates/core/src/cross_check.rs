@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Error, Iterate, Model, Result, TrainingData, random};
+use autoassoc_api::{Differentiable, Error, Iterate, Model, Result, TrainingData, random};
 use autoassoc_numerics::linalg::{add_scaled, norm, times};
 use autoassoc_optim::units::parameter_units;
 

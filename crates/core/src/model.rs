@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Choice, Description, Error, Forward, LayerPass, Matrix, MatrixRef, Model, Objective, Problem, Registry, Result,
-    TrainingData, random,
+    Choice, Description, Differentiable, Error, Forward, LayerPass, Matrix, MatrixRef, Model, Objective, Problem,
+    Registry, Result, TrainingData, random,
 };
 use autoassoc_kernels::FusedProblem;
 use autoassoc_numerics::linalg::{add_scaled, row_blocks, scale};
@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::burn_problem::BurnProblem;
 use crate::definition::Definition;
 use crate::device::{Backend, Place, Precision, to_matrix};
-use crate::{Activation, Cost, ImageShape, Initialiser, ModelKind, Network, Normalised, PassContext, Penalty, Shape};
+use crate::normalise::Normalised;
+use crate::{
+    Activation, Coordinates, Cost, ImageShape, Initialiser, ModelKind, Network, PassContext, Penalty, Refinement, Shape,
+};
 
 /// What computes the objective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +59,9 @@ pub struct ModelSettings {
     precision: Precision,
     /// Where training runs. Any but `cpu` needs the cargo feature of its name, and trains in f32.
     device: Backend,
+    /// Steps after training, each of which may improve the codes or replace the decoder.
+    #[schemars(extend("x-plugin" = "refinement", "x-role" = "architecture"))]
+    pub(crate) refine: Vec<Choice>,
 }
 
 impl Default for ModelSettings {
@@ -71,6 +77,7 @@ impl Default for ModelSettings {
             engine: Engine::Auto,
             precision: Precision::F64,
             device: Backend::Cpu,
+            refine: vec![],
         }
     }
 }
@@ -78,7 +85,7 @@ impl Default for ModelSettings {
 /// The plugins that models are made of.
 #[derive(Default)]
 pub struct ModelParts {
-    /// Kinds of network.
+    /// Kinds of model: networks and closed forms.
     pub models: Registry<dyn ModelKind>,
     /// What `activation`, `bottleneck_activation` and `output` may name.
     pub activations: Registry<dyn Activation>,
@@ -88,6 +95,8 @@ pub struct ModelParts {
     pub penalties: Registry<dyn Penalty>,
     /// What `init` may name.
     pub initialisers: Registry<dyn Initialiser>,
+    /// What `refine` may name.
+    pub refinements: Registry<dyn Refinement>,
 }
 
 /// What a model must know of its data.
@@ -147,6 +156,7 @@ impl BurnModel {
             },
             terms: penalties.iter().map(|penalty| penalty.kernel()).collect(),
             autoassociative: targets.is_none(),
+            is_solved: false,
         };
         let initialiser = parts.initialisers.build(&settings.init)?;
         initialiser
@@ -240,9 +250,9 @@ impl BurnModel {
         Ok(())
     }
 
-    /// With `normalise`, the rows that are trained on in the place of `data`.
-    pub fn normalised(&self, data: &TrainingData) -> Option<Arc<Normalised>> {
-        self.settings.normalise.then(|| data.shared(|| Normalised::of(data)))
+    /// The coordinates that it is trained in, unless they are those of `data`.
+    pub fn coordinates(&self, data: &TrainingData) -> Option<Arc<dyn Coordinates>> {
+        self.settings.normalise.then(|| data.shared(|| Normalised::of(data)) as _)
     }
 
     fn why_not_fused(&self) -> Option<&'static str> {
@@ -321,14 +331,6 @@ impl Model for BurnModel {
         pass.layers.into_iter().map(layer_pass).collect()
     }
 
-    fn problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {
-        let wanted = self.settings.engine != Engine::Burn;
-        match wanted.then(|| FusedProblem::<f64>::new(self.description(), data)).flatten() {
-            Some(problem) => Box::new(problem),
-            None => self.reference_problem(data),
-        }
-    }
-
     fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
         let block_cost = |rows: std::ops::Range<usize>| {
             let output = self.forward(params, inputs.get(rows.clone(), ..)).output;
@@ -337,6 +339,20 @@ impl Model for BurnModel {
         let fused = || autoassoc_kernels::squared_cost(self.description(), params, inputs, targets);
         let is_wanted = self.settings.engine != Engine::Burn;
         is_wanted.then(fused).flatten().unwrap_or_else(|| row_blocks(inputs.nrows()).map(block_cost).sum())
+    }
+
+    fn differentiable(&self) -> Option<&dyn Differentiable> {
+        Some(self)
+    }
+}
+
+impl Differentiable for BurnModel {
+    fn problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {
+        let wanted = self.settings.engine != Engine::Burn;
+        match wanted.then(|| FusedProblem::<f64>::new(self.description(), data)).flatten() {
+            Some(problem) => Box::new(problem),
+            None => self.reference_problem(data),
+        }
     }
 
     fn reference_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use autoassoc_api::random::Generator;
-use autoassoc_api::{Dense, Loss, ParameterRole, Registry, Result, TensorSlot, random};
+use autoassoc_api::{Dense, Error, Loss, ParameterRole, Registry, Result, TensorSlot, random};
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 
-use crate::{Activation, Jet};
+use crate::{Activation, ClosedForm, Jet};
 
 /// A burn module that maps rows to their reconstructions. Only `forward` is required.
 pub trait Autoassociator: Module + Sync + 'static {
@@ -151,9 +151,26 @@ pub trait ModelKind: Send + Sync {
     fn supports(&self, _cost: Option<Loss>) -> std::result::Result<(), String> {
         Ok(())
     }
+
+    /// Itself, if it is a [`ClosedForm`] and builds no network.
+    #[doc(hidden)]
+    fn closed_form(self: Arc<Self>) -> Option<Arc<dyn ClosedForm>> {
+        None
+    }
 }
 
 autoassoc_api::family!(ModelKind, "model");
+
+/// So that both sorts of model are registered alike.
+impl<Kind: ClosedForm + 'static> ModelKind for Kind {
+    fn build(&self, _: &Shape) -> Result<Network> {
+        Err(Error::input("it is fitted in closed form, and has no network"))
+    }
+
+    fn closed_form(self: Arc<Self>) -> Option<Arc<dyn ClosedForm>> {
+        Some(self)
+    }
+}
 
 /// An [`Autoassociator`] with its type erased, and the layout of its parameters.
 #[derive(Clone)]

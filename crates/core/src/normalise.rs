@@ -5,6 +5,8 @@ use std::sync::Arc;
 use autoassoc_api::{Dense, Description, Layer, Matrix, MatrixRef, TrainingData};
 use autoassoc_numerics::linalg::{column_means, scale, shifted};
 
+use crate::Coordinates;
+
 /// What was taken from each column of a matrix, and what all were then divided by to give an RMS of 1.
 #[derive(Clone)]
 pub(crate) struct Standard {
@@ -39,14 +41,13 @@ impl Standard {
 
 /// Training rows with their offsets and their common unit taken out, for the setting `normalise`.
 pub struct Normalised {
-    /// The rows that are trained on.
-    pub data: Arc<TrainingData>,
+    data: Arc<TrainingData>,
     inputs: Standard,
     targets: Standard,
 }
 
 impl Normalised {
-    pub(crate) fn of(data: &TrainingData) -> Self {
+    pub fn of(data: &TrainingData) -> Self {
         let (inputs, input_rows) = Standard::of(data.inputs(), true);
         let (targets, target_rows) = (!data.is_autoassociative()).then(|| Standard::of(data.targets(), true)).unzip();
         let data = Arc::new(TrainingData::new(input_rows, target_rows));
@@ -54,7 +55,7 @@ impl Normalised {
     }
 
     /// Why the scalings cannot be taken into such a model's weights, or would change its objective.
-    pub(crate) fn supports(model: &Description) -> Result<(), String> {
+    pub fn supports(model: &Description) -> Result<(), String> {
         let dense = model.layers()?;
         if !model.has_bias() || dense.is_tied() || !dense.has_linear_output() {
             Err("it needs biases, free (untied) weights and a linear output".into())
@@ -66,14 +67,18 @@ impl Normalised {
             Ok(())
         }
     }
+}
 
-    /// A cost on the original rows over the same cost on these.
-    pub fn cost_factor(&self) -> f64 {
+impl Coordinates for Normalised {
+    fn rows(&self) -> &Arc<TrainingData> {
+        &self.data
+    }
+
+    fn cost_factor(&self) -> f64 {
         self.targets.spread.powi(2)
     }
 
-    /// The parameters that do on the original rows what `params` do on these.
-    pub fn restore(&self, dense: &Dense, params: &[f64]) -> Vec<f64> {
+    fn restore(&self, dense: &Dense, params: &[f64]) -> Vec<f64> {
         let mut params = params.to_vec();
         self.inputs.absorb_before(&dense.layers[0], &mut params);
         self.targets.absorb_after(dense.last(), &mut params);

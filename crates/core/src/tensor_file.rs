@@ -1,13 +1,16 @@
 use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use autoassoc_api::{Description, Error, Result, Scaler};
+use autoassoc_api::{Description, Error, Model, Result, Scaler};
 use burn::tensor::{DType, TensorData};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::json;
 
-/// The newest version of the model file, which fills gaps from a row's other values.
+use crate::estimator::{Estimator, SOLVED};
+
+/// The newest version of the model file, which fills gaps from a row's other values and has solved matrices.
 pub const MODEL_FORMAT: u32 = 3;
 
 const FORMAT_KEY: &str = "autoassoc_format";
@@ -159,6 +162,17 @@ impl TensorFile {
             }
             None => Err(Error::input(format!("it has no tensor `{name}`"))),
         }
+    }
+
+    /// A fitted model and its flat parameters, from the tensors whose names start with `prefix`.
+    pub fn model(&self, prefix: &str, estimator: &Estimator) -> Result<(Arc<dyn Model>, Vec<f64>)> {
+        let shape_of = |(name, (shape, _)): (&String, &(Vec<usize>, _))| {
+            let name = name.strip_prefix(prefix).filter(|name| name.starts_with(SOLVED))?;
+            Some((name.to_owned(), shape[..].try_into().ok()?))
+        };
+        let model = estimator.model(&self.tensors.iter().filter_map(shape_of).collect::<Vec<_>>());
+        let params = self.params(prefix, model.description())?;
+        Ok((model, params))
     }
 
     /// A model's flat parameters, from the tensors whose names start with `prefix`.

@@ -115,6 +115,7 @@ impl Plugins {
             family(&self.parts.costs, &[]),
             family(&self.parts.penalties, &[]),
             family(&self.parts.initialisers, &[]),
+            family(&self.parts.refinements, &[]),
             ("optimizer", optimizers),
             ("stage", family(&self.optimizers, &[schema_of::<Stopping>()]).1),
             family(&self.analyses, &[schema_of::<AnalysisSettings>()]),

@@ -25,6 +25,7 @@ impl Bowl {
             objective: Objective { loss: Some(Loss::Squared), weight_decay: 0.0, penalised: false },
             terms: None,
             autoassociative: true,
+            is_solved: false,
         };
         Self { curvatures, description, data: TrainingData::new(Matrix::full(1, 1, 1.0), None), evaluations: 0 }
     }

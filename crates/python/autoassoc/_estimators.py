@@ -22,6 +22,7 @@ Floats = NDArray[np.float64]
 USUAL_RATE = 0.05
 # The keys of `[[model]]` that are parameters of their own.
 NETWORK_KEYS = ("bottleneck", "hidden", "activation", "weight_decay")
+CLOSED_FORMS = ("quadratic",)
 NEED_COLUMNS = ("group", "series", "model_per", "split_column", "score_by", "normal", "window")
 
 
@@ -140,6 +141,10 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         """Trains on the rows of X; y is not used."""
         rows, names = self._training_rows(X)
         model = {key: getattr(self, key) for key in NETWORK_KEYS}
+        if (self.model or {}).get("kind") in CLOSED_FORMS:
+            # These have no layers, so such a parameter is passed on, and refused, only if it was set.
+            defaults = type(self)().get_params()
+            model = {key: value for key, value in model.items() if key == "bottleneck" or value != defaults[key]}
         self._refuse_overridden()
         if "window" in (self.dataset or {}):
             raise _native.InputError("a transformer takes rows one by one; give `window` to `run` or `detect`")

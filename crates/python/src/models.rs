@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use autoassoc::analysis::detection::certificate::Certificate;
-use autoassoc::analysis::detection::threshold::with_margin;
+use autoassoc::scoring::{Certificate, with_margin};
 use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params, Training};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -51,8 +50,8 @@ impl Autoencoder {
         autoassoc::Autoencoder::from_bytes(bytes).map(Self).map_err(raise)
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.0.to_bytes().map_err(raise)?,))
+    fn __getnewargs__(&self) -> (Vec<u8>,) {
+        (self.0.to_bytes(),)
     }
 
     /// `blocks` are the keys of the dataset, the model and the optimizer, as JSON.
@@ -144,8 +143,8 @@ impl Detector {
         autoassoc::Detector::from_bytes(bytes).map(Self).map_err(raise)
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.0.to_bytes().map_err(raise)?,))
+    fn __getnewargs__(&self) -> (Vec<u8>,) {
+        (self.0.to_bytes(),)
     }
 
     /// `options` are as [`detection`]takes them.

@@ -78,7 +78,8 @@ pub fn compare(
         Data::Named(path) => request.file(path),
     });
     let request = comparison(request, options)?;
-    let compared = in_lab(py, lab, |lab| lab.execute_comparison(lab.prepare_comparison(&request, out.as_deref())?))?;
+    let compared =
+        in_lab(py, lab, |lab| out.map_or_else(|| lab.compare(&request), |out| lab.compare_in(&request, out)))?;
     let models = compared.models.into_iter().map(|saved| (saved.dataset, Autoencoder(saved.model)));
     Ok((Results(compared.results), models.collect()))
 }
@@ -96,7 +97,7 @@ pub fn detect(
         Data::Named(path) => request.file(path),
     });
     let request = detection(request, options)?;
-    let detected = in_lab(py, lab, |lab| lab.execute_detection(lab.prepare_detection(&request, out.as_deref())?))?;
+    let detected = in_lab(py, lab, |lab| out.map_or_else(|| lab.detect(&request), |out| lab.detect_in(&request, out)))?;
     let models = detected.models.into_iter().map(|saved| (saved.dataset, Detector(saved.model)));
     Ok((Results(detected.results), models.collect()))
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use autoassoc::Lab;
-use autoassoc::runner::{guarded, interrupt};
+use autoassoc::api::guarded;
+use autoassoc::runner::interrupt;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from autoassoc import Autoassociator, Detector, InputError
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -109,3 +110,13 @@ def test_a_loaded_estimator_has_the_settings_that_it_was_fitted_with(wine, tmp_p
 def test_a_parameter_that_a_dict_would_override_is_refused(wine):
     with pytest.raises(InputError, match="twice"):
         Autoassociator(3, model={"bottleneck": 1}).fit(wine)
+
+
+def test_a_closed_form_fits_saves_and_fits_again(tmp_path):
+    along = np.linspace(-1, 1, 41)
+    rows = np.column_stack([3 * along, along**2])
+    fitted = Autoassociator(1, scale="center", model={"kind": "quadratic"}).fit(rows)
+    np.testing.assert_allclose(fitted.inverse_transform(fitted.transform(rows)), rows, atol=1e-6)
+    fitted.save(tmp_path / "model.safetensors")
+    again = clone(Autoassociator.load(tmp_path / "model.safetensors")).fit(rows)
+    np.testing.assert_array_equal(again.transform(rows), fitted.transform(rows))

@@ -6,10 +6,9 @@ mod plan;
 mod session;
 mod store;
 
-pub use plan::{NUMERICS_VERSION, Plan, Planner, RunId, build_model, core_schema, setting_schema};
+pub use plan::{NUMERICS_VERSION, Plan, Planner, RunId, core_schema, setting_schema};
 pub use session::{
-    Finished, Options, RunState, Shard, Tally, check_outputs, guarded, interrupt, merge, merged_plan, prune, run,
-    run_in_memory, run_shard, slurm, snapshot, status,
+    Finished, Options, RunState, Shard, Tally, check_outputs, interrupt, merge, merged_plan, prune, run, run_in_memory,
+    run_shard, slurm, snapshot, status, trained,
 };
-pub use store::record::Context;
 pub use store::{Store, experiment_of};

@@ -5,7 +5,7 @@ use autoassoc_api::{Answer, Error, Result, Schema, Table};
 use serde::{Deserialize, Serialize};
 
 /// The version of the results folder that this build writes, and the newest that it reads.
-pub const RESULTS_FORMAT: u32 = 1;
+pub const RESULTS_FORMAT: u32 = 2;
 
 /// `manifest.json`: what was run, on what, by what.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -27,7 +27,7 @@ impl Likeness {
         for &other in wanted.iter().filter(|&&other| other != row) {
             let Some(run) = sweep.trained(other)? else { continue };
             let function_distance = (function::outputs(&run) - function::outputs(&best)).norm_l2();
-            let barrier = matched(&run, &best)?.map(|params| barrier(&best, &params));
+            let barrier = matched(&run, &best)?.and_then(|params| barrier(&best, &params));
             found.push((other, Self { function_distance, barrier }));
         }
         Ok(found)
@@ -35,8 +35,8 @@ impl Likeness {
 }
 
 /// The most that the objective rises above the chord, on the line from `params` to those of `best`.
-fn barrier(best: &Trained, params: &[f64]) -> f64 {
-    let mut problem = best.model.problem(best.data());
+fn barrier(best: &Trained, params: &[f64]) -> Option<f64> {
+    let mut problem = best.problem()?;
     let mut height = |position: f64| {
         let between: Vec<f64> =
             params.iter().zip(&best.params).map(|(from, to)| from + position * (to - from)).collect();
@@ -44,5 +44,5 @@ fn barrier(best: &Trained, params: &[f64]) -> f64 {
     };
     let (first, last) = (height(0.0), height(1.0));
     let positions = (1..STRETCHES).map(|step| step as f64 / STRETCHES as f64);
-    positions.map(|position| height(position) - first - position * (last - first)).fold(0.0, f64::max)
+    Some(positions.map(|position| height(position) - first - position * (last - first)).fold(0.0, f64::max))
 }

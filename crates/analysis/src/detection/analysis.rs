@@ -1,20 +1,14 @@
 //! One network's threshold, and how well it detects beside the baselines.
 
-use autoassoc_api::{
-    Analysis, Cell, Error, Findings, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, row, table,
+use autoassoc_api::{Analysis, Error, Findings, Output, Result, Split, Table, TableSpec, Trained, row, table};
+use autoassoc_model::scoring::{
+    Calibration, Certificate, Score, Scorer, USUAL_RATE, calibrating, calibration_table, shortfall,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::certificate::{Certificate, certify};
-use super::judging::{MOST_RIVALS, Trial, calibration_scores, normal_cases};
-use super::scorer::Scorer;
-use super::tables::{CERTIFIED_RADIUS, OUTPUTS, THRESHOLD, areas, calibration, curve, methods};
-use super::threshold::{calibrating, shortfall};
-use crate::score::Score;
-
-/// The false-alarm rate where none is asked for.
-pub const USUAL_RATE: f64 = 0.05;
+use super::judging::{MOST_RIVALS, Trial, normal_cases};
+use super::tables::{CERTIFIED_RADIUS, OUTPUTS, THRESHOLD, areas, curve, methods};
 
 table! {
     /// A far-away row that a linear network accepts.
@@ -46,7 +40,7 @@ impl Default for Detection {
 
 impl Analysis for Detection {
     fn tables(&self) -> &'static [TableSpec] {
-        &[methods::TABLE, curve::TABLE, areas::TABLE, calibration::TABLE, accepted_far::TABLE]
+        &[methods::TABLE, curve::TABLE, areas::TABLE, calibration_table::TABLE, accepted_far::TABLE]
     }
 
     fn outputs(&self) -> &'static [Output] {
@@ -68,55 +62,44 @@ impl Analysis for Detection {
             split: &run.split,
             is_validated: run.is_validated,
             false_alarm_rate: self.false_alarm_rate,
-            components: run.description().bottleneck,
+            components: Some(run.description().bottleneck),
+            networks: Scorer::Networks(vec![(run.model.clone(), run.params.clone())], self.score),
         };
-        let scorer = Scorer::Networks(vec![(run.model.clone(), run.params.clone())], self.score);
-        let verdicts = trial.judge(&scorer)?;
+        let performance = trial.judge()?;
         let mut findings = Findings::default();
-        for output in OUTPUTS.iter().filter(|output| verdicts.methods.column(output.name).is_some()) {
-            findings.set(output.name, verdicts.methods.get(output.name, 0).clone());
+        for output in OUTPUTS.iter().filter(|output| performance.methods.column(output.name).is_some()) {
+            findings.set(output.name, performance.methods.get(output.name, 0).clone());
         }
-        let threshold = verdicts.methods.number(THRESHOLD, 0);
-        threshold.map(|threshold| self.add_certificate(run, threshold, &mut findings)).transpose()?;
+        let threshold = performance.methods.number(THRESHOLD, 0);
+        if let Some(threshold) = threshold {
+            add_certificate(trial.networks.certify(threshold)?, &run.split, &mut findings);
+        }
         findings.notes.extend(trial.why_no_threshold().map(|why| format!("no threshold: {why}")));
         if run.split.test.rival_count() > MOST_RIVALS {
             findings.note(format!("the anomalies are the rows of {MOST_RIVALS} of the other members"));
         }
-        // Of rows and not of cases, since `apply` decides row by row.
-        if let Some(rows) = calibrating(&run.split, run.is_validated) {
-            let (mut table, kind) = (Table::default(), Cell::from(&serde_json::json!(self.score)));
+        if calibrating(&run.split, run.is_validated).is_some() {
             let rate = threshold.map(|_| self.false_alarm_rate);
-            for score in calibration_scores(&scorer, rows) {
-                table.push(row![
-                    calibration::KIND => kind.clone(),
-                    calibration::FALSE_ALARM_RATE => rate,
-                    calibration::SCORE => score,
-                ]);
-            }
-            findings.add_table(calibration::TABLE, table);
+            findings.add_table(calibration_table::TABLE, Calibration::table(&performance.row_scores, self.score, rate));
         }
-        findings.add_table(methods::TABLE, verdicts.methods);
-        findings.add_table(curve::TABLE, verdicts.curve);
-        findings.add_table(areas::TABLE, verdicts.areas);
+        findings.add_table(methods::TABLE, performance.methods);
+        findings.add_table(curve::TABLE, performance.curve);
+        findings.add_table(areas::TABLE, performance.areas);
         Ok(findings)
     }
 }
 
-impl Detection {
-    fn add_certificate(&self, run: &Trained, threshold: f64, findings: &mut Findings) -> Result<()> {
-        match certify(&*run.model, &run.params, self.score, threshold)? {
-            Certificate::Radius(radius) => findings.set(CERTIFIED_RADIUS, radius),
-            Certificate::Unknown(why) => findings.note(format!("no certificate: {why}")),
-            Certificate::Accepts(row) => {
-                findings.note("no certificate: the model accepts the far-away row in the table `accepted_far`");
-                let original = run.split.scaler.undo(MatrixRef::from_row_major_slice(&row, 1, row.len()));
-                let mut table = Table::default();
-                for (name, &value) in run.split.feature_names.iter().zip(original.row(0).iter()) {
-                    table.push(row![accepted_far::FEATURE => name.as_str(), accepted_far::VALUE => value]);
-                }
-                findings.add_table(accepted_far::TABLE, table);
+fn add_certificate(certificate: Certificate, split: &Split, findings: &mut Findings) {
+    match certificate.unscaled(&split.scaler) {
+        Certificate::Radius(radius) => findings.set(CERTIFIED_RADIUS, radius),
+        Certificate::Unknown(why) => findings.note(format!("no certificate: {why}")),
+        Certificate::Accepts(row) => {
+            findings.note("no certificate: the model accepts the far-away row in the table `accepted_far`");
+            let mut table = Table::default();
+            for (name, value) in split.feature_names.iter().zip(row) {
+                table.push(row![accepted_far::FEATURE => name.as_str(), accepted_far::VALUE => value]);
             }
+            findings.add_table(accepted_far::TABLE, table);
         }
-        Ok(())
     }
 }

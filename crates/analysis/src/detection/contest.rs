@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use autoassoc_api::{Cell, Column, Tables, runs};
 use autoassoc_figure::names::{self, Namer, Networks};
+use autoassoc_model::scoring::Method;
 use autoassoc_numerics::linalg::{add_scaled, mean};
 use autoassoc_numerics::statistics::{Pair, paired_half_width};
 
-use super::method::Method;
 use super::tables::{Judged, areas, methods, rows_of};
 
 /// Fewer splits than this say too little of their own variance, and the blocks of test cases give it alone.

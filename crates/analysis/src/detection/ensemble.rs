@@ -1,16 +1,12 @@
 //! All of the networks on one split as one detector.
 
 use autoassoc_api::{HeldOut, Outcome, Result, Study, Sweep, Table, TableSpec, Tables, Trained, row, runs, table};
+use autoassoc_model::scoring::{Calibration, Method, Score, Scorer, USUAL_RATE};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::analysis::USUAL_RATE;
 use super::judging::{Trial, clean_rows};
-use super::method::Method;
-use super::method::usual_components;
-use super::scorer::Scorer;
 use super::tables::{Judged, methods};
-use crate::score::Score;
 
 table! {
     /// A row for each row of the first seed's split, with the ensemble's score.
@@ -44,6 +40,26 @@ impl Default for Ensemble {
     }
 }
 
+impl Ensemble {
+    /// The detector that the study judges under that `method`, for one ensemble's `networks`, with its threshold for single
+    /// rows. `None` for a baseline that the rows do not allow.
+    pub fn detector(&self, networks: &[Trained], method: Method) -> Result<Option<(Scorer, Calibration)>> {
+        let Some(entrant) = self.trial(networks).entrant(method)? else { return Ok(None) };
+        Ok(Some((entrant.scorer.clone(), Calibration::at(entrant.row_scores.clone(), Some(self.false_alarm_rate)))))
+    }
+
+    fn trial<'a>(&self, networks: &'a [Trained]) -> Trial<'a> {
+        let weights = networks.iter().map(|run| (run.model.clone(), run.params.clone()));
+        Trial {
+            split: &networks[0].split,
+            is_validated: networks.iter().any(|run| run.is_validated),
+            false_alarm_rate: self.false_alarm_rate,
+            components: self.components,
+            networks: Scorer::Networks(weights.collect(), Score::Squared),
+        }
+    }
+}
+
 /// The runs of each ensemble, without those that diverged or failed.
 pub fn ensembles(tables: &Tables) -> Vec<Vec<usize>> {
     let mut runs = tables.answering();
@@ -64,20 +80,13 @@ impl Study for Ensemble {
             let trained: Vec<Trained> =
                 runs.iter().filter_map(|&run| sweep.trained(run).transpose()).collect::<Result<_>>()?;
             let Some(first) = trained.first().filter(|first| first.split.target_columns.is_none()) else { continue };
-            let trial = Trial {
-                split: &first.split,
-                is_validated: trained.iter().any(|run| run.is_validated),
-                false_alarm_rate: self.false_alarm_rate,
-                components: self.components.map_or_else(|| usual_components(&clean_rows(&first.split)), Ok)?,
-            };
-            let networks = trained.iter().map(|run| (run.model.clone(), run.params.clone()));
-            let scorer = Scorer::Networks(networks.collect(), Score::Squared);
-            let (verdicts, id) = (trial.judge(&scorer)?, row![runs::RUN_ID => all.get(runs::RUN_ID, runs[0]).clone()]);
-            methods.append(&id, &verdicts.methods);
-            curve.append(&id, &verdicts.curve);
-            areas.append(&id, &verdicts.areas);
+            let trial = self.trial(&trained);
+            let (performance, id) = (trial.judge()?, row![runs::RUN_ID => all.get(runs::RUN_ID, runs[0]).clone()]);
+            methods.append(&id, &performance.methods);
+            curve.append(&id, &performance.curve);
+            areas.append(&id, &performance.areas);
             if Some(all.get(runs::SEED, runs[0])) == first_seed {
-                scores.append(&id, &every_score(&scorer, first));
+                scores.append(&id, &every_score(&trial.networks, first));
             }
         }
         let names = self.tables().iter().map(|table| table.name);

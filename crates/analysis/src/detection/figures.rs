@@ -4,11 +4,11 @@ use autoassoc_api::{RunRows, runs};
 use autoassoc_figure::{
     Axis, BLACK, Chart, Configuration, Drawing, Figure, GREY, MOST_PANELS, PALETTE, Scale, Series, Style, View, names,
 };
+use autoassoc_model::scoring::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ensemble::{threshold_of, timeline};
-use super::method::Method;
 use super::tables::{Judged, curve, rows_of};
 
 const BASELINES: [(Method, &str); 6] = [

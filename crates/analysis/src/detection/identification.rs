@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
 
 use autoassoc_api::{Cell, Outcome, Output, Result, Study, Sweep, columns, runs};
+use autoassoc_model::scoring::{Score, Scorer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rivals::with_rivals;
-use crate::Score;
-use crate::detection::Scorer;
 use crate::detection::judging::Cases;
 
 columns! {

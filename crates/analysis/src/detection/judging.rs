@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use autoassoc_api::{HeldOut, Result, Split, Table, TrainingData, row};
+use autoassoc_model::scoring::{Method, Scorer, calibrating, shortfall, threshold, with_margin};
 use autoassoc_numerics::linalg::mean;
 
-use super::method::Method;
 use super::rivals::with_rivals;
 use super::roc::{Roc, area_in_blocks};
-use super::scorer::Scorer;
 use super::tables::{areas, curve, methods};
-use super::threshold::{calibrating, shortfall, threshold, with_margin};
 
 /// The most points kept of a ROC curve.
 const CURVE_POINTS: usize = 100;
@@ -43,12 +41,6 @@ pub fn normal_cases(rows: &HeldOut) -> usize {
     distinct.map(|row| rows.cases[row]).collect::<HashSet<_>>().len()
 }
 
-/// The score of each normal row, from which a threshold for single rows follows. Copies would make it too low.
-pub fn calibration_scores(scorer: &Scorer, rows: &HeldOut) -> Vec<f64> {
-    let scores = scorer.scores(rows.scored().subrows(0, rows.normal_rows), rows.observed_in(0..rows.normal_rows));
-    scores.into_iter().zip(&rows.is_copy).filter(|(_, is_copy)| !**is_copy).map(|(score, _)| score).collect()
-}
-
 /// The training rows as they were before any corruption, which the baselines are fitted to.
 pub fn clean_rows(split: &Split) -> Arc<TrainingData> {
     struct Clean(Arc<TrainingData>);
@@ -59,43 +51,35 @@ pub fn clean_rows(split: &Split) -> Arc<TrainingData> {
     split.train.shared(|| Clean(Arc::new(TrainingData::new(originals(), None)))).0.clone()
 }
 
-/// One method's scores of the normal cases and of the anomalies, in each held-out part.
-struct Scores {
+/// One method on one split, with its scores of the normal cases and of the anomalies in each held-out part.
+pub struct Entrant {
+    pub scorer: Scorer,
     validation: [Vec<f64>; 2],
     calibration: [Vec<f64>; 2],
     test: [Vec<f64>; 2],
+    /// The score of each distinct normal row that may set a threshold. `apply` decides row by row, and not by cases.
+    pub row_scores: Vec<f64>,
 }
 
-impl Scores {
-    fn of(scorer: &Scorer, split: &Split) -> Self {
-        let scores = |rows: &HeldOut, counts_copies: bool| {
+impl Entrant {
+    fn new(scorer: Scorer, split: &Split) -> Self {
+        let score = |rows: &HeldOut, counts_copies: bool| {
             let rows = with_rivals(rows, MOST_RIVALS);
-            let Cases { mut normal, anomalies } = Cases::new(&rows, &scorer.held_out_scores(&rows));
-            for row in (0..rows.normal_rows).filter(|&row| rows.is_copy[row] && !counts_copies) {
-                normal.remove(&rows.cases[row]);
+            let scores = scorer.held_out_scores(&rows);
+            let Cases { mut normal, anomalies } = Cases::new(&rows, &scores);
+            let (copies, distinct): (Vec<usize>, Vec<usize>) =
+                (0..rows.normal_rows).partition(|&row| rows.is_copy[row]);
+            if !counts_copies {
+                copies.iter().for_each(|&row| _ = normal.remove(&rows.cases[row]));
             }
-            [normal, anomalies].map(|cases| cases.into_values().collect())
+            let by_row: Vec<f64> = distinct.into_iter().map(|row| scores[row]).collect();
+            ([normal, anomalies].map(|cases| cases.into_values().collect()), by_row)
         };
         // Copies would make a threshold too low, but a user's new rows have them as the test rows do.
-        Self {
-            validation: scores(&split.validation, false),
-            calibration: scores(&split.calibration, false),
-            test: scores(&split.test, true),
-        }
-    }
-
-    /// Every run on a split has the same baselines, so each is scored once.
-    fn of_baseline(method: Method, components: usize, split: &Split) -> Result<Option<Arc<Self>>> {
-        type Kept = Mutex<HashMap<(&'static str, usize), Option<Arc<Scores>>>>;
-        let (kept, key) =
-            (split.train.shared(Kept::default), (method.name(), if method.has_components() { components } else { 0 }));
-        let lock = || kept.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(scores) = lock().get(&key) {
-            return Ok(scores.clone());
-        }
-        let scores = method.fit(&clean_rows(split), components)?.map(|scorer| Arc::new(Self::of(&scorer, split)));
-        lock().insert(key, scores.clone());
-        Ok(scores)
+        let (validation, of_validation) = score(&split.validation, false);
+        let (calibration, of_calibration) = score(&split.calibration, false);
+        let row_scores = if of_calibration.is_empty() { of_validation } else { of_calibration };
+        Self { validation, calibration, test: score(&split.test, true).0, row_scores, scorer }
     }
 }
 
@@ -104,16 +88,19 @@ pub struct Trial<'a> {
     pub split: &'a Split,
     pub is_validated: bool,
     pub false_alarm_rate: f64,
-    /// Those of the PCA baselines.
-    pub components: usize,
+    /// Those of the PCA baselines, unless they have the usual number.
+    pub components: Option<usize>,
+    pub networks: Scorer,
 }
 
 /// The rows of the three tables, the networks' first.
 #[derive(Default)]
-pub struct Verdicts {
+pub struct Performance {
     pub methods: Table,
     pub curve: Table,
     pub areas: Table,
+    /// The networks' [`Entrant::row_scores`].
+    pub row_scores: Vec<f64>,
 }
 
 impl Trial<'_> {
@@ -128,19 +115,38 @@ impl Trial<'_> {
         }
     }
 
-    pub fn judge(&self, networks: &Scorer) -> Result<Verdicts> {
-        let mut verdicts = Verdicts::default();
-        self.add(Method::Model, &Scores::of(networks, self.split), &mut verdicts);
-        for method in Method::ALL {
-            if let Some(scores) = Scores::of_baseline(method, self.components, self.split)? {
-                self.add(method, &scores, &mut verdicts);
-            }
+    /// `None` for a baseline that the rows do not allow. Every run on a split has the same ones, so each is made once.
+    pub fn entrant(&self, method: Method) -> Result<Option<Arc<Entrant>>> {
+        type Baselines = Mutex<HashMap<(&'static str, Option<usize>), Option<Arc<Entrant>>>>;
+        if method == Method::Model {
+            return Ok(Some(Arc::new(Entrant::new(self.networks.clone(), self.split))));
         }
-        Ok(verdicts)
+        let baselines = self.split.train.shared(Baselines::default);
+        let lock = || baselines.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (method.name(), self.components.filter(|_| method.has_components()));
+        if let Some(entrant) = lock().get(&key) {
+            return Ok(entrant.clone());
+        }
+        let scorer = method.fit(&clean_rows(self.split), self.components)?;
+        let entrant = scorer.map(|scorer| Arc::new(Entrant::new(scorer, self.split)));
+        lock().insert(key, entrant.clone());
+        Ok(entrant)
     }
 
-    fn add(&self, method: Method, scores: &Scores, verdicts: &mut Verdicts) {
-        let Scores { validation, calibration, test } = scores;
+    pub fn judge(&self) -> Result<Performance> {
+        let mut performance = Performance::default();
+        for method in Method::ALL {
+            let Some(entrant) = self.entrant(method)? else { continue };
+            self.add(method, &entrant, &mut performance);
+            if method == Method::Model {
+                performance.row_scores.clone_from(&entrant.row_scores);
+            }
+        }
+        Ok(performance)
+    }
+
+    fn add(&self, method: Method, entrant: &Entrant, performance: &mut Performance) {
+        let Entrant { validation, calibration, test, .. } = entrant;
         let [chosen_on, roc] = [validation, test].map(|[normal, anomalies]| Roc::new(normal, anomalies));
         let [normal, _] = if calibration[0].is_empty() { validation } else { calibration };
         let threshold = threshold(normal, self.false_alarm_rate).filter(|_| self.why_no_threshold().is_none());
@@ -148,7 +154,7 @@ impl Trial<'_> {
             let above = |limit: f64| scores.iter().filter(|&&score| score > limit).count();
             threshold.map(|threshold| above(with_margin(threshold)) as f64 / scores.len() as f64)
         };
-        verdicts.methods.push(row![
+        performance.methods.push(row![
             methods::METHOD => method.name(),
             methods::ROC_AUC => roc.as_ref().map(Roc::auc),
             methods::AVERAGE_PRECISION => roc.as_ref().map(Roc::average_precision),
@@ -161,14 +167,14 @@ impl Trial<'_> {
             methods::DETECTED => flagged(&test[1]),
         ]);
         for (false_alarms, detected) in roc.iter().flat_map(thinned) {
-            verdicts.curve.push(row![
+            performance.curve.push(row![
                 curve::METHOD => method.name(),
                 curve::FALSE_ALARMS => false_alarms,
                 curve::DETECTED => detected,
             ]);
         }
         for part in area_in_blocks(&test[0], &test[1]) {
-            verdicts.areas.push(row![areas::METHOD => method.name(), areas::PART => part]);
+            performance.areas.push(row![areas::METHOD => method.name(), areas::PART => part]);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Detectors beside their baselines.
 
 use autoassoc_api::{Answer, Column, Outcome, Result, Study, Sweep, Table, TableSpec, Tables, row, table};
+use autoassoc_model::scoring::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::contest::{Contest, Detector, Kind, Lead};
-use super::method::Method;
 use super::tables::methods;
 
 table! {

@@ -1,8 +1,7 @@
 //! The tables of the analysis `detection`, which the study `ensemble` has too under its own names.
 
 use autoassoc_api::{RunRows, TableFiles, TableSpec, Tables, columns, runs, table};
-
-use super::method::Method;
+use autoassoc_model::scoring::Method;
 
 columns! {
     OUTPUTS {
@@ -60,18 +59,6 @@ table! {
         METHOD: String = super::methods::METHOD.output();
         /// The block's part of the area.
         PART: f64 = metric("part");
-    }
-}
-
-table! {
-    /// A row for each row that set the threshold. A model file keeps them.
-    pub mod calibration = "calibration" {
-        /// Which score: `squared` or `relative`.
-        KIND: String = identity("kind");
-        /// The rate that was asked for; null if these rows cannot promise it.
-        FALSE_ALARM_RATE: f64 = identity("false_alarm_rate");
-        /// The row's score.
-        SCORE: f64 = metric("score");
     }
 }
 

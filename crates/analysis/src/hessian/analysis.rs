@@ -98,8 +98,8 @@ impl Hessian {
     }
 
     /// The verdict alone.
-    pub(crate) fn judge(&self, run: &Trained) -> Result<Judgement> {
-        Ok(self.examine(run)?.1)
+    pub(crate) fn judge(&self, run: &Trained, problem: &mut dyn Problem) -> Result<Judgement> {
+        Ok(self.examine(run, problem)?.1)
     }
 }
 
@@ -126,13 +126,14 @@ impl Analysis for Hessian {
     }
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
-        Ok(self.examine(run)?.0)
+        let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
+        Ok(self.examine(run, &mut *problem)?.0)
     }
 }
 
 impl Hessian {
-    fn examine(&self, run: &Trained) -> Result<(Findings, Judgement)> {
-        let (model, mut problem) = (run.description(), run.model.problem(run.data()));
+    fn examine(&self, run: &Trained, problem: &mut dyn Problem) -> Result<(Findings, Judgement)> {
+        let model = run.description();
         let at = Iterate::new(&mut *problem, run.params.clone());
         let units = parameter_units(model, run.data());
         // Rescaling keeps the eigenvalues' signs, so it is needed only where it would change what rounding hides.

@@ -1,10 +1,9 @@
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{Analysis, Findings, Matrix, Output, Result, Table, TableSpec, Trained, row, table};
+use autoassoc_model::scoring::Score;
 use autoassoc_numerics::linalg::take_rows;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::Score;
 
 const IMAGES: usize = 8;
 const REGION_POINTS: usize = 81;

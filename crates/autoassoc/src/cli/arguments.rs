@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use autoassoc_analysis::detection::{Method, USUAL_RATE};
+use autoassoc_model::scoring::{Method, USUAL_RATE};
 use autoassoc_runner::Shard;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};

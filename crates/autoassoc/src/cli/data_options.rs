@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use autoassoc_data::read::Format;
+use autoassoc_questions::{Policy, Request};
 use clap::Args;
 use serde::Serialize;
 
 use crate::Block;
-use crate::question::{Policy, Request};
 
 pub const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common_minmax", "none"];
 
@@ -114,7 +114,7 @@ pub struct Layout {
 
 impl RowOptions {
     /// A request about these files, with the options that are given.
-    pub fn request<P: Policy + Default>(&self, data: &[PathBuf]) -> Request<P> {
+    pub fn request<P: Policy>(&self, data: &[PathBuf]) -> Request<P> {
         let (data, joined) = data.split_at(if self.join { 1 } else { data.len() });
         let joined = joined.iter().map(|path| path.to_string_lossy().into_owned());
         let appended: Vec<String> = joined.chain(self.append_path.clone()).collect();

@@ -11,7 +11,7 @@ mod sweeps;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use autoassoc_api::Result;
+use autoassoc_api::{Result, guarded};
 use autoassoc_experiment::Plugins;
 use autoassoc_runner::interrupt;
 use clap::Parser;
@@ -49,7 +49,7 @@ pub fn main_as(plugins: Plugins, executable: std::path::PathBuf, arguments: Vec<
 
     let mut lab = Lab { force: cli.force, program: discovery::program_name(&arguments), ..Lab::with_plugins(plugins) };
     lab.jobs = cli.jobs.map_or(lab.jobs, usize::from);
-    match autoassoc_runner::guarded(|| perform(&lab, cli.command, executable)) {
+    match guarded(|| perform(&lab, cli.command, executable)) {
         Ok(true) => 0,
         Ok(false) => FAILURE,
         Err(error) => {

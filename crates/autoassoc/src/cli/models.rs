@@ -28,8 +28,11 @@ fn open(path: &Path, layout: &Layout) -> Result<Reader> {
 pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     let arguments::Apply { model: model_path, data, output, .. } = arguments;
     let mut model = lab.load_any(model_path)?;
-    arguments.false_alarm_rate.map(|rate| model.recalibrate(rate)).transpose()?;
-    arguments.threshold.into_iter().for_each(|threshold| model.set_threshold(threshold));
+    match (arguments.false_alarm_rate, arguments.threshold) {
+        (Some(rate), _) => model.recalibrate(rate)?,
+        (_, Some(threshold)) => model.set_threshold(threshold),
+        _ => {}
+    }
     let extras = crate::Apply { alarm: arguments.alarm, contributions: arguments.contributions };
     let overwrite = lab.overwrite().reading([model_path]);
     let mut reader = open(data, &arguments.layout)?;

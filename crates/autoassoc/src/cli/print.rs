@@ -1,6 +1,5 @@
 //! Lines and tables for the terminal.
 
-use autoassoc_analysis::detection::certificate::Certificate;
 use std::io::Write;
 
 use autoassoc_api::runs::claims;
@@ -10,7 +9,7 @@ use autoassoc_runner::Plan;
 use autoassoc_tables::DatasetRecord;
 use serde_json::json;
 
-use crate::Results;
+use crate::{Certificate, Results};
 
 /// The most rows of a table that are printed.
 pub const MOST_ROWS: usize = 80;
@@ -37,13 +36,9 @@ pub fn what_was_read(plan: &Plan) {
 }
 
 pub fn summary(results: &Results) {
-    results.report.iter().for_each(|report| {
-        say(format!(
-            "Medians of each configuration:\n\
-     {}",
-            aligned(&report.summary, MOST_ROWS)
-        ))
-    });
+    if let Some(report) = &results.report {
+        say(format!("Medians of each configuration:\n{}", aligned(&report.summary, MOST_ROWS)));
+    }
 }
 
 /// The table of each answer that has something to say.
@@ -80,7 +75,7 @@ pub fn ledger(checks: &Table) {
 }
 
 /// For each member with a threshold, what can be proved about far-away rows.
-pub fn guarantees(model: &crate::Saved) -> autoassoc_api::Result<()> {
+pub fn guarantees(model: &crate::Fitted) -> autoassoc_api::Result<()> {
     const MOST_MEMBERS: usize = 20;
     /// So that the printed claim is still true once it is rounded.
     const ROUNDING_UP: f64 = 1.001;

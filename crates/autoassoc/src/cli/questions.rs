@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use autoassoc_analysis::detection::{Method, detectors, first_seeds_rates};
+use autoassoc_analysis::detection::{detectors, first_seeds_rates};
 use autoassoc_api::{Error, Result, runs};
 
 use super::arguments;
 use super::print::{self, say};
-use crate::{Answered, Detect, Lab, Saved};
+use crate::{Answered, Detect, Detector, Lab, Method, Results};
 
 pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     if let Some(request) = arguments.detection() {
@@ -19,9 +19,9 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     }
     let request = arguments.request();
     let folder = arguments.out.clone().unwrap_or_else(|| request.default_folder());
-    let prepared = lab.prepare_comparison(&request, Some(&folder))?;
-    print::what_was_read(prepared.plan());
-    let compared = lab.execute_comparison(prepared)?;
+    let asked = lab.ask("compare", &request, Some(&folder))?;
+    print::what_was_read(&asked.prepared.plan);
+    let compared = lab.answer(asked, Results::with_findings)?;
     print_files(&compared, &folder)?;
     for saved in &compared.models {
         let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
@@ -41,10 +41,11 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
 /// `command` is the one that asks, which names the experiment's file.
 pub fn detect(lab: &Lab, command: &str, request: &Detect, out: Option<&PathBuf>) -> Result<bool> {
     let folder = out.cloned().unwrap_or_else(|| request.default_folder());
-    let prepared = lab.prepare_detection_as(command, request, Some(&folder))?;
-    print::what_was_read(prepared.plan());
-    say(prepared.notes.join("\n") + "\n");
-    let detected = lab.execute_detection(prepared)?;
+    let asked = lab.ask(command, request, Some(&folder))?;
+    print::what_was_read(&asked.prepared.plan);
+    asked.subjects.iter().flat_map(|subject| &subject.remarks).for_each(say);
+    say("");
+    let detected = lab.answer(asked, |_, model| Detector(model))?;
     print_files(&detected, &folder)?;
     let ranking =
         detected.results.tables.table(detectors::TABLE).filter(|table| table.column(detectors::ROC_AUC).is_some());
@@ -65,7 +66,7 @@ pub fn detect(lab: &Lab, command: &str, request: &Detect, out: Option<&PathBuf>)
             let caught = detected.map_or(String::new(), |share| format!("{:.1}% of the anomalies and ", 100.0 * share));
             say(format!("it is the first seed's, and rejects {caught}{:.1}% of the normal test rows", 100.0 * alarms));
         }
-        print::guarantees(&Saved::Detector(saved.model))?;
+        print::guarantees(&saved.model)?;
     }
     if !detected.results.conclusions().is_empty() {
         say("");

@@ -41,10 +41,7 @@ fn it_learns_a_curve_that_no_quadratic_can_and_rejects_every_row_beyond_its_radi
     assert_has(&printed, &["no winner can be shown", "nearest neighbours", "an ensemble of 3 networks"]);
 
     let detector = Detector::load(lab.path("out/model.safetensors")).unwrap();
-    let autoassoc::analysis::detection::certificate::Certificate::Radius(radius) = detector.certificate().unwrap()
-    else {
-        panic!("{printed}")
-    };
+    let autoassoc::Certificate::Radius(radius) = detector.certificate().unwrap() else { panic!("{printed}") };
     // Both deviations are below 0.75, and both means near 0 beside that radius.
     let far = Matrix::from_fn(100, 2, |row, column| 1.5 * radius * (row as f64 + column as f64 * 1.57).cos());
     assert_eq!(detector.rejects(&far).unwrap(), [true; 100]);
@@ -274,4 +271,25 @@ fn machines_side_by_side_have_their_own_windows_which_a_pause_breaks() {
         &lab.ok("detect two.csv --label fault --model-per machine --window 3 --out each"),
         &["anomalies judge it"],
     );
+}
+
+#[test]
+fn the_saved_detector_has_the_threshold_and_the_scores_that_were_judged() {
+    let lab = Lab::new();
+    let row = |index: usize, draws: &[f64]| format!("{},{},{}", draws[0], draws[0] + draws[1], usize::from(index < 9));
+    lab.write("rows.csv", file("x,y,fault", 200, row));
+    for method in ["pca_both", "model"] {
+        lab.ok(&format!("detect rows.csv --label fault --seeds 1 --first-seed 3 --method {method} --out out"));
+        let judged = lab.table("out/ensemble");
+        let own = texts(&judged, "method").iter().position(|name| name == method).unwrap();
+        assert_eq!(
+            Some(Detector::load(lab.path("out/model.safetensors")).unwrap().threshold()),
+            judged.number("threshold", own)
+        );
+    }
+    lab.ok("apply out/model.safetensors rows.csv -o applied.parquet");
+    let (judged, applied) = (lab.table("out/scores"), numbers(&lab.table("applied"), "score"));
+    for (row, score) in numbers(&judged, "row").into_iter().zip(numbers(&judged, "score")) {
+        assert_eq!(applied[row as usize - 1], score);
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use autoassoc::api::{Batch, BatchEngine, BatchStep, Iterate, Model, Problem, Slots};
+use autoassoc::api::{Batch, BatchEngine, BatchStep, Differentiable, Iterate, Problem, Slots};
 use autoassoc::numerics::linalg::{add_scaled, norm};
 use autoassoc::numerics::{Matrix, Noise, TrainingData, random};
 use autoassoc_numerics::Real;

@@ -1,7 +1,7 @@
 //! Against values that were computed independently, with JAX and NumPy.
 
 use autoassoc::analysis::{EndOfLearning, Hessian, Pca};
-use autoassoc::api::{Analysis, Iterate, Model, Trained};
+use autoassoc::api::{Analysis, Differentiable, Iterate, Trained};
 use autoassoc::data::Part;
 use autoassoc::numerics::linalg::max_abs;
 use serde_json::{Value, json};

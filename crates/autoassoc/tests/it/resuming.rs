@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
+use autoassoc::models::TensorFile;
 use serde_json::json;
 
 use crate::support::{Lab, assert_has, csv, dataset, fixture, numbers, texts};
@@ -186,26 +187,32 @@ fn a_changed_image_width_makes_new_pictures() {
     }
 }
 
-fn copy_of_format_1() -> Lab {
+/// A lab with that fixture in its folder `old`.
+fn copy_of(name: &str) -> Lab {
     let lab = Lab::new();
     for folder in ["", "store"] {
-        for entry in std::fs::read_dir(fixture("format_1").join(folder))
-            .unwrap()
-            .map(Result::unwrap)
-            .filter(|entry| entry.path().is_file())
-        {
-            lab.write(
-                &format!("old/{folder}/{}", entry.file_name().to_string_lossy()),
-                std::fs::read(entry.path()).unwrap(),
-            );
+        let entries = std::fs::read_dir(fixture(name).join(folder)).unwrap().map(Result::unwrap);
+        for entry in entries.filter(|entry| entry.path().is_file()) {
+            lab.write(&format!("old/{folder}/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
         }
     }
     lab
 }
 
 #[test]
+fn a_bundle_of_format_1_exports_as_it_did_with_its_images_its_constant_and_its_thresholds() {
+    let lab = copy_of("format_1_bundle");
+    let earlier = TensorFile::read(&lab.path("old/bundle.safetensors")).unwrap();
+    lab.ok(&format!("export old --run {} -o now.safetensors", earlier.required_note::<String>("run_id").unwrap()));
+    let mut now = TensorFile::read(&lab.path("now.safetensors")).unwrap();
+    assert_has(&now.metadata.remove("training").unwrap(), &["model_per"]);
+    assert!(["image_width", "preparation", "member_column"].iter().all(|key| now.metadata.contains_key(*key)));
+    assert_eq!((now.metadata, now.tensors), (earlier.metadata, earlier.tensors));
+}
+
+#[test]
 fn results_and_models_of_format_1_open_whole() {
-    let lab = copy_of_format_1();
+    let lab = copy_of("format_1");
     let stored = lab.table("old/runs");
     lab.ok("report old");
     lab.ok(&format!("export old --run {} -o exported.safetensors", stored.get("run_id", 0)));
@@ -226,17 +233,17 @@ fn results_and_models_of_format_1_open_whole() {
 
 #[test]
 fn a_newer_format_is_refused() {
-    let lab = copy_of_format_1();
+    let lab = copy_of("format_1");
     lab.write(
         "old/manifest.json",
-        lab.read("old/manifest.json").replace("\"format_version\": 1", "\"format_version\": 2"),
+        lab.read("old/manifest.json").replace("\"format_version\": 1", "\"format_version\": 9"),
     );
-    lab.write("old/store/format", "autoassoc 2\n");
+    lab.write("old/store/format", "autoassoc 9\n");
     let model = std::fs::read(lab.path("old/model.safetensors")).unwrap();
     let version = model.windows(22).position(|window| window == br#""autoassoc_format":"1""#).unwrap() + 20;
     lab.write("newer.safetensors", [&model[..version], b"9", &model[version + 1..]].concat());
     for command in ["report old", "run old/store/experiment.toml --out old", "export old --run c -o m"] {
-        assert_has(&lab.refused(command), &["format is 2", "upgrade autoassoc"]);
+        assert_has(&lab.refused(command), &["format is 9", "upgrade autoassoc"]);
     }
     assert_has(&lab.refused("apply newer.safetensors x -o y"), &["format is 9", "upgrade autoassoc"]);
 }

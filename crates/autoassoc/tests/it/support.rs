@@ -7,6 +7,7 @@ use std::sync::Arc;
 use autoassoc::api::{Cell, Choice, Dataset, Matrix, Request, Split, Table, random};
 use autoassoc::data::{Part, Splitter};
 use autoassoc::models::{BurnModel, DataShape};
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 pub struct Lab(tempfile::TempDir);
@@ -146,7 +147,7 @@ pub fn dense(own: Value, common: Value, (inputs, targets): (usize, Option<usize>
     let kind = Choice { kind: "dense".into(), settings: own.as_object().unwrap().clone() };
     let shape = DataShape { inputs, targets, image_width: None };
     let model =
-        autoassoc::runner::build_model(&autoassoc::plugins(), &kind, common.as_object().unwrap(), shape).unwrap();
+        BurnModel::new(&autoassoc::plugins().parts, &kind, serde_json::from_value(common).unwrap(), shape).unwrap();
     assert_eq!(model.unfit(), None);
     Arc::new(model)
 }
@@ -169,10 +170,10 @@ pub fn csv(dataset: &Dataset) -> String {
         .collect()
 }
 
-/// A seeded configuration, which neither reads nor writes files of past failures.
-pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1995);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+/// A configuration with a fixed seed, unless `PROPTEST_RNG_SEED` gives another, as `just test-fresh` does.
+pub fn seeded(cases: u32) -> Config {
+    let usual = Config { cases, failure_persistence: None, ..Config::default() };
+    if usual.rng_seed == RngSeed::Random { Config { rng_seed: RngSeed::Fixed(1995), ..usual } } else { usual }
 }
 
 /// Independent AR(1) columns of unit variance, which without `persistence` are white noise.

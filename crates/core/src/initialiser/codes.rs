@@ -251,6 +251,7 @@ impl Start<'_> {
             objective: Objective { loss: Some(Loss::Squared), weight_decay: 0.0, penalised: false },
             terms: Some(vec![]),
             autoassociative: false,
+            is_solved: false,
         };
         (half, start..end)
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{Gather, Mistakes, Model, Result, Settings, random};
-use autoassoc_core::BurnModel;
+use autoassoc_api::{Gather, Mistakes, Result, Settings, random};
+use autoassoc_core::Estimator;
 use autoassoc_experiment::{Block, Candidates, Catalogue, Expansion, MOST_RUNS};
 use rand::seq::SliceRandom;
 
@@ -14,7 +14,7 @@ use super::configuration::Configuration;
 use super::datasets::{self, PlannedDataset};
 use super::identity::Identities;
 use super::limits::admit;
-use super::models::{OptimizerChoice, PlannedModel, PlannedOptimizer, build_model};
+use super::models::{OptimizerChoice, PlannedModel, PlannedOptimizer};
 use super::planner::Planner;
 
 /// A sample is drawn from the list of all combinations up to this many, and from the axes beyond.
@@ -41,6 +41,7 @@ struct Factors {
     datasets: Vec<PlannedDataset>,
     models: Vec<Arc<PlannedModel>>,
     optimizers: Vec<OptimizerChoice>,
+    closed_form: OptimizerChoice,
     exclusions: Vec<Settings>,
 }
 
@@ -103,7 +104,7 @@ impl Combiner<'_, '_, '_> {
             let (data, planned) = (&factors.datasets[dataset], &factors.models[model]);
             let built = built.entry((model, data.shape)).or_insert_with(|| {
                 let variant = &planned.variant;
-                let model = build_model(self.planner.plugins, &variant.choice, &variant.common, data.shape);
+                let model = Estimator::new(&self.planner.plugins.parts, &variant.choice, &variant.common, data.shape);
                 model.map(Arc::new).map_err(|error| variant.blame(error))
             });
             let usable = factors.usable(data, planned, built, &optimizers, &mut combinations.skipped);
@@ -131,6 +132,7 @@ impl Combiner<'_, '_, '_> {
             datasets: mistakes.check(datasets).unwrap_or_default(),
             models: mistakes.check(models).unwrap_or_default(),
             optimizers: mistakes.check(optimizers).unwrap_or_default(),
+            closed_form: OptimizerChoice::closed_form(&mut declared),
             exclusions: design.exclusions.iter().map(Block::settings).collect(),
         };
         mistakes.finish()?;
@@ -188,12 +190,16 @@ impl Factors {
         &self,
         dataset: &PlannedDataset,
         planned: &PlannedModel,
-        built: &Result<Arc<BurnModel>>,
+        built: &Result<Arc<Estimator>>,
         optimizers: &[usize],
         skipped: &mut BTreeMap<String, usize>,
-    ) -> Result<Vec<(Arc<BurnModel>, Arc<PlannedOptimizer>)>> {
+    ) -> Result<Vec<(Arc<Estimator>, Arc<PlannedOptimizer>)>> {
+        let choices = match built {
+            Ok(model) if model.network().is_none() => vec![&self.closed_form],
+            _ => optimizers.iter().map(|&index| &self.optimizers[index]).collect(),
+        };
         let mut usable = vec![];
-        for choice in optimizers.iter().map(|&index| &self.optimizers[index]) {
+        for choice in choices {
             let optimizer = choice.best_for(built.as_ref().ok().map(|model| model.description()));
             let settings = [&dataset.columns[..], &planned.columns, &optimizer.columns];
             if !are_met(&planned.conditions, settings) || !are_met(&choice.conditions, settings) {

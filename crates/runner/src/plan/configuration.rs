@@ -1,22 +1,25 @@
 use std::sync::Arc;
 
-use autoassoc_api::{Model, Split, Trained};
-use autoassoc_core::BurnModel;
+use autoassoc_api::{Split, Trained};
+use autoassoc_core::{Estimator, Weights};
 
-use crate::plan::models::{PlannedModel, PlannedOptimizer};
+use crate::plan::models::{CLOSED_FORM, PlannedModel, PlannedOptimizer};
 use crate::plan::{NUMERICS_VERSION, PlannedDataset, Recipe, Run, SettingValue};
 
 /// One dataset, model and optimizer.
+#[derive(Clone)]
 pub struct Configuration {
     /// Its position among the plan's.
     pub dataset: usize,
     pub model_settings: Arc<PlannedModel>,
-    pub model: Arc<BurnModel>,
+    pub model: Arc<Estimator>,
     pub optimizer: Arc<PlannedOptimizer>,
     pub recipe: Arc<Recipe>,
     pub digest: u64,
     pub standing: Standing,
-    /// Whether validation rows have a say in which network a run of it stands for.
+    /// Whether its own fit looks at the validation rows.
+    pub is_tuned: bool,
+    /// Whether they have a say in which model a run of it stands for, in that way or through `[select]`.
     pub is_validated: bool,
 }
 
@@ -39,7 +42,7 @@ impl Configuration {
     pub fn new(
         (dataset, data): (usize, &PlannedDataset),
         model_settings: Arc<PlannedModel>,
-        model: Arc<BurnModel>,
+        model: Arc<Estimator>,
         optimizer: Arc<PlannedOptimizer>,
         selects: bool,
     ) -> Self {
@@ -49,10 +52,14 @@ impl Configuration {
             dataset: data.recipe.clone(),
             model: model_settings.recipe.clone(),
             optimizer: optimizer.recipe.clone(),
-            engine: format!("{:?}", model.engine()).to_lowercase(),
+            engine: model
+                .network()
+                .map_or(CLOSED_FORM.into(), |network| format!("{:?}", network.engine()).to_lowercase()),
         });
-        let (digest, is_validated) = (recipe.digest(), selects || optimizer.training.monitoring.patience.is_some());
-        Self { dataset, model_settings, model, optimizer, recipe, digest, standing: Standing::ALONE, is_validated }
+        let is_tuned = optimizer.training.monitoring.patience.is_some()
+            || model.description().is_solved && data.splitter.has_validation();
+        let (digest, standing, is_validated) = (recipe.digest(), Standing::ALONE, selects || is_tuned);
+        Self { dataset, model_settings, model, optimizer, recipe, digest, standing, is_tuned, is_validated }
     }
 
     /// Its settings, as columns.
@@ -61,10 +68,10 @@ impl Configuration {
     }
 
     /// One of its runs at these weights, as analyses see it.
-    pub fn trained(&self, run: &Run, split: Arc<Split>, params: Vec<f64>, last_layer_solved: bool) -> Trained {
+    pub fn trained(&self, run: &Run, split: Arc<Split>, weights: Weights, last_layer_solved: bool) -> Trained {
         let regularisers = self.optimizer.training.regularisers();
-        let (model, is_validated) = (self.model.clone(), self.is_validated);
-        Trained { model, params, split, seed: run.seed, is_validated, last_layer_solved, regularisers }
+        let (model, is_validated) = (self.model.model(&weights.solved), self.is_validated);
+        Trained { model, params: weights.params, split, seed: run.seed, is_validated, last_layer_solved, regularisers }
     }
 
     /// Whether a run on that many rows ends without the f64 gradient on all of them, and has a sample to stand in.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use autoassoc_api::{Cell, Model, Result, Split};
+use autoassoc_api::{Cell, Result, Split};
 use autoassoc_experiment::Expansion;
 
 use crate::plan::{Configuration, PlannedAnalysis, PlannedDataset, Run, Splits};
@@ -63,8 +63,8 @@ pub fn check(
 }
 
 fn fits_f32(configuration: &Configuration, split: &Split) -> bool {
-    let normalised = configuration.model.normalised(&split.train);
-    F32_ENERGIES.contains(&normalised.as_ref().map_or(&split.train, |normalised| &normalised.data).energy())
+    let coordinates = configuration.model.network().and_then(|network| network.coordinates(&split.train));
+    F32_ENERGIES.contains(&coordinates.as_ref().map_or(&split.train, |coordinates| coordinates.rows()).energy())
 }
 
 /// The setting for which the configuration needs validation rows, if there is one.

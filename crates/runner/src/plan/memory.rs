@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use autoassoc_api::Model;
 use autoassoc_memory as memory;
 
 use super::limits::BYTES_A_RUN;
@@ -65,8 +64,10 @@ fn run_bytes(configuration: &Configuration, dataset: &PlannedDataset, analyses: 
     let columns = (dataset.shape.inputs + dataset.shape.targets.unwrap_or(0)) as f64;
     // Once scaled, and once packed for the engine.
     let data = 2.0 * rows * columns;
-    let is_factorised =
-        !analyses.is_empty() || model.is_linear() || optimizers().any(|optimizer| optimizer.solves_last_layer());
+    let is_factorised = !analyses.is_empty()
+        || model.is_solved
+        || model.is_linear()
+        || optimizers().any(|optimizer| optimizer.solves_last_layer());
     let factor = if is_factorised { (rows.min(9.0 * columns) + 6.0 * rows.min(columns)) * columns } else { 0.0 };
     let units =
         model.dense.as_ref().map_or(columns, |dense| dense.layers.iter().map(|layer| layer.outputs as f64).sum());

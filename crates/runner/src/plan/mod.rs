@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use autoassoc_api::{Cell, ColumnSchema, Error, Mistakes, Model, Result, Schema, Split, Table, Tables, row, runs};
+use autoassoc_api::{Cell, ColumnSchema, Error, Mistakes, Result, Schema, Split, Table, Tables, row, runs};
 use autoassoc_data::Part;
 use autoassoc_experiment::{Expansion, Experiment, Plugins};
 use autoassoc_tables::DatasetRecord;
@@ -38,7 +38,6 @@ pub use columns::{SettingValue, setting_schema};
 pub use configuration::Configuration;
 pub use datasets::PlannedDataset;
 pub use identity::CODE;
-pub use models::build_model;
 pub use planner::Planner;
 pub use run::{BUNDLE_SIZE, NUMERICS_VERSION, Recipe, Run, RunId, digest, part_key};
 pub use schema::core_schema;
@@ -165,7 +164,7 @@ impl Plan {
             let known = row![
                 runs::DATA_ID => is_shared.then(|| dataset.data_id(&Part::default())),
                 runs::LINEAR => configuration.model.description().is_linear(),
-                runs::VALIDATED => configuration.optimizer.training.monitoring.patience.is_some(),
+                runs::VALIDATED => configuration.is_tuned,
                 runs::TEST_ROWS => dataset.splitter.has_test().then_some(1_usize),
                 runs::VALIDATION_ROWS => dataset.splitter.has_validation().then_some(1_usize),
             ];

@@ -3,17 +3,14 @@
 use std::sync::Arc;
 
 use autoassoc_api::{Cell, Choice, Description, Error, Result, Settings, runs};
-use autoassoc_core::{BurnModel, DataShape};
 use autoassoc_experiment::{Catalogue, Plugins, Stages, Variant};
 use autoassoc_optim::executor::TrainingSettings;
 
 use super::columns::{Block, Columns, SettingValue};
 use super::identity::Identities;
 
-/// Builds a model from a `[[model]]` block: its `kind` with its own settings, and the `common` ones.
-pub fn build_model(plugins: &Plugins, kind: &Choice, common: &Settings, shape: DataShape) -> Result<BurnModel> {
-    BurnModel::new(&plugins.parts, kind, serde_json::from_value(common.clone().into()).map_err(Error::input)?, shape)
-}
+/// The `optimizer` and the `engine` of a model that is fitted without either.
+pub const CLOSED_FORM: &str = "closed_form";
 
 pub struct PlannedModel {
     pub variant: Variant,
@@ -46,6 +43,8 @@ pub struct PlannedOptimizer {
     /// Its value in the column `optimizer`.
     pub label: String,
     pub training: TrainingSettings,
+    /// Its block's kind, and the settings that are not at their defaults.
+    pub settings: Settings,
     pub recipe: String,
     pub columns: Vec<SettingValue>,
 }
@@ -79,6 +78,18 @@ impl OptimizerChoice {
                 .map_err(|error| variant.blame(error))
         };
         Ok(Self { alternatives: kinds.iter().map(planned).collect::<Result<_>>()?, conditions: variant.conditions() })
+    }
+
+    /// What stands for the optimizer of a model that needs none.
+    pub fn closed_form(declared: &mut Columns) -> Self {
+        let optimizer = PlannedOptimizer {
+            label: CLOSED_FORM.into(),
+            training: TrainingSettings { stages: vec![], monitoring: Default::default() },
+            settings: Settings::new(),
+            recipe: Choice::from(CLOSED_FORM).to_value().to_string(),
+            columns: vec![declared.fixed(Block::Optimizer, runs::OPTIMIZER, CLOSED_FORM)],
+        };
+        Self { alternatives: vec![Arc::new(optimizer)], conditions: Settings::new() }
     }
 
     /// The first alternative that can train the model, or else the first of all.
@@ -143,6 +154,7 @@ impl PlannedOptimizer {
             let limits = columns.iter_mut().filter(|setting| setting.key() == Some("max_steps"));
             limits.for_each(|setting| setting.cell = Cell::Null);
         }
-        Ok(Self { label, training, recipe: identities.of("optimizer", &variant.whole())?.to_string(), columns })
+        let recipe = identities.of("optimizer", &variant.whole())?.to_string();
+        Ok(Self { label, training, settings: variant.whole().to_block(), recipe, columns })
     }
 }

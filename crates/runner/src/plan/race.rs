@@ -30,16 +30,8 @@ pub fn with_heats(whole: Vec<Configuration>, heats: &[Heat], columns: &mut Colum
             let recipe =
                 Arc::new(Recipe { optimizer: optimizer.recipe.clone(), ..Recipe::clone(&configuration.recipe) });
             let standing = Standing { is_entrant: configurations.len() == first, goes_on: !is_whole };
-            configurations.push(Configuration {
-                dataset: configuration.dataset,
-                model_settings: configuration.model_settings.clone(),
-                model: configuration.model.clone(),
-                digest: recipe.digest(),
-                optimizer,
-                recipe,
-                standing,
-                is_validated: true,
-            });
+            let digest = recipe.digest();
+            configurations.push(Configuration { optimizer, recipe, digest, standing, ..configuration.clone() });
             if is_whole {
                 break;
             }

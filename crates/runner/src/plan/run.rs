@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Part of every run's identity. It goes up when the same settings would give other numbers, as by a changed default.
 pub const NUMERICS_VERSION: u32 = 3;
 
-/// The key, among a recipe's dataset settings, of the number of networks in a bundle.
+/// The key under which a recipe's dataset settings have the number of networks in a bundle.
 pub const BUNDLE_SIZE: &str = "bundle size";
 
 /// The first eight bytes of the hash of a value's encoding.

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use autoassoc_api::{Error, Result};
+use autoassoc_api::{Error, Result, Trained};
 use autoassoc_experiment::{Experiment, Plugins};
 use autoassoc_tables::write_bytes;
 
 use super::output::{State, check_outputs};
 use super::status::{RunState, status};
-use super::{output, selection};
+use super::{gather, output, selection};
 use crate::plan::Run;
 use crate::session::complete::Work;
 use crate::session::gather::Gathered;
 use crate::session::job::Job;
 use crate::session::options::missing_shards;
 use crate::store::{Access, Folder, NewRun, SHARDS, UNFINISHED, Writer, lock_tables};
-use crate::{Finished, Options, Plan, Shard, Store, Tally, experiment_of, store};
+use crate::{Finished, Options, Plan, RunId, Shard, Store, Tally, experiment_of, store};
 
 /// Trains and analyses what the folder lacks, and writes the tables.
 pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
@@ -28,6 +28,13 @@ pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
 /// Trains and analyses every run, and writes nothing.
 pub fn run_in_memory(plan: &Plan, options: &Options) -> Result<Finished> {
     Work { plan, store: Store::default(), folder: None, options }.complete()
+}
+
+/// One of the plan's own runs, from a store that has it, with the very split that it was trained and judged on.
+pub fn trained(plan: &Plan, store: &Store, id: RunId) -> Result<Trained> {
+    let run = plan.runs.iter().find(|run| run.id == id);
+    let trained = run.map(|run| gather::trained(plan, store, run)).transpose()?.flatten();
+    trained.ok_or_else(|| Error::failure(format!("run {id} has no model")))
 }
 
 /// Trains and analyses what one shard lacks. Other shards may share the folder meanwhile.
@@ -140,11 +147,11 @@ pub fn prune(out: &Path, plugins: &Plugins) -> Result<(usize, usize)> {
     let mut writer = Writer::new(&folder.in_store(""));
     for run in &kept {
         let stored = &store.runs[&run.id];
-        let params = if stored.record.end.is_some() { store.params(run.id)? } else { vec![] };
+        let weights = if stored.record.end.is_some() { store.weights(run.id)? } else { Default::default() };
         let findings =
             plan.analyses_of(run).filter_map(|analysis| store.findings_of(stored, analysis.key)).cloned().collect();
         writer
-            .add(Some(NewRun { context: stored.context.clone(), record: stored.record.clone(), params }), findings)?;
+            .add(Some(NewRun { context: stored.context.clone(), record: stored.record.clone(), weights }), findings)?;
     }
     writer.flush()?;
     store.files.iter().try_for_each(|path| std::fs::remove_file(path).map_err(|cause| Error::writing(path, cause)))?;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
-use autoassoc_api::{Error, Model, Result};
+use autoassoc_api::{Error, Result};
 use autoassoc_kernels::Team;
 use autoassoc_optim::executor::steps_per_epoch;
 

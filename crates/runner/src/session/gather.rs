@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use autoassoc_api::runs::curves;
-use autoassoc_api::{Answer, Cell, Error, Model, Result, Schema, Sweep, Table, TableSpec, Tables, Trained, row, runs};
+use autoassoc_api::{Answer, Cell, Error, Result, Schema, Sweep, Table, TableSpec, Tables, Trained, row, runs};
 
 use crate::plan::{Configuration, Plan, PlannedAnalysis, PlannedDataset, PlannedStudy, Run, sample};
 use crate::store::record::{FindingsRecord, Measurement, Point};
@@ -98,14 +98,18 @@ impl Sweep for Gathered<'_> {
     }
 
     fn trained(&self, row: usize) -> Result<Option<Trained>> {
-        let run = &self.listed[row];
-        let record = &self.store.runs[&run.id].record;
-        if record.end.is_none() {
-            return Ok(None);
-        }
-        let (split, params) = (self.plan.split(run)?, self.store.params(run.id)?);
-        Ok(Some(self.plan.configurations[run.configuration].trained(run, split, params, record.last_layer_solved)))
+        trained(self.plan, self.store, &self.listed[row])
     }
+}
+
+/// A run as analyses and studies see it; `None` if it diverged or failed.
+pub fn trained(plan: &Plan, store: &Store, run: &Run) -> Result<Option<Trained>> {
+    let record = &store.runs[&run.id].record;
+    if record.end.is_none() {
+        return Ok(None);
+    }
+    let (split, weights) = (plan.split(run)?, store.weights(run.id)?);
+    Ok(Some(plan.configurations[run.configuration].trained(run, split, weights, record.last_layer_solved)))
 }
 
 /// A table with all of its columns and no rows. `selected` comes only with a selection.
@@ -182,8 +186,8 @@ impl<'a> Entry<'a> {
     }
 
     fn training(&self, texts: &mut SharedText) -> Vec<(&'a str, Cell)> {
-        let Configuration { model, model_settings, optimizer, .. } = self.configuration;
-        let StoredRun { context, record, .. } = self.stored;
+        let Configuration { model, model_settings, is_tuned, .. } = self.configuration;
+        let StoredRun { context, record, solved, .. } = self.stored;
         let failed_analysis = || self.findings.iter().find_map(|(_, found)| found.end.as_ref().err());
         let trained = record.error.is_none().then_some(record);
         let last_recorded = record.curve.last().map_or(0, |last| last.step);
@@ -191,7 +195,7 @@ impl<'a> Entry<'a> {
             runs::MODEL => texts.cell(model_settings.variant.name.as_deref().unwrap_or(model.label())),
             runs::ARCHITECTURE => texts.cell(&self.widths()),
             runs::LINEAR => model.description().is_linear(),
-            runs::PARAMETERS => model.description().size(),
+            runs::PARAMETERS => model.description().size() + solved.iter().map(|(_, shape)| shape[0] * shape[1]).sum::<usize>(),
             runs::ENGINE => texts.cell(&context.recipe.engine),
             runs::SIMD => texts.cell(&context.simd),
             runs::PRECISION => texts.cell(if model.is_exact() { "f64" } else { "f32" }),
@@ -205,7 +209,7 @@ impl<'a> Entry<'a> {
             runs::PASSED_STEP => record.passed_step,
             runs::SAMPLE_ROWS => self.sample_rows(),
             runs::GRAD_NORM_SAMPLED => trained.map(|_| self.configuration.estimates_gradient(context.rows.train)),
-            runs::VALIDATED => optimizer.training.monitoring.patience.is_some(),
+            runs::VALIDATED => *is_tuned,
         ])
     }
 

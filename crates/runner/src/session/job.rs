@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Result, Split};
+use autoassoc_api::{Result, Split, guarded};
+use autoassoc_core::Weights;
 use autoassoc_data::Part;
 use autoassoc_optim::executor::Stop;
 
+use super::fitting::Fitting;
 use super::measure::measure;
 use super::progress::Reporter;
-use super::recorder::Recorder;
-use crate::guarded;
+use super::recorder::Samples;
 use crate::plan::{Plan, PlannedAnalysis, Recipe, Run};
-use crate::store::record::{Context, End, FindingsRecord, IMAGE_WIDTH, Measurement, PREPARATION, RowCounts, RunRecord};
+use crate::store::record::{Context, End, FindingsRecord, Measurement, RowCounts, RunRecord};
 use crate::store::{NewRun, Store};
 
 /// What a run still needs.
@@ -58,46 +59,36 @@ impl<'a> Job<'a> {
         reporter: &Reporter,
     ) -> JobOutput {
         let (split, configuration) = (plan.admit(self.run), &plan.configurations[self.run.configuration]);
-        let mut samples = vec![];
-        let mut train = || {
-            let split = split.clone()?;
-            let mut recorder = Recorder::new(self.run, configuration, &split, &self.analyses, reporter);
-            let trained = guarded(|| recorder.train());
-            samples = recorder.samples;
-            trained
+        let mut samples = vec![vec![]; self.analyses.len()];
+        let mut fit = || {
+            let (run, analyses) = (self.run, &self.analyses[..]);
+            guarded(|| Fitting { run, configuration, split: &split.clone()?, analyses, reporter }.fit(&mut samples))
         };
-        let (record, params) = match store.finished(self.run.id) {
-            None => train().unwrap_or_else(|error| {
-                (
-                    RunRecord {
-                        error: Some(error.message),
-                        ..RunRecord::empty(self.run.id, self.run.seed, Stop::Failed)
-                    },
-                    vec![],
-                )
+        let (record, weights) = match store.finished(self.run.id) {
+            None => fit().unwrap_or_else(|error| {
+                let failed = RunRecord::empty(self.run.id, self.run.seed, Stop::Failed);
+                (RunRecord { error: Some(error.message), ..failed }, Weights::default())
             }),
             Some(stored) => {
                 // Only the final weights are stored, so sampling a finished run means going through it again.
-                let replayed = self.analyses.iter().any(|analysis| analysis.in_curves).then(train).transpose();
-                match replayed.and_then(|_| store.params(self.run.id)) {
-                    Ok(params) => (stored.record.clone(), params),
+                let replayed = self.analyses.iter().any(|analysis| analysis.in_curves).then(fit).transpose();
+                match replayed.and_then(|_| store.weights(self.run.id)) {
+                    Ok(weights) => (stored.record.clone(), weights),
                     Err(error) => {
-                        return JobOutput {
-                            run: None,
-                            findings: self.findings(&stored.record, vec![], |_| Err(error.clone())),
-                        };
+                        let findings = self.findings(&stored.record, vec![], |_| Err(error.clone()));
+                        return JobOutput { run: None, findings };
                     }
                 }
             }
         };
         let findings = self.findings(&record, samples, |analysis| {
-            let run = configuration.trained(self.run, split.clone()?, params.clone(), record.last_layer_solved);
+            let run = configuration.trained(self.run, split.clone()?, weights.clone(), record.last_layer_solved);
             measure(analysis, || analysis.analysis.analyse(&run))
         });
         let run = self.needs_training.then(|| NewRun {
             context: self.context(plan, split.ok().as_deref(), context),
             record,
-            params,
+            weights,
         });
         JobOutput { run, findings }
     }
@@ -105,7 +96,7 @@ impl<'a> Job<'a> {
     fn findings(
         &self,
         record: &RunRecord,
-        samples: Vec<Vec<(u64, Measurement)>>,
+        samples: Samples,
         measure: impl Fn(&PlannedAnalysis) -> Result<Measurement>,
     ) -> Vec<FindingsRecord> {
         let Some(End { weights, .. }) = record.end else { return vec![] };
@@ -128,12 +119,7 @@ impl<'a> Job<'a> {
 
 fn describe(plan: &Plan, run: &Run, split: Option<&Split>) -> Context {
     let configuration = &plan.configurations[run.configuration];
-    let variant = &configuration.model_settings.variant;
-    let mut model_settings = variant.common.clone();
-    let image_width = plan.datasets[configuration.dataset].shape.image_width;
-    model_settings.extend(image_width.map(|width| (IMAGE_WIDTH.to_owned(), width.into())));
-    let preparation = split.map(|split| &split.preparation).filter(|preparation| !preparation.is_plain());
-    model_settings.extend(preparation.map(|preparation| (PREPARATION.to_owned(), serde_json::json!(preparation))));
+    let (variant, dataset) = (&configuration.model_settings.variant, &plan.datasets[configuration.dataset]);
     let rows = |split: &Split| RowCounts {
         train: split.train.rows(),
         validation: split.validation.normal_rows,
@@ -142,8 +128,14 @@ fn describe(plan: &Plan, run: &Run, split: Option<&Split>) -> Context {
     Context {
         recipe: Recipe::clone(&configuration.recipe).into(),
         part: Part::clone(&run.part).into(),
-        architecture: variant.choice.to_value().to_string(),
-        model_settings: serde_json::Value::from(model_settings).to_string(),
+        architecture: variant.choice.clone(),
+        model_settings: variant.common.clone(),
+        dataset_settings: dataset.variant.common.clone(),
+        optimizer_settings: configuration.optimizer.settings.clone(),
+        preparation: split.map(|split| split.preparation.clone()).unwrap_or_default(),
+        image_width: dataset.shape.image_width,
+        member_column: dataset.splitter.settings.grouping.model_per.clone(),
+        bundle_size: dataset.splitter.member_count(),
         feature_names: split.map_or(vec![], |split| split.feature_names.clone()),
         scaler: split.map(|split| split.scaler.clone().into()),
         target_columns: split

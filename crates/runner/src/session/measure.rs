@@ -1,6 +1,5 @@
-use autoassoc_api::{Error, Findings, Output, Result};
+use autoassoc_api::{Error, Findings, Output, Result, guarded};
 
-use super::guard::guarded;
 use crate::plan::PlannedAnalysis;
 use crate::store::record::Measurement;
 

@@ -2,9 +2,11 @@
 
 mod commands;
 mod complete;
+mod coordinates;
+mod evaluator;
 mod execute;
+mod fitting;
 mod gather;
-mod guard;
 pub mod interrupt;
 mod job;
 mod measure;
@@ -17,9 +19,8 @@ pub mod slurm;
 mod splits;
 mod status;
 
-pub use commands::{merge, merged_plan, prune, run, run_in_memory, run_shard, snapshot};
+pub use commands::{merge, merged_plan, prune, run, run_in_memory, run_shard, snapshot, trained};
 pub use complete::{Finished, Tally};
-pub use guard::guarded;
 pub use options::{Options, Shard};
 pub use output::check_outputs;
 pub use status::{RunState, status};

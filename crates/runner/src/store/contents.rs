@@ -6,21 +6,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use autoassoc_api::{Error, Result, Table};
+use autoassoc_core::{MatrixShape, Weights};
 
 use super::layout::{ANALYSES, FOLDER, check_marker, files};
-use super::record::{Context, FindingsRecord, Item, RunRecord, Stop};
+use super::record::{Context, FindingsRecord, RunRecord, Stop};
 use super::segment;
-use super::segment::NewRun;
+use super::segment::{Item, NewRun};
 use crate::RunId;
 
 /// A run in the store.
 pub struct StoredRun {
     pub context: Arc<Context>,
     pub record: RunRecord,
-    weights: Weights,
+    pub solved: Vec<MatrixShape>,
+    params: Params,
 }
 
-enum Weights {
+enum Params {
     InFile { path: Arc<Path>, offset: usize, count: usize },
     InMemory(Vec<f64>),
 }
@@ -59,7 +61,7 @@ impl Store {
     /// The run and, with `model_per`, those for the other members of its bundle, in the members' order.
     ///
     /// A bundle that lacks a member is an error: its model would give that member's rows to the others.
-    pub fn bundle(&self, id: RunId) -> Result<Vec<RunId>> {
+    pub(crate) fn bundle(&self, id: RunId) -> Result<Vec<RunId>> {
         let wanted = &self.runs[&id];
         let is_member = |run: &&StoredRun| {
             let (part, other) = (&run.context.part, &wanted.context.part);
@@ -68,7 +70,7 @@ impl Store {
         };
         let mut members: Vec<_> = self.runs.values().filter(is_member).collect();
         members.sort_by_key(|run| &run.context.part.member);
-        if let Some(size) = self.context(id).bundle_size().filter(|&size| members.len() < size) {
+        if let Some(size) = wanted.context.bundle_size.filter(|&size| members.len() < size) {
             let (stored, fix) = (members.len(), "finish the sweep, or merge its shards");
             return Err(Error::input(format!(
                 "the bundle of run {id} is incomplete, with {stored} of its {size} networks; {fix}"
@@ -77,25 +79,19 @@ impl Store {
         Ok(members.into_iter().map(|run| run.record.id).collect())
     }
 
-    /// The seed of a run that it has.
-    pub fn seed(&self, id: RunId) -> u64 {
-        self.runs[&id].record.seed
+    /// A run's final weights.
+    pub(crate) fn weights(&self, id: RunId) -> Result<Weights> {
+        Ok(Weights { params: self.params(id)?, solved: self.runs[&id].solved.clone() })
     }
 
-    /// A run's data and model settings.
-    pub fn context(&self, id: RunId) -> &Context {
-        &self.runs[&id].context
-    }
-
-    /// A run's final parameters.
-    pub fn params(&self, id: RunId) -> Result<Vec<f64>> {
-        let StoredRun { record, weights, .. } = &self.runs[&id];
+    fn params(&self, id: RunId) -> Result<Vec<f64>> {
+        let StoredRun { record, params, .. } = &self.runs[&id];
         if record.end.is_none() {
             return Err(Error::input(format!("run {id} {}, so it has no model", record.stop_name())));
         }
-        let (file, offset, count) = match weights {
-            Weights::InMemory(params) => return Ok(params.clone()),
-            Weights::InFile { path, offset, count } => (path, offset, count),
+        let (file, offset, count) = match params {
+            Params::InMemory(params) => return Ok(params.clone()),
+            Params::InFile { path, offset, count } => (path, offset, count),
         };
         let mut bytes = vec![0; count * size_of::<f64>()];
         // A file that its writer replaces only grows, so the offset still holds.
@@ -109,7 +105,7 @@ impl Store {
     }
 
     /// The table of that name that an analysis made of a run, under its latest settings.
-    pub fn table(&self, id: RunId, name: impl AsRef<str>) -> Option<Table> {
+    pub(crate) fn table(&self, id: RunId, name: impl AsRef<str>) -> Option<Table> {
         let weights = self.runs[&id].record.end.map(|end| end.weights);
         let of_run = self.findings.range((id, 0, 0)..=(id, u64::MAX, u64::MAX)).map(|(_, record)| record);
         let mut records: Vec<_> = of_run.filter(|record| Some(record.weights) == weights).collect();
@@ -138,7 +134,7 @@ impl Store {
                 self.damaged.push(path);
                 continue;
             };
-            self.absorb(&path, items);
+            self.absorb(&path, items)?;
             self.files.push(path);
         }
         Ok(())
@@ -146,25 +142,36 @@ impl Store {
 
     /// Keeps in memory what one job made.
     pub(crate) fn insert(&mut self, run: Option<NewRun>, findings: Vec<FindingsRecord>) {
-        if let Some(NewRun { context, record, params }) = run {
-            self.add_run(StoredRun { context, record, weights: Weights::InMemory(params) });
+        if let Some(NewRun { context, record, weights }) = run {
+            self.add_run(StoredRun {
+                context,
+                record,
+                solved: weights.solved,
+                params: Params::InMemory(weights.params),
+            });
         }
         findings.into_iter().for_each(|record| self.add_findings(record));
     }
 
-    fn absorb(&mut self, path: &Path, items: Vec<(Item, usize)>) {
+    fn absorb(&mut self, path: &Path, items: Vec<(Item, usize)>) -> Result<()> {
         let path = Arc::<Path>::from(path);
-        let mut contexts: Vec<Arc<Context>> = vec![];
+        let (mut contexts, mut solved) = (Vec::<Arc<Context>>::new(), vec![]);
         for (item, offset) in items {
             match item {
                 Item::Context(context) => contexts.push(context),
+                Item::ContextOfFormat1(context) => {
+                    contexts.push(Arc::new(context.migrate().map_err(|cause| Error::reading(&path, cause))?));
+                }
+                Item::Solved(shapes) => solved = shapes,
                 Item::Run { context, record, weights: count } => {
-                    let weights = Weights::InFile { path: path.clone(), offset, count };
-                    self.add_run(StoredRun { context: contexts[context].clone(), record, weights });
+                    let (context, solved) = (contexts[context].clone(), std::mem::take(&mut solved));
+                    let params = Params::InFile { path: path.clone(), offset, count };
+                    self.add_run(StoredRun { context, record, solved, params });
                 }
                 Item::Findings(record) => self.add_findings(record),
             }
         }
+        Ok(())
     }
 
     /// The first that did not fail stays.

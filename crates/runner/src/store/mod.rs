@@ -2,7 +2,9 @@
 
 mod contents;
 mod folder;
+mod format_1;
 mod layout;
+mod model;
 pub mod record;
 mod segment;
 

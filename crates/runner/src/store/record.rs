@@ -8,13 +8,7 @@ use std::sync::Arc;
 use autoassoc_api as api;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{self, BUNDLE_SIZE, RunId};
-
-/// The key, among a context's model settings, of the width of the images that the model was built for.
-pub const IMAGE_WIDTH: &str = "image width";
-
-/// The key, among them too, of what was done to the rows beside scaling them.
-pub const PREPARATION: &str = "row preparation";
+use crate::plan::{self, RunId};
 
 /// Declares an enum with the variants of another, in an order of its own, and the conversions both ways.
 macro_rules! mirror {
@@ -84,9 +78,9 @@ impl Table {
 pub struct Recipe {
     numerics: u32,
     data: String,
-    dataset: String,
+    pub dataset: String,
     model: String,
-    optimizer: String,
+    pub optimizer: String,
     pub engine: String,
 }
 
@@ -145,76 +139,48 @@ pub struct RowCounts {
 /// What the runs of one configuration and split share: enough to use their models without the experiment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Context {
-    pub(crate) recipe: Recipe,
-    pub(crate) part: Part,
-    /// The model's kind and its own settings, as JSON.
-    pub architecture: String,
-    /// The model's other settings, as JSON.
-    pub model_settings: String,
-    /// The inputs' names.
-    pub feature_names: Vec<String>,
-    pub(crate) scaler: Option<Scaler>,
-    pub(crate) target_columns: Option<(Vec<String>, Scaler)>,
-    pub(crate) rows: RowCounts,
-    /// The SIMD level that it was trained with.
-    pub(crate) simd: String,
-}
-
-impl Context {
-    /// The inputs' scaler; `None` for a run whose split could not be made.
-    pub fn scaler(&self) -> Option<api::Scaler> {
-        self.scaler.clone().map(Into::into)
-    }
-
-    /// The targets' names and scaler, where they are other columns than the inputs.
-    pub fn target_columns(&self) -> Option<(Vec<String>, api::Scaler)> {
-        self.target_columns.clone().map(|(names, scaler)| (names, scaler.into()))
-    }
-
-    /// The width in pixels, if the model was built for images.
-    pub fn image_width(&self) -> Option<usize> {
-        setting(&self.model_settings, IMAGE_WIDTH).as_u64().map(|width| width as usize)
-    }
-
-    /// What was done to the rows beside scaling them.
-    pub fn preparation(&self) -> api::Preparation {
-        serde_json::from_value(setting(&self.model_settings, PREPARATION)).unwrap_or_default()
-    }
-
-    /// The value of `model_per` that the network is for.
-    pub fn member(&self) -> Option<&str> {
-        self.part.member.as_deref()
-    }
-
-    /// The dataset's column that has a model for each of its values, if there is one.
-    pub fn member_column(&self) -> Option<String> {
-        setting(&self.recipe.dataset, "model_per").as_str().map(str::to_owned)
-    }
-
-    /// The keys of its `[[dataset]]` that every kind has, of its `[[model]]` and of its `[[optimizer]]`.
-    pub fn blocks(&self) -> api::Result<[api::Settings; 3]> {
-        let damaged = |cause| api::Error::failure(format!("a stored run's settings are damaged: {cause}"));
-        let choice = |text: &str| serde_json::from_str::<api::Choice>(text).map_err(damaged);
-        let with_kind = |choice: api::Choice| -> api::Settings {
-            [("kind".to_owned(), choice.kind.into())].into_iter().chain(choice.settings).collect()
-        };
-        let mut model = with_kind(choice(&self.architecture)?);
-        model.extend(serde_json::from_str::<api::Settings>(&self.model_settings).map_err(damaged)?);
-        let mut blocks = [choice(&self.recipe.dataset)?.settings, model, with_kind(choice(&self.recipe.optimizer)?)];
-        for block in &mut blocks {
-            block.retain(|key, _| ![IMAGE_WIDTH, PREPARATION, BUNDLE_SIZE, plan::CODE].contains(&key.as_str()));
-        }
-        Ok(blocks)
-    }
-
+    pub recipe: Recipe,
+    pub part: Part,
+    /// The model's kind and its own settings.
+    #[serde(with = "json")]
+    pub architecture: api::Choice,
+    /// The settings that every kind of model has.
+    #[serde(with = "json")]
+    pub model_settings: api::Settings,
+    /// The settings that every kind of dataset has.
+    #[serde(with = "json")]
+    pub dataset_settings: api::Settings,
+    #[serde(with = "json")]
+    pub optimizer_settings: api::Settings,
+    #[serde(with = "json")]
+    pub preparation: api::Preparation,
+    pub image_width: Option<usize>,
+    /// The dataset's `model_per`.
+    pub member_column: Option<String>,
     /// The number of networks in its bundle. Runs of numerics version 1 do not say.
-    pub(crate) fn bundle_size(&self) -> Option<usize> {
-        setting(&self.recipe.dataset, BUNDLE_SIZE).as_u64().map(|size| size as usize)
-    }
+    pub bundle_size: Option<usize>,
+    pub feature_names: Vec<String>,
+    /// `None` for a run whose split could not be made.
+    pub scaler: Option<Scaler>,
+    /// The targets' names and scaler, where they are other columns than the inputs.
+    pub target_columns: Option<(Vec<String>, Scaler)>,
+    pub rows: RowCounts,
+    /// The SIMD level that it was trained with.
+    pub simd: String,
 }
 
-fn setting(settings: &str, key: &str) -> serde_json::Value {
-    serde_json::from_str::<serde_json::Value>(settings).unwrap_or_default()[key].clone()
+/// Encodes a field as JSON text, for types that have open keys or may gain fields.
+mod json {
+    use serde::de::DeserializeOwned;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::to_string(value).map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, T: DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
 }
 
 /// The values at one step.
@@ -300,14 +266,6 @@ pub struct FindingsRecord {
     pub end: Result<Measurement, String>,
     /// The findings at each recorded step.
     pub samples: Vec<(u64, Measurement)>,
-}
-
-/// One item of a store file. A run belongs to the context of that number within its file, and its weights follow it.
-#[derive(Serialize, Deserialize)]
-pub enum Item {
-    Context(Arc<Context>),
-    Run { context: usize, record: RunRecord, weights: usize },
-    Findings(FindingsRecord),
 }
 
 #[cfg(test)]

@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use autoassoc_api::{Error, Result};
+use autoassoc_core::{MatrixShape, Weights};
 use autoassoc_tables::{RESULTS_FORMAT, write_with};
+use serde::{Deserialize, Serialize};
 
-use super::record::{Context, FindingsRecord, Item, RunRecord};
+use super::format_1;
+use super::record::{Context, FindingsRecord, RunRecord};
 use crate::store::layout::{EXTENSION, check_format};
 
 const MAGIC: &[u8; 12] = b"autoassoc\0\r\n";
@@ -19,12 +22,28 @@ const HEADER: usize = MAGIC.len() + size_of::<u32>();
 const FULL_RUNS: usize = 2000;
 const FULL_BYTES: usize = 32 << 20;
 
+/// One item of a file. Variants are encoded by their position, so a new one goes last.
+#[derive(Serialize, Deserialize)]
+pub enum Item {
+    ContextOfFormat1(Box<format_1::Context>),
+    /// It belongs to the context of that number within its file, and that many weights follow it.
+    Run {
+        context: usize,
+        record: RunRecord,
+        weights: usize,
+    },
+    Findings(FindingsRecord),
+    Context(Arc<Context>),
+    /// The solved matrices among the weights of the next run.
+    Solved(Vec<MatrixShape>),
+}
+
 /// A run that has just been trained.
 pub struct NewRun {
     pub context: Arc<Context>,
     pub record: RunRecord,
     /// Empty if it diverged or failed.
-    pub params: Vec<f64>,
+    pub weights: Weights,
 }
 
 /// Adds to a file of its own, which it replaces whole at each flush until it is full.
@@ -51,11 +70,14 @@ impl Writer {
 
     /// Adds what one job made: a run with its weights, findings, or both.
     pub fn add(&mut self, run: Option<NewRun>, findings: Vec<FindingsRecord>) -> Result<()> {
-        if let Some(NewRun { context, record, params }) = run {
+        if let Some(NewRun { context, record, weights: Weights { params, solved } }) = run {
             let (address, next) = (Arc::as_ptr(&context) as usize, self.contexts.len());
             let number = self.contexts.entry(address).or_insert((next, context.clone())).0;
             if number == next {
                 self.push(&Item::Context(context));
+            }
+            if !solved.is_empty() {
+                self.push(&Item::Solved(solved));
             }
             self.push(&Item::Run { context: number, record, weights: params.len() });
             self.bytes.extend(params.iter().flat_map(|param| param.to_le_bytes()));

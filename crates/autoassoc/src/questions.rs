@@ -1,0 +1,129 @@
+//! `compare` and `detect`: a request is planned, run like any experiment, and its models are saved.
+
+use std::path::{Path, PathBuf};
+
+use autoassoc_api::Result;
+use autoassoc_model::Fitted;
+use autoassoc_questions::{Compare, Detect, Outcome, OwnFiles, Policy, Request, Subject};
+
+use crate::lab::{Lab, Prepared};
+use crate::results::Results;
+use crate::views::{Autoencoder, Detector};
+
+/// A request whose data has been read and whose folder has been checked, with nothing trained yet.
+pub struct Asked<P> {
+    pub prepared: Prepared,
+    policy: P,
+    pub subjects: Vec<Subject>,
+    experiment: String,
+    folder: Option<(PathBuf, OwnFiles)>,
+}
+
+/// What came of [`Lab::compare`] or [`Lab::detect`].
+pub struct Answered<Model> {
+    /// Its tables and its answer.
+    pub results: Results,
+    /// The experiment that was run, as TOML.
+    pub experiment: String,
+    /// The file that holds it, if there is a folder.
+    pub experiment_file: Option<PathBuf>,
+    /// A model for each dataset, from one of its splits, unless all of its runs failed.
+    pub models: Vec<SavedModel<Model>>,
+}
+
+/// What came of a comparison. The table `comparison` has the figures, and a model is the best on validation rows.
+pub type Compared = Answered<Autoencoder>;
+
+/// What came of a request for a detector. With test rows, the table `ranking` has it beside the baselines.
+pub type Detected = Answered<Detector>;
+
+/// One dataset's model.
+pub struct SavedModel<Model> {
+    /// The dataset's name.
+    pub dataset: String,
+    /// Where it was written, if there is a folder.
+    pub path: Option<PathBuf>,
+    /// The model, or with `model_per` the bundle.
+    pub model: Model,
+}
+
+impl Lab {
+    /// Asks whether nonlinearity helps on the request's data, in memory.
+    ///
+    /// ```no_run
+    /// use autoassoc::{Compare, Lab};
+    ///
+    /// let request = Compare::new().file("wine.csv").set("label", "cultivar").bottlenecks(&[1, 2]);
+    /// println!("{}", Lab::new().compare(&request)?.results.conclusions().join("\n"));
+    /// # Ok::<(), autoassoc::Error>(())
+    /// ```
+    pub fn compare(&self, request: &Compare) -> Result<Compared> {
+        self.answer(self.ask("compare", request, None)?, Results::with_findings)
+    }
+
+    /// As [`compare`](Self::compare), and writes the tables, the report, the experiment and the models to a folder.
+    pub fn compare_in(&self, request: &Compare, folder: impl AsRef<Path>) -> Result<Compared> {
+        self.answer(self.ask("compare", request, Some(folder.as_ref()))?, Results::with_findings)
+    }
+
+    /// Makes a detector from the request's normal rows, in memory.
+    pub fn detect(&self, request: &Detect) -> Result<Detected> {
+        self.answer(self.ask("detect", request, None)?, |_, model| Detector(model))
+    }
+
+    /// As [`detect`](Self::detect), and writes the tables, the report, the experiment and the detector to a folder.
+    pub fn detect_in(&self, request: &Detect, folder: impl AsRef<Path>) -> Result<Detected> {
+        self.answer(self.ask("detect", request, Some(folder.as_ref()))?, |_, model| Detector(model))
+    }
+
+    /// Reads the data, designs the experiment as that `command` writes it, and checks the folder.
+    pub(crate) fn ask<P: Policy>(
+        &self,
+        command: &str,
+        request: &Request<P>,
+        folder: Option<&Path>,
+    ) -> Result<Asked<P>> {
+        let (plan, subjects) = request.plan(self.planner()?)?;
+        let experiment = format!(
+            "# Written by `autoassoc {command}`, which replaces it each time. Copy it to change it, \
+             and use `autoassoc run`.\n\n{}",
+            plan.experiment.design.to_toml()?
+        );
+        let policy = request.policy.clone();
+        let mut asked = Asked { prepared: Prepared::of(plan), policy, subjects, experiment, folder: None };
+        if let Some(folder) = folder {
+            self.check_outputs(&asked.prepared, folder)?;
+            let files = OwnFiles::new(folder, command, &asked.prepared.plan, &asked.subjects, &self.overwrite())?;
+            asked.prepared.arguments = Some((vec!["run".into(), files.experiment().display().to_string()], vec![]));
+            asked.folder = Some((folder.to_owned(), files));
+        }
+        Ok(asked)
+    }
+
+    /// Runs the experiment, and saves each subject's model, which the caller gets as `view` makes it.
+    pub(crate) fn answer<P: Policy, Model>(
+        &self,
+        asked: Asked<P>,
+        view: fn(&Results, Fitted) -> Model,
+    ) -> Result<Answered<Model>> {
+        let Asked { prepared, policy, subjects, experiment, folder } = asked;
+        let (folder, files) = folder.unzip();
+        let results = self.execute(&prepared, folder.as_deref())?;
+        let outcome = Outcome {
+            plan: &prepared.plan,
+            tables: &results.tables,
+            store: results.store()?,
+            parts: &self.plugins.parts,
+        };
+        let fitted: Vec<_> = subjects.iter().map(|subject| policy.model(&outcome, subject)).collect::<Result<_>>()?;
+        if let Some(files) = &files {
+            files.write(&experiment, &fitted)?;
+        }
+        let mut models = vec![];
+        for (index, (subject, model)) in subjects.into_iter().zip(fitted).enumerate() {
+            let path = files.as_ref().map(|files| files.model(index));
+            models.extend(model.map(|model| SavedModel { dataset: subject.name, path, model: view(&results, model) }));
+        }
+        Ok(Answered { results, experiment, experiment_file: files.map(|files| files.experiment()), models })
+    }
+}

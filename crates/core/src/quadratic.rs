@@ -1,0 +1,169 @@
+//! The greedy quadratic manifold of Schwerdtner and Peherstorfer (arXiv 2403.06732), with an intercept.
+//!
+//! The codes are p principal coordinates, and the decoder adds a ridge regression on their products. The coordinates
+//! are picked one at a time, each being the one that then leaves the least error. They need not be the leading ones: a
+//! later one may predict more of the others.
+
+use autoassoc_api::{Error, Matrix, MatrixRef, Result, random};
+use autoassoc_numerics::faer::Side;
+use autoassoc_numerics::faer::linalg::solvers::Solve;
+use autoassoc_numerics::linalg::{column_means, shifted, take_rows};
+use rand::seq::SliceRandom;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::solved::{ClosedForm, FittingRows, NamedMatrices, Solution};
+
+/// The ridges that are tried, the strongest first, in units of the products' mean sum of squares.
+const RIDGES: [f64; 4] = [0.1, 1e-3, 1e-6, 1e-10];
+/// Without validation rows, one training row in this many chooses the ridge.
+const ROWS_FOR_ONE_HELD_OUT: usize = 5;
+
+/// A quadratic manifold, fitted in closed form. Its codes are principal coordinates, picked one at a time, and its
+/// decoder adds a ridge regression on their products.
+#[derive(Deserialize, JsonSchema)]
+pub struct Quadratic {
+    /// The number of codes.
+    #[schemars(range(min = 1, max = 64))]
+    bottleneck: usize,
+    /// The codes are picked from this many more of the leading components than there are codes.
+    #[serde(default = "thirty")]
+    extra_candidates: usize,
+    /// The ridge, over the products' mean sum of squares. By default validation rows choose 1e-10, 1e-6, 1e-3 or 0.1.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    ridge: Option<f64>,
+}
+
+fn thirty() -> usize {
+    30
+}
+
+impl ClosedForm for Quadratic {
+    fn bottleneck(&self) -> usize {
+        self.bottleneck
+    }
+
+    fn fit(&self, rows: FittingRows) -> Result<NamedMatrices> {
+        let spectrum = rows.train.spectrum(true)?;
+        let coordinates = |rows: MatrixRef| shifted(rows, &spectrum.centre) * &spectrum.vectors;
+        let train = coordinates(rows.train.inputs());
+        let manifold = match (self.ridge, rows.validation) {
+            (Some(ridge), _) => self.greedy(train.as_ref(), ridge)?,
+            (None, Some((validation, _))) => self.best(train.as_ref(), coordinates(validation).as_ref())?,
+            (None, None) => self.greedy(train.as_ref(), self.ridge_by_holding_out(train.as_ref(), rows.seed)?)?,
+        };
+        Ok(manifold.in_original_columns(&spectrum.centre, spectrum.vectors.as_ref(), self.bottleneck))
+    }
+
+    fn encode(&self, solution: Solution, inputs: MatrixRef) -> Matrix {
+        plus_row(inputs * solution.get("basis"), solution.get("code_offset"))
+    }
+
+    fn decode(&self, solution: Solution, codes: MatrixRef) -> Matrix {
+        let surface = codes * solution.get("basis").transpose() + products(codes) * solution.get("curvature");
+        plus_row(surface, solution.get("offset"))
+    }
+}
+
+impl Quadratic {
+    /// The manifold of the ridge that does best on the `validation` rows. All rows are in principal coordinates.
+    fn best(&self, train: MatrixRef, validation: MatrixRef) -> Result<Manifold> {
+        let mut best = self.greedy(train, RIDGES[0])?;
+        for ridge in &RIDGES[1..] {
+            let other = self.greedy(train, *ridge)?;
+            if other.squared_error(validation) < best.squared_error(validation) {
+                best = other;
+            }
+        }
+        Ok(best)
+    }
+
+    fn ridge_by_holding_out(&self, train: MatrixRef, seed: u64) -> Result<f64> {
+        let mut order: Vec<usize> = (0..train.nrows()).collect();
+        order.shuffle(&mut random::stream(seed, "quadratic"));
+        let (held_out, kept) = order.split_at(order.len() / ROWS_FOR_ONE_HELD_OUT);
+        Ok(self.best(take_rows(train, kept).as_ref(), take_rows(train, held_out).as_ref())?.ridge)
+    }
+
+    fn greedy(&self, train: MatrixRef, ridge: f64) -> Result<Manifold> {
+        let candidates = train.ncols().min(self.bottleneck.saturating_add(self.extra_candidates));
+        let mut manifold = Manifold::fit(train, vec![], ridge)?;
+        for _ in 0..self.bottleneck.min(candidates) {
+            let picked = manifold.picked.clone();
+            for (tried, candidate) in (0..candidates).filter(|candidate| !picked.contains(candidate)).enumerate() {
+                let other = Manifold::fit(train, [&picked[..], &[candidate]].concat(), ridge)?;
+                if tried == 0 || other.explained > manifold.explained {
+                    manifold = other;
+                }
+            }
+        }
+        Ok(manifold)
+    }
+}
+
+/// A quadratic manifold in principal coordinates.
+struct Manifold {
+    /// The coordinates that are the codes.
+    picked: Vec<usize>,
+    ridge: f64,
+    /// From the products to the coordinates that are not picked.
+    weights: Matrix,
+    /// That regression's intercept, as one row.
+    intercept: Matrix,
+    /// What the codes and the regression take from the training rows' sum of squares, less the ridge's penalty.
+    explained: f64,
+}
+
+impl Manifold {
+    fn fit(train: MatrixRef, picked: Vec<usize>, ridge: f64) -> Result<Self> {
+        let codes = take_columns(train, &picked);
+        let products = products(codes.as_ref());
+        let product_means = column_means(products.as_ref());
+        let centred = shifted(products.as_ref(), &product_means);
+        let (mut gram, mut cross) = (centred.transpose() * &centred, centred.transpose() * train);
+        picked.iter().for_each(|&coordinate| cross.col_mut(coordinate).fill(0.0));
+        // The sizes before centring, so that a constant product gets a ridge too.
+        let penalty = ridge * products.squared_norm_l2() / gram.nrows() as f64;
+        (0..gram.nrows()).for_each(|index| gram[(index, index)] += penalty);
+        let factor = gram.llt(Side::Lower).map_err(|_| Error::failure("the products are singular; raise `ridge`"))?;
+        let weights = factor.solve(&cross);
+        let regressed: f64 = weights.col_iter().zip(cross.col_iter()).map(|(own, other)| own.transpose() * other).sum();
+        let intercept = row(&column_means(train)) - row(&product_means) * &weights;
+        Ok(Self { picked, ridge, weights, intercept, explained: codes.squared_norm_l2() + regressed })
+    }
+
+    fn squared_error(&self, rows: MatrixRef) -> f64 {
+        let products = products(take_columns(rows, &self.picked).as_ref());
+        let mut errors = rows - plus_row(products * &self.weights, self.intercept.as_ref());
+        self.picked.iter().for_each(|&coordinate| errors.col_mut(coordinate).fill(0.0));
+        errors.squared_norm_l2()
+    }
+
+    /// The model's matrices. Codes beyond the data's rank are always 0.
+    fn in_original_columns(&self, centre: &[f64], axes: MatrixRef, bottleneck: usize) -> NamedMatrices {
+        let (mut basis, mut curvature) = (take_columns(axes, &self.picked), &self.weights * axes.transpose());
+        let offset = row(centre) + &self.intercept * axes.transpose();
+        basis.resize_with(centre.len(), bottleneck, |_, _| 0.0);
+        curvature.resize_with(bottleneck * (bottleneck + 1) / 2, centre.len(), |_, _| 0.0);
+        let code_offset = -(row(centre) * &basis);
+        vec![("basis", basis), ("code_offset", code_offset), ("curvature", curvature), ("offset", offset)]
+    }
+}
+
+/// Each row's z₁z₁, z₁z₂, z₂z₂, z₁z₃, …, so that one more code only adds columns.
+fn products(codes: MatrixRef) -> Matrix {
+    let pairs: Vec<_> = (0..codes.ncols()).flat_map(|second| (0..=second).map(move |first| (first, second))).collect();
+    Matrix::from_fn(codes.nrows(), pairs.len(), |row, pair| codes[(row, pairs[pair].0)] * codes[(row, pairs[pair].1)])
+}
+
+fn take_columns(matrix: MatrixRef, columns: &[usize]) -> Matrix {
+    Matrix::from_fn(matrix.nrows(), columns.len(), |row, column| matrix[(row, columns[column])])
+}
+
+fn row(values: &[f64]) -> MatrixRef<'_> {
+    MatrixRef::from_row_major_slice(values, 1, values.len())
+}
+
+fn plus_row(matrix: Matrix, row: MatrixRef) -> Matrix {
+    Matrix::from_fn(matrix.nrows(), matrix.ncols(), |index, column| matrix[(index, column)] + row[(0, column)])
+}

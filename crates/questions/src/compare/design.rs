@@ -1,0 +1,143 @@
+//! The experiment that answers a request.
+
+use autoassoc_api::{Error, Gather, Result, Split};
+use autoassoc_data::Scale;
+use autoassoc_experiment::{Block, Design, ONLY_WITH, Seeds};
+use autoassoc_model::Fitted;
+
+use super::model::best;
+use super::recipe::Recipe;
+use super::request::Comparison;
+use crate::request::{Outcome, Policy};
+use crate::subject::Subject;
+
+const LEAST_ROWS: usize = 10;
+/// The share of the rows for testing, and the share for validation.
+const HELD_OUT: f64 = 0.2;
+/// This many columns without names are one quantity.
+const FIELD_COLUMNS: usize = 200;
+
+impl Policy for Comparison {
+    const QUESTION: &str = "Does a nonlinear network beat a linear one on this data?";
+
+    /// Each seed's validation rows choose among the networks, and its test rows judge the choice.
+    fn design(&self, subjects: &mut [Subject]) -> Result<Design> {
+        let survey = |subject: &mut Subject| {
+            choose_scale(subject);
+            hold_out(subject).and_then(|()| Survey::of(self, subject)).map_err(|error| error.within(&subject.name))
+        };
+        let surveys = subjects.iter_mut().map(survey).gather()?;
+        let (mut models, mut optimizers) = (vec![], vec![]);
+        for (subject, survey) in subjects.iter().zip(&surveys) {
+            let dataset = Block::new().set("dataset", Some(&subject.name).filter(|_| subjects.len() > 1));
+            let recipe = Recipe {
+                effort: self.effort,
+                rows: survey.distinct_rows,
+                features: survey.split.feature_names.len(),
+                needs_normalising: subject.needs_normalising(),
+            };
+            for model in recipe.models(&survey.bottlenecks) {
+                models.push(model.set(ONLY_WITH, Some(&dataset).filter(|_| subjects.len() > 1)));
+            }
+            for (model, optimizer) in recipe.optimizers() {
+                optimizers.push(optimizer.set(ONLY_WITH, dataset.clone().set("model_name", model)));
+            }
+        }
+        let seeds = self.seeds.or(surveys.iter().map(Survey::seeds).max());
+        Ok(Design {
+            seeds: seeds.map(|count| Seeds::Count(count as u64)),
+            models,
+            optimizers: Some(optimizers),
+            analyses: Some(vec![Block::new().set("kind", ["pca", "portrait"])]),
+            select: Some(self.effort.selection()),
+            ..Design::default()
+        })
+    }
+
+    fn model(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Fitted>> {
+        let Some(id) = best(outcome.tables, &subject.name) else { return Ok(None) };
+        outcome.store.model(outcome.store.find(id)?, outcome.parts).map(Some)
+    }
+}
+
+/// Scaling each column of a field by itself would blow up those that hold only round-off.
+fn choose_scale(subject: &mut Subject) {
+    let names = &subject.contents.feature_names;
+    // A number, such as a wavelength or a position, tells columns apart and does not make them different quantities.
+    let is_unnamed = |name: &String| name.strip_prefix('x').unwrap_or(name).parse::<f64>().is_ok();
+    let is_open = !subject.given.has("scale") && subject.settings.scale != Scale::Common;
+    if is_open && names.len() >= FIELD_COLUMNS && names.iter().all(is_unnamed) {
+        let count = names.len();
+        subject.settings.scale = Scale::Common;
+        subject.notes.push(format!(
+            "{count} columns without names are taken as one quantity, such as a field or a spectrum, and get \
+             `common` scaling; --scale standard gives each its own"
+        ));
+    }
+}
+
+fn hold_out(subject: &mut Subject) -> Result<()> {
+    if let Some(key) = ["normal", "model_per"].into_iter().find(|key| subject.given.has(key)) {
+        return Err(Error::input(format!("`{key}` asks which rows are anomalies, which `detect` answers")));
+    }
+    if let Some(key) =
+        ["contaminated", "test_anomalies", "calibration_fraction"].into_iter().find(|key| subject.given.has(key))
+    {
+        return Err(Error::input(format!("`{key}` does not apply to `compare`; it is for `detect`")));
+    }
+    subject.hold_out_test_rows(HELD_OUT);
+    if !subject.given.has("validation_fraction") && !subject.splitter()?.has_validation() {
+        subject.settings.hold_out.validation_fraction = HELD_OUT;
+    }
+    Ok(())
+}
+
+/// What a dataset's first split shows of it.
+struct Survey {
+    split: Split,
+    /// The training rows without their copies, which teach a network nothing more.
+    distinct_rows: usize,
+    cells: usize,
+    bottlenecks: Vec<usize>,
+}
+
+impl Survey {
+    fn of(request: &Comparison, subject: &Subject) -> Result<Self> {
+        let (splitter, dataset) = (subject.splitter()?, &*subject.contents);
+        let (count, (features, _)) = (dataset.features.nrows(), splitter.widths());
+        if count < LEAST_ROWS || features < 2 {
+            let read = dataset.notes.first().cloned().unwrap_or_else(|| format!("{count} rows, {features} features"));
+            let needs = format!("a comparison needs at least {LEAST_ROWS} rows and 2 features");
+            return Err(Error::input(format!("{needs}; it has {read}")));
+        }
+        let split = splitter.split(&splitter.parts(0)[0])?;
+        let rank = split.train.spectrum(true)?.rank();
+        if rank < 2 {
+            let cause = "the training rows lie on a line, which one linear unit reproduces exactly";
+            return Err(Error::input(format!("{cause}; there is nothing to compare")));
+        }
+        let mut bottlenecks =
+            if request.bottlenecks.is_empty() { default_bottlenecks(rank) } else { request.bottlenecks.clone() };
+        bottlenecks.sort_unstable();
+        bottlenecks.dedup();
+        let distinct_rows = (split.train.rows() as f64 * splitter.distinct_share()).round() as usize;
+        Ok(Self { split, distinct_rows, cells: count * features, bottlenecks })
+    }
+
+    /// Larger data has steadier costs, so fewer seeds give as narrow an interval.
+    fn seeds(&self) -> usize {
+        match self.cells {
+            0..=50_000 => 10,
+            50_001..=500_000 => 8,
+            _ => 5,
+        }
+    }
+}
+
+/// Up to four widths in even ratios, from 1 to where compression still means something on data of that rank.
+fn default_bottlenecks(rank: usize) -> Vec<usize> {
+    const WIDEST: usize = 32;
+    let widest = (rank / 2).clamp(2, 8).max(rank / 4).min(rank - 1).min(WIDEST);
+    let width = |step: usize| (widest as f64).powf(step as f64 / 3.0).round() as usize;
+    (0..4).map(|step| width(step).max(step + 1).min(widest)).collect()
+}

@@ -1,0 +1,9 @@
+//! Does nonlinearity help on this data?
+
+mod design;
+mod model;
+mod recipe;
+mod request;
+
+pub use recipe::Effort;
+pub use request::{Compare, Comparison};

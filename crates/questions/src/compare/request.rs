@@ -1,0 +1,35 @@
+//! What a comparison is asked for.
+
+use super::recipe::Effort;
+use crate::request::Request;
+
+/// A request to compare nonlinear networks with the linear optimum on some data.
+pub type Compare = Request<Comparison>;
+
+/// The policy of `compare`, with its options.
+#[derive(Clone, Default)]
+pub struct Comparison {
+    pub(super) bottlenecks: Vec<usize>,
+    pub(super) seeds: Option<usize>,
+    pub(super) effort: Effort,
+}
+
+impl Compare {
+    /// The bottlenecks to try; by default up to four, from 1 to a quarter or half of the features.
+    pub fn bottlenecks(mut self, widths: &[usize]) -> Self {
+        self.policy.bottlenecks = widths.to_vec();
+        self
+    }
+
+    /// How many splits and initial weights to pair over; by default 10, or fewer for large data.
+    pub fn seeds(mut self, count: impl Into<Option<usize>>) -> Self {
+        self.policy.seeds = count.into();
+        self
+    }
+
+    /// How much time is spent on the networks; by default [`Effort::Normal`].
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.policy.effort = effort;
+        self
+    }
+}

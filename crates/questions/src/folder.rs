@@ -1,0 +1,111 @@
+//! The files that `compare` and `detect` add to a results folder: their experiment, and their models.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use autoassoc_api::{Error, Result};
+use autoassoc_model::Fitted;
+use autoassoc_runner::Plan;
+use autoassoc_tables::{DatasetRecord, Manifest, Overwrite, OwnedFiles, bytes};
+use serde_json::Value;
+
+use crate::{Comparison, Detection, Policy, Subject};
+
+/// The file of the model, where there is a single dataset.
+pub const MODEL: &str = "model.safetensors";
+
+/// Both commands' files are listed under this name, so that either removes what the other has outdated.
+const OWNER: &str = "compare";
+
+/// Where a question's own files go.
+pub struct OwnFiles {
+    folder: PathBuf,
+    overwrite: Overwrite,
+    experiment: String,
+    /// One for each subject.
+    models: Vec<String>,
+}
+
+impl OwnFiles {
+    /// Refuses a folder in which they would replace what `overwrite` does not allow, or that holds other results.
+    pub fn new(folder: &Path, command: &str, plan: &Plan, subjects: &[Subject], overwrite: &Overwrite) -> Result<Self> {
+        let numbered = |(subject, number): (&Subject, usize)| {
+            let safe = subject.name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+            format!("models/{number}-{safe}.safetensors")
+        };
+        let files = Self {
+            folder: folder.to_owned(),
+            overwrite: overwrite.reading(plan.experiment.design.named_inputs()),
+            experiment: format!("{command}.toml"),
+            models: if subjects.len() == 1 {
+                vec![MODEL.into()]
+            } else {
+                subjects.iter().zip(1..).map(numbered).collect()
+            },
+        };
+        files.open()?.check(files.models.iter().chain([&files.experiment]).cloned())?;
+        if !overwrite.is_forced() {
+            check_subject(plan, folder)?;
+        }
+        Ok(files)
+    }
+
+    /// The experiment's file.
+    pub fn experiment(&self) -> PathBuf {
+        self.folder.join(&self.experiment)
+    }
+
+    /// The file of the model of the subject at that position.
+    pub fn model(&self, subject: usize) -> PathBuf {
+        self.folder.join(&self.models[subject])
+    }
+
+    /// Replaces them together, so that none is left beside tables that are not its own.
+    pub fn write(&self, experiment: &str, models: &[Option<Fitted>]) -> Result<()> {
+        let mut owned = self.open()?;
+        for (file, model) in self.models.iter().zip(models) {
+            if let Some(model) = model {
+                owned.stage(file, bytes(model.to_bytes()))?;
+            }
+        }
+        owned.stage(&self.experiment, bytes(experiment))?;
+        owned.commit()
+    }
+
+    fn open(&self) -> Result<OwnedFiles<'_>> {
+        OwnedFiles::open(&self.folder, OWNER, &self.overwrite)
+    }
+}
+
+/// Refuses a folder that holds the results of other data, or of a sweep that somebody wrote.
+fn check_subject(plan: &Plan, folder: &Path) -> Result<()> {
+    let Ok(earlier) = Manifest::read(folder) else { return Ok(()) };
+    let digests = |records: &[DatasetRecord]| records.iter().map(|data| data.digest.clone()).collect::<BTreeSet<_>>();
+    let (sources, earlier_sources) = (sources(&plan.experiment.design.to_json()), sources(&earlier.experiment));
+    let was_asked =
+        [Comparison::QUESTION, Detection::QUESTION].contains(&earlier.description.as_deref().unwrap_or_default());
+    // A file may have grown, but a name for rows in memory does not say that they are the same.
+    let is_in_memory = |block: &Value| block["kind"] == autoassoc_data::Memory::KIND;
+    let was_in_memory = earlier.experiment["dataset"].as_array().into_iter().flatten().any(is_in_memory);
+    let holds = if !was_asked {
+        format!("the results of the experiment `{}`", earlier.name)
+    } else if !digests(&earlier.datasets).is_subset(&digests(&plan.dataset_records()))
+        && (was_in_memory || !earlier_sources.is_subset(&sources))
+    {
+        format!("the results for other data, {}", Vec::from_iter(earlier_sources).join(", "))
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!("{} holds {holds}; choose another --out, or replace it with --force", folder.display())))
+}
+
+/// Where each of an experiment's datasets comes from, in words.
+fn sources(experiment: &Value) -> BTreeSet<String> {
+    let source = |block: &Value| {
+        let place = block["path"].as_str().map(|path| Path::new(path).canonicalize().unwrap_or(path.into()));
+        let kind = block["id"].as_str().or(block["kind"].as_str()).unwrap_or_default();
+        let name = place.map_or(kind.into(), |path| path.display().to_string());
+        block["sheet"].as_str().map_or(name.clone(), |sheet| format!("the sheet `{sheet}` of {name}"))
+    };
+    experiment["dataset"].as_array().into_iter().flatten().map(source).collect()
+}
