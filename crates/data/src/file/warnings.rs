@@ -89,8 +89,9 @@ pub fn codes(sheet: &Sheet, features: &[usize]) -> Vec<String> {
         features.par_iter().map(|&index| suspect(&sheet.columns[index].numbers)).collect();
     let mut columns: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (&index, code) in features.iter().zip(suspects) {
-        code.into_iter()
-            .for_each(|code| columns.entry(code).or_default().push(format!("`{}`", sheet.columns[index].name)));
+        if let Some(code) = code {
+            columns.entry(code).or_default().push(format!("`{}`", sheet.columns[index].name));
+        }
     }
     let warning = |(code, names): (String, Vec<String>)| {
         format!(

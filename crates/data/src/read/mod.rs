@@ -13,6 +13,7 @@ mod heading;
 mod limits;
 mod matlab;
 mod number;
+mod numeric_names;
 mod open;
 mod reader;
 mod records;
