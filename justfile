@@ -22,10 +22,19 @@ mnist folder *arguments:
 test:
     cargo test --release --workspace
 
+# Run the tests with a new seed for the properties, which it prints
+test-fresh seed=`date +%s`:
+    PROPTEST_RNG_SEED={{ seed }} cargo test --release --workspace
+
+# Fuzz the readers that we wrote, each for that many seconds (needs cargo-fuzz)
+fuzz seconds="600" *targets:
+    fuzz/run.sh "$@"
+
 # Check formatting, lints, documentation and types
 lint: (_python "checks")
     cargo fmt --all --check
     cargo fmt --check --manifest-path examples/plugin/Cargo.toml
+    cargo fmt --check --manifest-path fuzz/Cargo.toml
     cargo clippy --workspace --all-targets -- -D warnings
     cargo clippy -p autoassoc-python --features extension -- -D warnings
     cp Cargo.lock examples/plugin/

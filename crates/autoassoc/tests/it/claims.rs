@@ -26,15 +26,11 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
 }
 
 #[test]
-fn the_main_experiment_runs_on_every_bundled_dataset() {
-    // So few steps do not pass its checks.
-    let printed = Lab::new()
-        .call("reproduce linear_vs_nonlinear --set seeds=2 --set model.bottleneck=1 --set optimizer.max_steps=20")
-        .stdout;
-    assert!(!printed.contains("failed"), "{printed}");
+fn the_main_experiment_passes_its_checks_on_every_bundled_dataset() {
+    let printed = Lab::new().ok("reproduce linear_vs_nonlinear");
     assert_has(
         &printed,
-        &["pca_floor", "test_cost", "On iris", "On wine", "On breast_cancer", "On digits", "On japanese_vowels"],
+        &["3 of 3 checks pass", "On iris", "On wine", "On breast_cancer", "On digits", "On japanese_vowels"],
     );
 }
 

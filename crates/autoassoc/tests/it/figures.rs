@@ -24,7 +24,20 @@ const DETECTOR: &str = "
     study = { kind = 'ensemble' }
 ";
 
-/// A line for each figure's table: its columns, its height, and the sum of the sizes of its numbers.
+/// A column's sum of sizes, the share of that which is positive less that which is negative, and how far down the rows
+/// it lies. Swapped axes change the first, a flipped sign the second, and another order the third.
+fn fingerprint(name: &str, values: &[f64]) -> String {
+    let weighted =
+        |of: fn(f64) -> f64| values.iter().zip(1..).map(|(&value, row)| of(value) * f64::from(row)).sum::<f64>();
+    let size: f64 = values.iter().map(|value| value.abs()).sum();
+    let (lean, centre) =
+        (weighted(|value| value) / weighted(f64::abs), weighted(f64::abs) / size / values.len() as f64);
+    // Adding zero makes −0 and 0 the same.
+    let lean = (100.0 * lean).round() / 100.0 + 0.0;
+    if size > 0.0 { format!("{name} {} ({lean:+.2} at {centre:.2})", Cell::from(size).brief()) } else { name.into() }
+}
+
+/// A line for each figure's table, with its height and each column's fingerprint.
 fn snapshot(experiment: &str) -> String {
     let lab = Lab::new();
     lab.run(experiment);
@@ -33,11 +46,13 @@ fn snapshot(experiment: &str) -> String {
     files.retain(|file| file.extension().unwrap() == "csv");
     files.sort();
     let line = |file: &std::path::PathBuf| {
-        let text = std::fs::read_to_string(file).unwrap();
-        let cells = text.lines().skip(1).flat_map(|row| row.split(','));
-        let sum: f64 = cells.filter_map(|cell| cell.parse::<f64>().ok()).map(f64::abs).sum();
-        let (name, heading) = (file.file_stem().unwrap().display(), text.lines().next().unwrap());
-        format!("{name}: {heading}; {} rows; {}\n", text.lines().count() - 1, Cell::from(sum).brief())
+        let mut reader = csv::Reader::from_path(file).unwrap();
+        let rows: Vec<csv::StringRecord> = reader.records().map(Result::unwrap).collect();
+        let column = |(index, name): (usize, &str)| {
+            fingerprint(name, &rows.iter().filter_map(|row| row[index].parse().ok()).collect::<Vec<f64>>())
+        };
+        let columns: Vec<String> = reader.headers().unwrap().iter().enumerate().map(column).collect();
+        format!("{}: {} rows; {}\n", file.file_stem().unwrap().display(), rows.len(), columns.join(", "))
     };
     files.iter().map(line).collect()
 }

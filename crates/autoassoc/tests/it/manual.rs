@@ -26,20 +26,33 @@ fn shell(lab: &Lab, script: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A line's words, without its figures, whose last digits depend on the processor.
-fn wording(line: &str) -> String {
-    let is_figure = |word: &str| word == "-" || word.contains(|c: char| c.is_ascii_digit());
-    line.split_whitespace().map(|word| if is_figure(word) { "#" } else { word }).collect::<Vec<_>>().join(" ")
+/// Whether a word that is printed is the one that is shown. Training in f32 differs between processors, so a figure may
+/// be off by a tenth or by 0.001, and a percentage by three points.
+fn agrees(shown: &str, printed: &str) -> bool {
+    let figure = |word: &str| word.trim_matches(|c: char| "()±%,.;:".contains(c)).parse::<f64>().ok();
+    let is_id = |word: &str| word.len() == 16 && word.chars().all(|c| c.is_ascii_hexdigit());
+    match figure(shown).zip(figure(printed)) {
+        Some((wanted, found)) if shown.contains('%') => (found - wanted).abs() <= 3.0,
+        Some((wanted, found)) => (found - wanted).abs() <= 0.1 * wanted.abs().max(0.01),
+        None => shown == printed || is_id(shown) && is_id(printed),
+    }
+}
+
+/// A line that is shown may be only the start of one, and then ends in an ellipsis.
+fn is_printed(shown: &str, printed: &str) -> bool {
+    let words: Vec<&str> = shown.trim_end_matches('…').split_whitespace().collect();
+    printed
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>())
+        .any(|own| own.len() >= words.len() && words.iter().zip(own).all(|(shown, printed)| agrees(shown, printed)))
 }
 
 fn session(lab: &Lab, block: &str) {
     for exchange in block.split("$ ").skip(1) {
         let (command, shown) = exchange.split_once('\n').unwrap();
         let printed = shell(lab, command);
-        for line in shown.lines() {
-            let start = wording(line.trim_end_matches('…'));
-            assert!(printed.lines().any(|own| wording(own).starts_with(&start)), "no `{line}` in:\n{printed}");
-        }
+        let missing: Vec<&str> = shown.lines().filter(|line| !is_printed(line, &printed)).collect();
+        assert!(missing.is_empty(), "no {missing:#?} in:\n{printed}");
     }
 }
 
