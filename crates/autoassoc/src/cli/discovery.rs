@@ -42,7 +42,8 @@ pub fn plugins(program: &str, plugins: &Plugins, wanted: Option<&str>) -> Result
             }
         }
         if !schema.common.is_empty() {
-            say(format!("  every {family} also takes:"));
+            let exception = if *family == "model" { " (one in closed form takes only `refine`)" } else { "" };
+            say(format!("  every {family} also takes{exception}:"));
             schema.common.iter().for_each(|field| say(setting(field, wanted.is_some())));
         }
         say("");

@@ -65,6 +65,10 @@ impl Fitted {
             let network = named.map_err(|error| error.within(sheet.place(rows[0])))?;
             let values = Matrix::from_fn(rows.len(), codes.len(), |row, unit| codes[unit].numbers[rows[row]]);
             let decoded = self.decode_with(network, values.as_ref())?;
+            if let Some(overflowing) = decoded.row_iter().position(|row| !row.is_all_finite()) {
+                let error = Error::input("these codes are so large that their row overflows");
+                return Err(error.within(sheet.place(rows[overflowing])));
+            }
             for (cells, values) in outputs.iter_mut().zip(decoded.col_iter()) {
                 rows.iter().zip(values.iter()).for_each(|(&row, &value)| cells[row] = value);
             }
