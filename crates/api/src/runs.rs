@@ -5,6 +5,11 @@ use crate::{columns, table};
 /// The name of the table with a row for each run.
 pub const TABLE: &str = "runs";
 
+/// The setting's column that says which surrogate of its dataset a run is on, or `none`.
+pub const SURROGATE: &str = "dataset_surrogate";
+/// The setting's column that says how many such surrogates are drawn.
+pub const SURROGATE_DRAWS: &str = "dataset_surrogate_draws";
+
 columns! {
     IDENTITY {
         /// A hash of the settings, the data's contents, the seed, the split and the numerics version.
@@ -31,6 +36,8 @@ columns! {
         SPLIT_METHOD: String = data("split_method");
         /// What must be known about the split to read the held-out costs, such as that they measure interpolation.
         SPLIT_CAVEATS: String = data("split_caveats");
+        /// Whether the rows are a recording of so few frequencies that it is nearly its own surrogate.
+        FEW_FREQUENCIES: bool = data("few_frequencies");
         /// The number of inputs.
         FEATURES: i64 = data("features");
     }

@@ -82,8 +82,19 @@ impl Tables {
         self.row_of_run.get_or_init(|| ids().zip(0..).collect()).get(id.text()?).copied()
     }
 
-    /// The runs that stand for the experiment's answer: the selected ones, if it selects.
+    /// The runs that stand for the experiment's answer: the selected ones on real rows, or without any on surrogates.
     pub fn answering(&self) -> Vec<usize> {
+        let (real, controls): (Vec<_>, _) = self.selected().into_iter().partition(|&run| self.surrogate(run).is_none());
+        if real.is_empty() { controls } else { real }
+    }
+
+    /// The kind of surrogate that a run is on, unless its rows are the real ones.
+    pub fn surrogate(&self, run: usize) -> Option<&str> {
+        self.runs.get(runs::SURROGATE, run).text().filter(|&kind| kind != "none")
+    }
+
+    /// The runs that `[select]` chose, or without it all.
+    pub fn selected(&self) -> Vec<usize> {
         let selected = self.runs.column(runs::SELECTED);
         (0..self.runs.height()).filter(|&row| selected.is_none_or(|selected| selected[row].is_true())).collect()
     }

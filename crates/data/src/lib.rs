@@ -9,6 +9,7 @@ pub mod read;
 mod scale;
 pub mod series;
 mod split;
+mod surrogate;
 mod test_rows;
 mod windows;
 
@@ -19,3 +20,4 @@ pub use scale::Scale;
 pub use split::{
     Anomalies, DataSettings, Division, Grouping, HoldOut, InputSettings, Part, Partition, Role, SplitMethod, Splitter,
 };
+pub use surrogate::Surrogate;

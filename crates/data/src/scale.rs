@@ -88,7 +88,7 @@ impl Scale {
 }
 
 /// Some columns of a dataset, with what the training rows say of them.
-pub struct Fitted {
+pub struct Scaling {
     pub columns: Vec<usize>,
     statistics: Vec<Statistics>,
     /// With windows, it and the preparation are for all of a window's inputs.
@@ -97,7 +97,7 @@ pub struct Fitted {
     windows: Option<Windows>,
 }
 
-impl Fitted {
+impl Scaling {
     /// `Err` holds a column that has no value in any of the rows.
     pub fn new(scale: Scale, features: MatrixRef, columns: Vec<usize>, rows: &[usize]) -> Result<Self, usize> {
         let statistics = |&column: &usize| {
@@ -170,7 +170,7 @@ mod tests {
     fn the_common_scalings_keep_the_ratios_between_columns() {
         let columns = [[1.0, 3.0, 100.0], [-2.0, 12.0, 100.0], [5.0, 5.0, 100.0]];
         let features = Matrix::from_fn(3, 3, |row, column| columns[column][row]);
-        let fit = |scale| Fitted::new(scale, features.as_ref(), vec![0, 1, 2], &[0, 1]).unwrap().scaler;
+        let fit = |scale| Scaling::new(scale, features.as_ref(), vec![0, 1, 2], &[0, 1]).unwrap().scaler;
         let (common, rms) = (fit(Scale::Common), (50.0_f64 / 3.0).sqrt());
         assert!(common.offset == [2.0, 5.0, 5.0] && common.spread.iter().all(|spread| (spread - rms).abs() < 1e-14));
         assert_eq!(fit(Scale::CommonMinmax), Scaler { offset: vec![-2.0; 3], spread: vec![14.0; 3] });

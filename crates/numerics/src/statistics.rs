@@ -87,6 +87,13 @@ pub fn half_width(values: &[f64], miss: f64) -> Option<f64> {
     Variance::of(values, 1.0 / values.len() as f64)?.half_width(miss)
 }
 
+/// Half the width of the interval about the mean of independent normal `values` in which one more will lie.
+///
+/// It holds at 95% together with `comparisons` like it. `None` for fewer than two values.
+pub fn prediction_half_width(values: &[f64], comparisons: usize) -> Option<f64> {
+    Variance::of(values, 1.0 + 1.0 / values.len() as f64)?.half_width(MISS / comparisons as f64)
+}
+
 /// The standard error of the sum of independent `values`; 0 for fewer than two.
 pub fn error_of_sum(values: &[f64]) -> f64 {
     Variance::of(values, values.len() as f64).map_or(0.0, |variance| variance.value.sqrt())
@@ -137,6 +144,18 @@ mod tests {
         assert!((paired_half_width(&pairs, 0.0, 1).unwrap() - 2.776_445 * 0.5_f64.sqrt()).abs() < 1e-5);
         assert!((paired_half_width(&pairs, 0.2, 5).unwrap() - 4.604_095).abs() < 1e-5);
         assert_eq!(paired_half_width(&pairs[..1], 0.0, 1), None);
+    }
+
+    #[test]
+    fn one_more_value_lies_within_the_prediction_interval_nineteen_times_in_twenty() {
+        const TRIALS: usize = 4000;
+        let mut generator = random::stream(0, "prediction");
+        let mut misses = || {
+            let values = random::normals(&mut generator, 4);
+            (values[3] - mean(&values[..3])).abs() > prediction_half_width(&values[..3], 1).unwrap()
+        };
+        let share = (0..TRIALS).filter(|_| misses()).count() as f64 / TRIALS as f64;
+        assert!((share - MISS).abs() < 4.0 * (MISS * (1.0 - MISS) / TRIALS as f64).sqrt(), "{share}");
     }
 
     #[test]

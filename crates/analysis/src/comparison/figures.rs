@@ -9,10 +9,13 @@ use autoassoc_figure::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::structure_words;
 use super::table::{Metric, by_dataset, gains, is_pca};
 
 /// A network that does far worse is marked at the edge, so that it does not flatten the others.
 const LEAST_PERCENT: f64 = -100.0;
+
+const GREY: &str = "#777777";
 
 /// With more networks and settings than this at one bottleneck, each bottleneck gets a chart.
 const MOST_SIDE_BY_SIDE: usize = 6;
@@ -31,6 +34,26 @@ fn colour(view: &View, table: &Table, row: usize) -> &'static str {
         return PALETTE[0];
     }
     view.tables.run_of(table.get(gains::RUN_ID, row)).map_or(PALETTE[1], |run| view.colour(run))
+}
+
+/// A grey dot for the gain on that row's surrogates, at the point that `at` gives for it in percent.
+fn on_surrogates(table: &Table, row: usize, at: impl Fn(f64) -> (f64, f64)) -> Option<Series> {
+    Some(Series::new("on surrogates", GREY, Style::Dots, [at(100.0 * table.number(gains::SURROGATE_GAIN, row)?)]))
+}
+
+/// What the gain of that row shows, if it was held against surrogates.
+fn structure(table: &Table, row: usize) -> Option<String> {
+    table.number(gains::SURROGATE_GAIN, row).map(|_| structure_words::summary(table, row))
+}
+
+/// The caption, with what the grey dots are if these rows have any.
+fn explained(caption: &str, table: &Table, rows: &[usize]) -> String {
+    if table.numbers(gains::SURROGATE_GAIN, rows).is_empty() {
+        return caption.to_owned();
+    }
+    format!(
+        "{caption} A grey dot is the gain on random data with the same correlations. Only a gain well beyond it is structure."
+    )
 }
 
 fn saved(table: &Table, row: usize) -> Axis {
@@ -52,8 +75,12 @@ impl Figure for AnswerFigure {
         let mut rows = super::table::leading_rows(table);
         rows.retain(|&row| gain_of(table, row).is_some());
         let all = table.rows();
-        // The figure `gain` then shows as much.
-        if !table.differs(gains::DATASET, &rows) && table.differs(gains::BOTTLENECK, &rows) && has_room(table, &all) {
+        // The figure `gain` then shows as much, unless there is structure to name.
+        if table.numbers(gains::SURROGATE_GAIN, &rows).is_empty()
+            && !table.differs(gains::DATASET, &rows)
+            && table.differs(gains::BOTTLENECK, &rows)
+            && has_room(table, &all)
+        {
             return Drawing::default();
         }
         let subjects = rows.chunks(MOST_ROWS).map(|rows| (rows, runs_of(view, table, rows)));
@@ -73,6 +100,7 @@ fn listed_gains(view: &View, table: &Table, title: &str, rows: &[usize]) -> Opti
         let [gain, low, high] = gain_of(table, row)?;
         let model = table.get(gains::MODEL, row).to_string();
         series.push(Series::new(model, colour(view, table, row), Style::IntervalX(low, high), [(gain, place as f64)]));
+        series.extend(on_surrogates(table, row, |gain| (gain, place as f64)));
         let text = |column: Column<String>, is_needed: bool| {
             table.text(column, row).filter(|_| is_needed && table.differs(column, rows)).unwrap_or_default()
         };
@@ -83,12 +111,13 @@ fn listed_gains(view: &View, table: &Table, title: &str, rows: &[usize]) -> Opti
             &width.map_or(String::new(), |width| format!("bottleneck {width}")),
             text(gains::MODEL, is_ambiguous),
             text(gains::SETTINGS, is_ambiguous),
+            &structure(table, row).unwrap_or_default(),
         ]));
     }
     let caption = "What the nonlinear network saves of the exact linear optimum's cost. \
-                   It helps where a whole 95% interval lies right of the dashed line.";
+                   A gain is shown where a whole 95% interval lies right of the dashed line.";
     let y = Axis::new(if table.differs(gains::DATASET, rows) { "dataset" } else { "network" }, Scale::Names(labels));
-    Some(Chart::new(title, caption, saved(table, rows[0]), y, series))
+    Some(Chart::new(title, explained(caption, table, rows), saved(table, rows[0]), y, series))
 }
 
 /// Whether these rows' networks and settings can stand side by side at each bottleneck.
@@ -154,9 +183,10 @@ fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> 
         let x = widths.binary_search(&table.get(gains::BOTTLENECK, row)).ok()? as f64 + 0.5 * offset;
         let [gain, low, high] = gain_of(table, row)?;
         series.push(Series::new(name(row), colour, Style::IntervalY(low, high), [(x, gain)]));
+        series.extend(on_surrogates(table, row, |gain| (x, gain)));
     }
     let x = Axis::new("bottleneck", Scale::Names(widths.iter().map(ToString::to_string).collect()));
-    let caption = "What each network saves of the linear optimum's cost. It helps where a whole 95% interval lies \
+    let caption = "What each network saves of the linear optimum's cost. A gain is shown where a whole 95% interval lies \
      above the dashed line.";
-    Some(Chart::new(title, caption, x, saved(table, rows[0]), series))
+    Some(Chart::new(title, explained(caption, table, rows), x, saved(table, rows[0]), series))
 }

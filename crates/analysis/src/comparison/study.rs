@@ -1,31 +1,21 @@
-use std::collections::BTreeMap;
-
-use autoassoc_api::{Answer, Cell, Outcome, Result, RunRows, Stop, Study, Sweep, Table, TableSpec, Tables, row, runs};
+use autoassoc_api::{Answer, Outcome, Result, Study, Sweep, Table, TableSpec, Tables, row, runs};
 use autoassoc_figure::names;
 use autoassoc_figure::names::{Namer, Networks};
 use autoassoc_numerics::linalg::mean;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::linear_side::blocks;
-use super::linear_side::{FEW, LINEAR_DIMENSIONS, dominant};
-use super::pairs::{Pairing, Pairs, is_untrained_pca};
-use super::table::{Finding, Metric, PCA, gains};
+use super::contest::{Contest, is_chosen};
+use super::linear_side::LINEAR_DIMENSIONS;
+use super::pairs::{Pairing, Pairs};
+use super::structure::{self, Controls, Draws};
+use super::table::{Finding, Metric, PCA, Structure, gains, surrogates};
 use super::words;
 use crate::detection::{Judged, detectors};
 use crate::pca;
 
-/// No interval is narrower than this, however steady the gain: less is the optimizers' last digits.
-const NEGLIGIBLE: f64 = 1e-3;
-/// A linear cost below this share of the mean's is rounding, and no gain is measured against it.
-const ROUNDING: f64 = 1e-20;
 /// The share of the variance that the columns `_width_95` leave unexplained.
 const ENOUGH: f64 = 0.05;
-/// A network that cannot pass the linear side has nowhere to go once it is this near.
-const NEAR_BOUND: f64 = 0.05;
-
-/// Rows or columns that make most of some split's cost are named if they make this share of all splits'.
-const NOTABLE: f64 = 0.25;
 
 /// Compares each nonlinear network with the exact linear optimum at its bottleneck, with 95% intervals that hold
 /// together on each dataset. It is part of every sweep.
@@ -34,20 +24,23 @@ pub struct Comparison {}
 
 impl Study for Comparison {
     fn tables(&self) -> &'static [TableSpec] {
-        &[gains::TABLE]
+        &[gains::TABLE, surrogates::TABLE]
     }
 
     fn study(&self, sweep: &dyn Sweep) -> Result<Outcome> {
-        let (tables, mut table) = (sweep.tables(), Table::default());
+        let (tables, mut table, mut tests) = (sweep.tables(), Table::default(), Table::default());
         // An ensemble's networks are no attempt to compress.
         if Judged::of(tables).is_some_and(Judged::is_of_ensembles) {
             return Ok(Outcome::default());
         }
-        let networks = Networks::answering(tables);
-        for (name, runs) in names::datasets(tables) {
-            table.append(&row![gains::DATASET => name], &on_dataset(tables, networks, &runs));
+        let (networks, controls) = (Networks::answering(tables), Controls::new(tables));
+        for (name, runs) in names::datasets(tables).into_iter().filter(|(_, runs)| tables.surrogate(runs[0]).is_none())
+        {
+            let (own_gains, own_tests) = on_dataset(tables, networks, &controls, &runs);
+            table.append(&row![gains::DATASET => name.as_str()], &own_gains);
+            tests.append(&row![surrogates::DATASET => name], &own_tests);
         }
-        Ok(Outcome { columns: vec![], tables: vec![(gains::TABLE.name, table)] })
+        Ok(Outcome { columns: vec![], tables: vec![(gains::TABLE.name, table), (surrogates::TABLE.name, tests)] })
     }
 
     fn answer(&self, tables: &Tables) -> Option<Answer> {
@@ -75,11 +68,18 @@ impl Study for Comparison {
             return None;
         }
         let table = &planned.runs;
-        let nonlinear: Vec<usize> = table.rows().into_iter().filter(|&run| !table.is(runs::LINEAR, run)).collect();
+        let nonlinear: Vec<usize> = table
+            .rows()
+            .into_iter()
+            .filter(|&run| !table.is(runs::LINEAR, run) && planned.surrogate(run).is_none())
+            .collect();
         let count = planned.grouped(&planned.answering_keys(), &nonlinear).len();
         let networks = format!("{count} nonlinear network{}", if count == 1 { "" } else { "s" });
         let has_rival = nonlinear.len() < table.height() || planned.schema.column(pca::FLOOR).is_some();
         Some(match Metric::of(table, &nonlinear) {
+            _ if table.rows().into_iter().all(|run| planned.surrogate(run).is_some()) => {
+                "compares nothing: all rows are surrogates; add \"none\" to `surrogate`".into()
+            }
             _ if count == 0 => "compares nothing: no network is nonlinear".into(),
             Metric::Test => format!("compares {networks} with the exact linear optimum, on test rows"),
             Metric::Validation if is_chosen(planned, &nonlinear) => format!(
@@ -93,13 +93,8 @@ impl Study for Comparison {
     }
 }
 
-/// Whether validation rows had a say in which networks these are.
-fn is_chosen(tables: &Tables, own: &[usize]) -> bool {
-    tables.select_by.is_some() || own.iter().any(|&run| tables.runs.is(runs::VALIDATED, run))
-}
-
-/// The table's rows for the answering runs on one dataset.
-fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
+/// The rows of `comparison` and of `surrogates` for the answering runs on one dataset.
+fn on_dataset(tables: &Tables, networks: Networks, controls: &Controls, all: &[usize]) -> (Table, Table) {
     let (runs, keys) = (&tables.runs, tables.answering_keys());
     let metric = Metric::of(runs, all);
     let pairing = Pairing::new(tables, metric, all);
@@ -119,15 +114,39 @@ fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
     let linear_width = least_width(|pairs| pairs.linear_cost());
     let nonlinear_width = least_width(|pairs| pairs.network_cost());
 
-    let mut table = Table::default();
-    for (own, pairs) in &paired {
-        let contest = Contest::new(tables, own, pairs, metric, paired.len());
+    let contests: Vec<_> =
+        paired.iter().map(|(own, pairs)| Contest::new(tables, own, pairs, metric, paired.len())).collect();
+    // Only a gain that is shown can be called structure.
+    let shown = contests.iter().filter(|contest| contest.finding() == Finding::Nonlinear).count();
+    let (mut table, mut tested) = (Table::default(), Table::default());
+    for contest in &contests {
+        let (own, pairs) = (contest.runs, contest.pairs);
+        let model = if contest.is_pca { PCA } else { networks.name(own[0]) };
+        let tests = contest.tests(controls, shown.max(1));
+        for (draws, excess) in &tests {
+            tested.push(row![
+                surrogates::BOTTLENECK => width_of(own).cloned(),
+                surrogates::MODEL => model,
+                surrogates::SURROGATE => draws.kind,
+                surrogates::DRAWS => draws.count(),
+                surrogates::GAIN => draws.gain(),
+                surrogates::GREATEST_GAIN => draws.greatest_gain(),
+                surrogates::EXCESS_GAIN => excess.gain,
+                surrogates::EXCESS_LOW => excess.interval.map(|(low, _)| low),
+                surrogates::EXCESS_HIGH => excess.interval.map(|(_, high)| high),
+                surrogates::RUN_ID => runs.get(runs::RUN_ID, own[0]).clone(),
+            ]);
+        }
+        let (draws, excess) =
+            tests.iter().max_by(|a, b| a.0.gain().total_cmp(&b.0.gain())).map(|(a, b)| (a, b)).unzip();
+        let structure =
+            structure::judge(&tests, contest.finding() == Finding::Nonlinear, runs.is(runs::FEW_FREQUENCIES, own[0]));
         let linear = pairs.linear_cost();
         let network = if contest.is_pca { linear } else { pairs.network_cost() };
         table.push(row![
             gains::SETTINGS => namer.settings(own[0]),
             gains::BOTTLENECK => width_of(own).cloned(),
-            gains::MODEL => if contest.is_pca { PCA } else { networks.name(own[0]) },
+            gains::MODEL => model,
             gains::METRIC => metric.column().name(),
             gains::LINEAR_COST => linear,
             gains::NONLINEAR_COST => network,
@@ -137,6 +156,12 @@ fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
             gains::GAIN_LOW => contest.interval().map(|(low, _)| low),
             gains::GAIN_HIGH => contest.interval().map(|(_, high)| high),
             gains::FINDING => contest.finding().name(),
+            gains::SURROGATE_GAIN => draws.map(Draws::gain),
+            gains::EXCESS_GAIN => excess.map(|excess| excess.gain),
+            gains::EXCESS_LOW => excess.and_then(|excess| excess.interval).map(|(low, _)| low),
+            gains::EXCESS_HIGH => excess.and_then(|excess| excess.interval).map(|(_, high)| high),
+            gains::STRUCTURE => structure.clone().unwrap_or(Structure::NotTested).name(),
+            gains::STRUCTURE_NOTE => structure.err(),
             gains::PAIRS => pairs.count(),
             gains::PAIRS_LOST => pairs.lost,
             gains::RUNS_UNFINISHED => contest.unfinished(),
@@ -151,115 +176,5 @@ fn on_dataset(tables: &Tables, networks: Networks, all: &[usize]) -> Table {
             gains::RUN_ID => runs.get(runs::RUN_ID, own[0]).clone(),
         ]);
     }
-    table
-}
-
-/// One network against the linear side.
-struct Contest<'a> {
-    tables: &'a Tables,
-    runs: &'a [usize],
-    pairs: &'a Pairs<'a>,
-    metric: Metric,
-    /// Whether the rows that judge it also chose it.
-    is_flattered: bool,
-    /// Whether the selection fell back on PCA in every split.
-    is_pca: bool,
-    gain: Option<f64>,
-    /// That of the gain's interval.
-    half_width: Option<f64>,
-}
-
-impl<'a> Contest<'a> {
-    fn new(tables: &'a Tables, runs: &'a [usize], pairs: &'a Pairs<'a>, metric: Metric, comparisons: usize) -> Self {
-        let (linear, network) = (pairs.linear_cost(), pairs.network_cost());
-        let is_rounding = linear <= ROUNDING * pairs.mean_cost().max(network);
-        let ratio = Some(network / linear).filter(|ratio| ratio.is_finite() && !is_rounding);
-        let is_flattered = metric == Metric::Validation && is_chosen(tables, runs);
-        let is_pca = tables.select_by.is_some() && runs.iter().all(|&run| is_untrained_pca(&tables.runs, run));
-        let gain = if is_pca { Some(0.0) } else { ratio.map(|ratio| 1.0 - ratio) };
-        let half_width =
-            ratio.filter(|_| !is_flattered && !is_pca).and_then(|ratio| pairs.half_width(ratio, comparisons));
-        let half_width = half_width.map(|half_width| half_width.max(NEGLIGIBLE));
-        Self { tables, runs, pairs, metric, is_flattered, is_pca, gain, half_width }
-    }
-
-    /// No network saves more than the whole cost.
-    fn interval(&self) -> Option<(f64, f64)> {
-        let (gain, half_width) = self.gain.zip(self.half_width)?;
-        Some((gain - half_width, (gain + half_width).min(1.0)))
-    }
-
-    fn finding(&self) -> Finding {
-        match self.interval() {
-            None if self.is_pca => Finding::NoDifference,
-            None => Finding::NoInterval,
-            Some((low, _)) if low > 0.0 => Finding::Nonlinear,
-            Some((_, high)) if high < 0.0 => Finding::Linear,
-            Some(_) => Finding::NoDifference,
-        }
-    }
-
-    fn unfinished(&self) -> usize {
-        let budgets = [Stop::MaxSteps, Stop::Timeout].map(|stop| Some(stop.name()));
-        let trained = self.runs.iter().filter(|&&run| !is_untrained_pca(&self.tables.runs, run));
-        trained.filter(|&&run| budgets.contains(&self.tables.runs.text(runs::STOP, run))).count()
-    }
-
-    /// Only what could change the finding, or how it is read.
-    fn caveats(&self) -> Vec<String> {
-        let Self { pairs, tables, .. } = self;
-        let helps = self.finding() == Finding::Nonlinear;
-        let is_at_bound = tables.runs.is(pca::IS_BOUND, self.runs[0]) && self.gain > Some(-NEAR_BOUND);
-        let could_gain = !helps && !is_at_bound && !is_chosen(tables, self.runs) && self.unfinished() > 0;
-        let is_for_these_rows =
-            self.metric != Metric::Training && self.half_width.is_some() && pairs.is_for_these_rows();
-        let caveats = [
-            tables.runs.text(runs::SPLIT_CAVEATS, self.runs[0]).map(str::to_owned),
-            (pairs.lost > 0).then(|| format!("{} pairs lost", pairs.lost)),
-            could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
-            self.fallbacks(),
-            (helps && pairs.network_cost() > pairs.pca_cost()).then(|| "PCA of the clean rows is better".into()),
-            self.is_flattered.then(|| "these rows also chose the network".into()),
-            is_for_these_rows.then(|| "the interval is for these rows alone".into()),
-        ];
-        caveats.into_iter().flatten().chain(self.dominant()).collect()
-    }
-
-    fn fallbacks(&self) -> Option<String> {
-        let (table, all) = (&self.tables.runs, self.runs.len());
-        match self.runs.iter().filter(|&&run| is_untrained_pca(table, run)).count() {
-            count if count == 0 || self.tables.select_by.is_none() => None,
-            count if count == all => Some("no network beat PCA on the validation rows".into()),
-            count => Some(format!("no network beat PCA on the validation rows of {count} of {all} splits")),
-        }
-    }
-
-    /// The few rows, and the few columns, that make most of the costs over all of the pairs.
-    fn dominant(&self) -> Vec<String> {
-        let mut costs: BTreeMap<&Cell, BTreeMap<&Cell, f64>> = BTreeMap::new();
-        let mut total = 0.0;
-        for &run in self.runs {
-            let Some(RunRows { table, rows }) = self.tables.rows_of(blocks::TABLE, run) else { continue };
-            total +=
-                [blocks::COST, blocks::LINEAR_COST].map(|side| table.numbers(side, rows)).concat().iter().sum::<f64>();
-            let Some(RunRows { table, rows }) = self.tables.rows_of(dominant::TABLE, run) else { continue };
-            for &row in rows {
-                let of_kind = costs.entry(table.get(dominant::KIND, row)).or_default();
-                *of_kind.entry(table.get(dominant::NAME, row)).or_default() +=
-                    table.number(dominant::COST, row).unwrap_or(0.0);
-            }
-        }
-        let caveat = |(kind, costs): (&Cell, BTreeMap<&Cell, f64>)| {
-            let mut largest: Vec<(&Cell, f64)> = costs.into_iter().collect();
-            largest.sort_by(|a, b| b.1.total_cmp(&a.1));
-            largest.truncate(FEW);
-            let share = largest.iter().map(|(_, cost)| cost).sum::<f64>() / total;
-            let names: Vec<String> = largest.iter().map(|(name, _)| name.to_string()).collect();
-            let (plural, verb) = if names.len() > 1 { ("s", "make") } else { ("", "makes") };
-            (share > NOTABLE).then(|| {
-                format!("{kind}{plural} {} {verb} {:.0}% of the cost", crate::wording::listed(&names), 100.0 * share)
-            })
-        };
-        costs.into_iter().filter_map(caveat).collect()
-    }
+    (table, tested)
 }

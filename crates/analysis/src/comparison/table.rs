@@ -29,6 +29,18 @@ table! {
         GAIN_HIGH: f64 = metric("gain_high");
         /// `nonlinear is better`, `linear is better`, `no difference shown` or `no interval`.
         FINDING: String = metric("finding");
+        /// The gain on surrogates of the data, of the kind that gained more.
+        SURROGATE_GAIN: f64 = metric("surrogate_gain");
+        /// What the network saves beyond that: 1 − (1 − gain) / (1 − surrogate_gain).
+        EXCESS_GAIN: f64 = metric("excess_gain").higher_is_better();
+        /// The lower end of its 95% interval.
+        EXCESS_LOW: f64 = metric("excess_low");
+        /// The upper end of its 95% interval.
+        EXCESS_HIGH: f64 = metric("excess_high");
+        /// What the gain shows: structure `between columns` or `in single columns`; `none shown`; or `not tested`.
+        STRUCTURE: String = metric("structure");
+        /// Why it is not tested.
+        STRUCTURE_NOTE: String = metric("structure_note");
         /// The seeds, or folds, that are compared.
         PAIRS: i64 = metric("pairs");
         /// Those that are not, since a run diverged or failed.
@@ -56,6 +68,62 @@ table! {
     }
 }
 
+table! {
+    /// A row for each kind of surrogate that a row of `comparison` is held against.
+    pub mod surrogates = "surrogates" as AlsoCsv {
+        DATASET: String = super::gains::DATASET.output();
+        BOTTLENECK: i64 = super::gains::BOTTLENECK.output();
+        MODEL: String = super::gains::MODEL.output();
+        /// `gaussian` or `marginals`.
+        SURROGATE: String = data("surrogate");
+        /// How many were drawn.
+        DRAWS: i64 = metric("draws");
+        /// The gain on them, from the geometric mean of their ratios of costs.
+        GAIN: f64 = metric("surrogate_gain");
+        /// The greatest gain on any one.
+        GREATEST_GAIN: f64 = metric("greatest_gain");
+        EXCESS_GAIN: f64 = super::gains::EXCESS_GAIN.output();
+        EXCESS_LOW: f64 = super::gains::EXCESS_LOW.output();
+        EXCESS_HIGH: f64 = super::gains::EXCESS_HIGH.output();
+        /// That of the row of `comparison`.
+        RUN_ID: String = identity("run_id");
+    }
+}
+
+/// What a gain shows, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Structure {
+    NoneShown,
+    InSingleColumns,
+    NotTested,
+    BetweenColumns,
+}
+
+impl Structure {
+    /// Its value in the column `structure`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoneShown => "none shown",
+            Self::InSingleColumns => "in single columns",
+            Self::NotTested => "not tested",
+            Self::BetweenColumns => "between columns",
+        }
+    }
+
+    pub fn of_row(table: &Table, row: usize) -> Self {
+        let is_named = |structure: &Self| table.text(gains::STRUCTURE, row) == Some(structure.name());
+        [Self::NoneShown, Self::InSingleColumns, Self::BetweenColumns]
+            .into_iter()
+            .find(is_named)
+            .unwrap_or(Self::NotTested)
+    }
+
+    /// Whether some surrogate gains as much as the data.
+    pub fn is_matched(self) -> bool {
+        self < Self::NotTested
+    }
+}
+
 /// The `model` of a row for which no network beat PCA on the validation rows.
 pub const PCA: &str = "PCA";
 
@@ -66,6 +134,7 @@ pub fn is_pca(table: &Table, row: usize) -> bool {
 
 /// What an interval shows.
 #[derive(Clone, Copy, PartialEq)]
+#[allow(missing_docs, reason = "their names in the table explain them")]
 pub enum Finding {
     Nonlinear,
     Linear,
@@ -138,7 +207,9 @@ pub fn by_dataset(table: &Table) -> Vec<Vec<usize>> {
 pub fn leading_rows(table: &Table) -> Vec<usize> {
     const MOST_ROWS: usize = 8;
     let is_shown = |row: usize| table.text(gains::FINDING, row) == Some(Finding::Nonlinear.name());
-    let best = |rows: Vec<usize>| rows.into_iter().max_by_key(|&row| (is_shown(row), table.get(gains::GAIN, row)));
+    let best = |rows: Vec<usize>| {
+        rows.into_iter().max_by_key(|&row| (is_shown(row), Structure::of_row(table, row), table.get(gains::GAIN, row)))
+    };
     let datasets = by_dataset(table);
     let by_width: Vec<usize> = datasets
         .iter()

@@ -1,28 +1,21 @@
 //! The comparison for a person to read.
 
-use crate::wording::listed;
-use autoassoc_api::{Cell, Column, Table, Tables, row, runs};
+use autoassoc_api::{Column, Table, Tables, row};
 
-use super::table::{Finding, Metric, by_dataset, gains, is_pca};
+use super::contest::caveats_on_rows;
+use super::structure_words;
+use super::table::{Finding, Metric, Structure, by_dataset, gains, is_pca};
+use crate::wording::{gain, listed};
 
 pub const NOTE: &str = "The `gain` is the share of the exact linear optimum's cost that the network saves. Costs are \
     means over the same splits. `unexplained` is the share of the variance left on each side, and `worth` the number \
-    of principal components that do as well. A dataset's intervals are widened so that all hold at once.";
+    of principal components that do as well. A dataset's intervals are widened so that all hold at once. \
+    `surrogates` is the gain on random data with the same correlations, and `structure` what the real gain shows beyond it.";
 /// The printed columns that a paper can do without, and that of the caveats.
-pub const MINOR: [&str; 3] = ["finding", "unexplained", "worth"];
+pub const MINOR: [&str; 4] = ["finding", "on surrogates", "unexplained", "worth"];
 pub const REMARKS: &str = "caveats";
 /// What the networks are called where a selection chooses among them, which says nothing.
 const POOLED: &str = "nonlinear";
-
-/// A gain as a percentage; or, from twice the linear cost on, as that multiple.
-fn gain(share: f64) -> String {
-    if share > -1.0 {
-        format!("{:.1}%", 100.0 * share).replace("-0.0%", "0.0%")
-    } else {
-        let factor = 1.0 - share;
-        format!("{}× worse", Cell::from(format!("{factor:.1e}").parse().unwrap_or(factor)).brief())
-    }
-}
 
 fn interval(table: &Table, row: usize) -> Option<String> {
     let [low, high] = [gains::GAIN_LOW, gains::GAIN_HIGH].map(|end| table.number(end, row).map(gain));
@@ -38,6 +31,7 @@ pub fn brief(table: &Table) -> Table {
             Some(if percent < 1.0 { format!("{percent:.2}%") } else { format!("{percent:.1}%") })
         };
         let unexplained = percent(gains::LINEAR_UNEXPLAINED).zip(percent(gains::NONLINEAR_UNEXPLAINED));
+        let is_shown = table.text(gains::FINDING, row) == Some(Finding::Nonlinear.name());
         brief.push(row![
             "dataset" => cell(gains::DATASET.name()),
             "settings" => table.text(gains::SETTINGS, row).filter(|settings| !settings.is_empty()),
@@ -46,6 +40,8 @@ pub fn brief(table: &Table) -> Table {
             "gain" => table.number(gains::GAIN, row).map(gain),
             "95% interval" => interval(table, row),
             "finding" => cell(gains::FINDING.name()),
+            "on surrogates" => table.number(gains::SURROGATE_GAIN, row).map(gain),
+            "structure" => table.text(gains::STRUCTURE, row).filter(|_| is_shown),
             "linear" => table.number(gains::LINEAR_COST, row),
             "nonlinear" => table.number(gains::NONLINEAR_COST, row),
             "unexplained" => unexplained.map(|(linear, nonlinear)| format!("{linear} vs {nonlinear}")),
@@ -71,24 +67,39 @@ fn across(datasets: &[Dataset]) -> String {
         }
         listed(&items)
     };
-    let mut helped: Vec<(&Dataset, usize)> = datasets
-        .iter()
-        .filter_map(|dataset| Some((dataset, dataset.best(&dataset.found(Finding::Nonlinear))?)))
-        .collect();
-    helped.sort_by_key(|(dataset, row)| std::cmp::Reverse(dataset.table.get(gains::GAIN, *row)));
+    let mut gaining: Vec<(&Dataset, usize)> =
+        datasets.iter().filter_map(|dataset| Some((dataset, dataset.leading()?))).collect();
+    gaining.sort_by_key(|(dataset, row)| std::cmp::Reverse(dataset.table.get(gains::GAIN, *row)));
+    let (matched, helped): (Vec<_>, Vec<_>) =
+        gaining.into_iter().partition(|&(dataset, row)| Structure::of_row(dataset.table, row).is_matched());
     let with_gain = |&(dataset, row): &(&Dataset, usize)| {
         let saved = dataset.table.number(gains::GAIN, row).map(gain).unwrap_or_default();
-        let caveats = dataset.split_caveats().map_or(String::new(), |caveats| format!("; {caveats}"));
-        format!("{} ({saved}{}{caveats})", dataset.name(), dataset.at_bottleneck(row))
+        let structure = structure_words::summary(dataset.table, row);
+        let caveats: String = dataset.caveats_on_rows().map(|caveat| format!("; {caveat}")).collect();
+        format!("{} ({saved}{}, {structure}{caveats})", dataset.name(), dataset.at_bottleneck(row))
     };
-    let others = datasets.iter().filter(|dataset| dataset.found(Finding::Nonlinear).is_empty());
-    let others = abridged(others.map(|dataset| dataset.name().to_owned()).collect());
-    let (count, gains) = (datasets.len(), abridged(helped.iter().map(with_gain).collect()));
+    let named = |gains: &[(&Dataset, usize)]| abridged(gains.iter().map(with_gain).collect());
+
+    let (count, mut clauses) = (datasets.len(), vec![]);
     match helped.len() {
-        0 => format!("Nonlinearity cannot be shown to help on any of the {count} datasets."),
-        all if all == count => format!("Nonlinearity helps on each of the {count} datasets: {gains}."),
-        some => format!("Nonlinearity helps on {some} of {count} datasets: {gains}; no gain can be shown on {others}."),
+        0 if matched.is_empty() => {
+            return format!("Nonlinearity cannot be shown to help on any of the {count} datasets.");
+        }
+        0 => clauses.push(format!("None of the {count} datasets shows structure between columns")),
+        all if all == count => {
+            clauses.push(format!("Nonlinearity helps on each of the {count} datasets: {}", named(&helped)))
+        }
+        some => clauses.push(format!("Nonlinearity helps on {some} of {count} datasets: {}", named(&helped))),
     }
+    if !matched.is_empty() {
+        clauses.push(format!("a network gains on {}, but not clearly more than on surrogates", named(&matched)));
+    }
+    let others = datasets.iter().filter(|dataset| dataset.leading().is_none());
+    let others: Vec<String> = others.map(|dataset| dataset.name().to_owned()).collect();
+    if !others.is_empty() {
+        clauses.push(format!("no gain can be shown on {}", abridged(others)));
+    }
+    clauses.join("; ") + "."
 }
 
 /// One dataset's rows of the table.
@@ -111,6 +122,12 @@ impl Dataset<'_> {
     fn best(&self, rows: &[usize]) -> Option<usize> {
         let measured = rows.iter().copied().filter(|&row| interval(self.table, row).is_some());
         measured.max_by_key(|&row| self.table.get(gains::GAIN, row))
+    }
+
+    /// The row that the answer quotes: among the gains that show the most, the greatest.
+    fn leading(&self) -> Option<usize> {
+        let shown = self.found(Finding::Nonlinear).into_iter();
+        shown.max_by_key(|&row| (Structure::of_row(self.table, row), self.table.get(gains::GAIN, row)))
     }
 
     fn at_bottleneck(&self, row: usize) -> String {
@@ -144,10 +161,12 @@ impl Dataset<'_> {
             Metric::Validation if self.best(&self.rows).is_none() => " Set `test_fraction`.",
             _ => "",
         };
-        let caveats = self.split_caveats().map_or(String::new(), |caveats| format!(" Note that {caveats}."));
+        let caveats: String = self.caveats_on_rows().map(|caveat| format!(" Note that {caveat}.")).collect();
         let (finding, widths) = (self.finding(metric.words()), self.widths().unwrap_or_default());
         let unbeaten = self.unbeaten().unwrap_or_default();
-        format!("On {}, {finding}.{unbeaten}{caveats}{widths}{advice}", self.name())
+        let structure =
+            self.leading().map_or(String::new(), |row| format!(" {}", structure_words::explanation(self.table, row)));
+        format!("On {}, {finding}.{structure}{unbeaten}{caveats}{widths}{advice}", self.name())
     }
 
     /// Where no network beat PCA, unless that is everywhere, which is the finding itself.
@@ -157,23 +176,32 @@ impl Dataset<'_> {
         is_in_part.then(|| format!(" No network beat PCA on the validation rows{}.", self.at_widths(&rows)))
     }
 
-    fn split_caveats(&self) -> Option<&str> {
-        let run = self.tables.run_of(self.table.get(gains::RUN_ID, self.rows[0]))?;
-        self.tables.runs.text(runs::SPLIT_CAVEATS, run)
+    fn caveats_on_rows(&self) -> impl Iterator<Item = String> {
+        let run = self.tables.run_of(self.table.get(gains::RUN_ID, self.rows[0]));
+        run.into_iter().flat_map(|run| caveats_on_rows(self.tables, run))
+    }
+
+    fn gain_in_words(&self, best: usize, cost: &str) -> String {
+        let (place, model, structure) =
+            (self.place(best), self.table.get(gains::MODEL, best), Structure::of_row(self.table, best));
+        let lowers = format!("the {model} network lowers the {cost} by {}", self.figures(best));
+        // A reader takes "nonlinearity helps" to mean that the variables are related nonlinearly.
+        if structure.is_matched() {
+            return format!("{lowers}{place}");
+        }
+        let mut alike = self.found(Finding::Nonlinear);
+        alike.retain(|&row| Structure::of_row(self.table, row) == structure);
+        let widths = self.table.groups(&[gains::BOTTLENECK], &alike).into_keys();
+        match &widths.map(|width| width[0].brief()).collect::<Vec<_>>()[..] {
+            [_] => format!("nonlinearity helps{place}: {lowers}"),
+            several => format!("nonlinearity helps at bottlenecks {}, most{place}: {lowers}", several.join(", ")),
+        }
     }
 
     fn finding(&self, cost: &str) -> String {
-        let (helped, hindered) = (self.found(Finding::Nonlinear), self.found(Finding::Linear));
-        if let Some(best) = self.best(&helped) {
-            let widths = self.table.groups(&[gains::BOTTLENECK], &helped).into_keys();
-            let widths: Vec<String> = widths.map(|width| width[0].brief()).collect();
-            let helps = if widths.len() > 1 {
-                format!("helps at bottlenecks {}, most", widths.join(", "))
-            } else {
-                "helps".into()
-            };
-            let (place, model) = (self.place(best), self.table.get(gains::MODEL, best));
-            format!("nonlinearity {helps}{place}: the {model} network lowers the {cost} by {}", self.figures(best))
+        let hindered = self.found(Finding::Linear);
+        if let Some(best) = self.leading() {
+            self.gain_in_words(best, cost)
         } else if self.rows.iter().all(|&row| is_pca(self.table, row)) {
             format!(
                 "no network beat PCA on the validation rows{}, so there is no gain to show",
@@ -210,14 +238,5 @@ impl Dataset<'_> {
         Some(format!(
             " The least width tried that explains 95% is {nonlinear} for a network, and {linear} for the linear side."
         ))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_large_loss_is_a_multiple_and_no_percentage() {
-        let printed = [0.246, -1e-9, -0.5, -1.86, -420.36].map(super::gain);
-        assert_eq!(printed, ["24.6%", "0.0%", "-50.0%", "2.9× worse", "420× worse"]);
     }
 }

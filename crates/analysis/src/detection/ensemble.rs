@@ -62,7 +62,7 @@ impl Ensemble {
 
 /// The runs of each ensemble, without those that diverged or failed.
 pub fn ensembles(tables: &Tables) -> Vec<Vec<usize>> {
-    let mut runs = tables.answering();
+    let mut runs = tables.selected();
     runs.retain(|&run| tables.runs.number(runs::COST, run).is_some());
     tables.grouped(&[runs::DATA_ID.name(), runs::SEED.name()], &runs)
 }

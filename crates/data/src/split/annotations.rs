@@ -11,6 +11,7 @@ use crate::read::level;
 use crate::test_rows::UNLABELLED;
 
 /// Each field has an entry for each row, or is `None` where the settings do not ask for it.
+#[derive(Clone)]
 pub struct Annotations {
     /// The roles that a given split marks.
     pub marks: Option<Vec<Role>>,

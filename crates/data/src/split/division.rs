@@ -9,7 +9,7 @@ use super::encoding::{Encoded, Encoding, names};
 use super::partition::Partition;
 use super::splitter::{Part, Splitter};
 use crate::read::admit;
-use crate::scale::Fitted;
+use crate::scale::Scaling;
 
 /// Fixed noisy copies of the training rows.
 #[derive(Clone, Copy)]
@@ -42,7 +42,8 @@ impl Splitter {
 
     /// Holds out the rows and fits the scalers, for every member of the `part`'s bundle.
     pub fn divide(&self, part: &Part) -> Result<Division> {
-        Division::new(self, self.partition(part)?, part.seed)
+        let (partition, surrogate) = (self.partition(part)?, self.with_surrogate(part.seed)?);
+        Division::new(surrogate.as_ref().unwrap_or(self), partition, self.split_seed(part))
     }
 }
 
@@ -162,7 +163,7 @@ fn held_out(splitter: &Splitter, encoding: &Encoding, places: &[usize], rows: Ve
     let rows = [&normal[..], &anomalies].concat();
     let Encoded { mut inputs, mut targets, observed } = encoding.encode(&rows);
     let clear_constant =
-        |fitted: &Fitted, scaled: &mut Matrix| fitted.preparation.clear_constant(&fitted.scaler, scaled);
+        |fitted: &Scaling, scaled: &mut Matrix| fitted.preparation.clear_constant(&fitted.scaler, scaled);
     let departures = clear_constant(&encoding.inputs, &mut inputs);
     if let Some((fitted, targets)) = encoding.targets.as_ref().zip(targets.as_mut()) {
         clear_constant(fitted, targets);

@@ -6,7 +6,7 @@ use autoassoc_api::{Dataset, Error, Filled, Imputer, Matrix, Preparation, Result
 
 use super::partition::Partition;
 use super::splitter::Splitter;
-use crate::scale::Fitted;
+use crate::scale::Scaling;
 use crate::windows::Windows;
 
 /// Some rows as a network takes them.
@@ -21,8 +21,8 @@ pub struct Encoded {
 /// What one split's training rows say of the columns. The members of a bundle share it, so that scores can be compared.
 pub struct Encoding {
     dataset: Arc<Dataset>,
-    pub inputs: Fitted,
-    pub targets: Option<Fitted>,
+    pub inputs: Scaling,
+    pub targets: Option<Scaling>,
     /// An input is filled from the other inputs alone, since new rows have no targets. A target is filled from both.
     input_imputer: Option<Imputer>,
     target_imputer: Option<Imputer>,
@@ -33,7 +33,7 @@ impl Encoding {
         let Splitter { dataset, settings, input_columns, target_columns, .. } = splitter;
         let features = dataset.features.as_ref();
         let fit = |columns: &[usize]| {
-            Fitted::new(settings.scale, features, columns.to_vec(), &partition.train).map_err(|column| {
+            Scaling::new(settings.scale, features, columns.to_vec(), &partition.train).map_err(|column| {
                 Error::input(format!("no training row has a value for `{}`", dataset.feature_names[column]))
             })
         };
@@ -42,9 +42,9 @@ impl Encoding {
 
         let (mut input_imputer, mut target_imputer) = (None, None);
         if dataset.fills_gaps || features.has_nan() {
-            input_imputer = Some(Fitted::imputer(&[&inputs], features, &partition.train)?);
+            input_imputer = Some(Scaling::imputer(&[&inputs], features, &partition.train)?);
             if let Some(targets) = &targets {
-                target_imputer = Some(Fitted::imputer(&[&inputs, targets], features, &partition.train)?);
+                target_imputer = Some(Scaling::imputer(&[&inputs, targets], features, &partition.train)?);
             }
         }
         let inputs = windowed(inputs, splitter, partition);
@@ -79,7 +79,7 @@ impl Encoding {
 }
 
 /// The names of those columns.
-pub fn names(dataset: &Dataset, fitted: &Fitted) -> Vec<String> {
+pub fn names(dataset: &Dataset, fitted: &Scaling) -> Vec<String> {
     fitted.columns.iter().map(|&column| dataset.feature_names[column].clone()).collect()
 }
 
@@ -91,7 +91,7 @@ fn filled(imputer: Option<&Imputer>, rows: Matrix) -> (Matrix, Option<Matrix>) {
     }
 }
 
-fn windowed(inputs: Fitted, splitter: &Splitter, partition: &Partition) -> Fitted {
+fn windowed(inputs: Scaling, splitter: &Splitter, partition: &Partition) -> Scaling {
     let Splitter { dataset, settings, annotations, .. } = splitter;
     let length = settings.inputs.window;
     if length == 1 {

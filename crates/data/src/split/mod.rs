@@ -13,6 +13,7 @@ mod sampler;
 mod settings;
 mod splitter;
 mod strategy;
+mod surrogates;
 
 pub use division::Division;
 pub use partition::Partition;

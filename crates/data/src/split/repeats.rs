@@ -15,6 +15,7 @@ const LEAST_COMMON: usize = 10;
 const LEAST_DISTINCT: usize = 10;
 
 /// The identical rows of a dataset.
+#[derive(Clone)]
 pub struct Repeats {
     /// For each row, the first row that it is a copy of; itself if it is none's, or if such repeats are natural.
     pub originals: Vec<usize>,

@@ -5,12 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::scale::Scale;
+use crate::surrogate::Surrogate;
 
 /// The settings that every kind of dataset has.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DataSettings {
-    /// Fitted on the training rows: `standard` gives mean 0 and deviation 1, and `minmax` the range 0 to 1.
+    /// Scaling on the training rows: `standard` gives mean 0 and deviation 1, and `minmax` the range 0 to 1.
     /// `common` and `common_minmax` do the same with one factor for all columns, as pixels and spectra need.
     pub scale: Scale,
     /// Which rows are held out.
@@ -25,6 +26,12 @@ pub struct DataSettings {
     /// How rows become inputs and targets.
     #[serde(flatten)]
     pub inputs: InputSettings,
+    /// Replaces the rows by a random likeness of them, another for each seed. `gaussian` keeps their covariance and the
+    /// dependence between neighbours, and `marginals` each column's values too. `none` is the real rows.
+    pub surrogate: Surrogate,
+    /// How many surrogates are drawn, by seeds that count up from the first; by default one for each seed.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub surrogate_draws: Option<u64>,
 }
 
 impl DataSettings {

@@ -11,6 +11,7 @@ use super::role::Role;
 use super::sampler::{Drawn, Exclusion, Sampler, Unit, count_of, units};
 use super::settings::DataSettings;
 use super::strategy::{Draw, Strategy};
+use crate::surrogate::Surrogate;
 
 /// Which of a dataset's splits a run has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +27,7 @@ pub struct Part {
 }
 
 /// A dataset and its settings, checked against each other, with the choice of how to hold out its rows.
+#[derive(Clone)]
 pub struct Splitter {
     /// The rows as read.
     pub dataset: Arc<Dataset>,
@@ -54,8 +56,16 @@ impl Splitter {
 
     /// The seed of every run's [`Part`]; `None` if each has its own, and so other data.
     pub fn fixed_seed(&self) -> Option<u64> {
+        if self.settings.surrogate != Surrogate::None {
+            return None;
+        }
         let draws_by_seed = self.settings.hold_out.draws_rows() && self.strategy.draw != Draw::Chronological;
         if draws_by_seed || self.settings.inputs.corruption > 0.0 { self.settings.hold_out.split_seed } else { Some(0) }
+    }
+
+    /// What draws a part's rows. A surrogate's part has its run's seed, even where `split_seed` fixes the rows.
+    pub(super) fn split_seed(&self, part: &Part) -> u64 {
+        self.settings.hold_out.split_seed.unwrap_or(part.seed)
     }
 
     /// The splits that a run's seed has: one for each fold and member.
@@ -152,7 +162,7 @@ impl Splitter {
     /// Test rows are held out first, then calibration rows, and validation rows from what is left.
     fn draw(&self, part: &Part) -> Result<Partition> {
         let (hold_out, ranks) = (&self.settings.hold_out, self.ranks_of_copies());
-        let sampler = self.sampler(part.seed, ranks.as_deref());
+        let sampler = self.sampler(self.split_seed(part), ranks.as_deref());
         let Remainder { mut pool, mut validation, test, total } = self.draw_test(&sampler)?;
 
         let mut calibration = vec![];

@@ -10,6 +10,7 @@ use super::recording;
 use super::repeats::Repeats;
 use super::role::Role;
 use super::settings::{DataSettings, SplitMethod};
+use crate::surrogate::Surrogate;
 
 /// A gap takes at most this share of the rows, on each side of a block.
 const WIDEST_GAP: f64 = 0.04;
@@ -40,6 +41,7 @@ pub enum Reason {
 }
 
 /// How one dataset is split, for every seed.
+#[derive(Clone)]
 pub struct Strategy {
     pub draw: Draw,
     pub reason: Reason,
@@ -55,9 +57,10 @@ pub struct Strategy {
 impl Strategy {
     pub fn choose(settings: &DataSettings, dataset: &Dataset, annotations: &Annotations) -> Result<Self> {
         let rows = dataset.features.nrows();
-        let holds_out = settings.hold_out.draws_rows() || annotations.marks.is_some();
+        let needs_dependence =
+            settings.hold_out.draws_rows() || annotations.marks.is_some() || settings.surrogate != Surrogate::None;
         // With a window, an input is several rows, and one equal row does not make two inputs equal.
-        let repeats = if holds_out && settings.inputs.window == 1 {
+        let repeats = if needs_dependence && settings.inputs.window == 1 {
             Repeats::find(&dataset.features, |row| identity_key(annotations, row))
         } else {
             Repeats::none(rows)
@@ -65,7 +68,7 @@ impl Strategy {
         let order = time_order(settings, dataset, annotations);
         let (mut memory, mut has_interleaved_marks) = (None, false);
         // Groups are the user's own word on which rows depend on each other.
-        if holds_out && annotations.groups.is_none() && !dataset.is_sorted_sample {
+        if needs_dependence && annotations.groups.is_none() && !dataset.is_sorted_sample {
             let series = series_in(&order, annotations);
             memory = memory_of(dataset, annotations, &repeats, &order, &series);
             has_interleaved_marks = annotations.marks.as_ref().is_some_and(|marks| is_interleaved(marks, &series));
@@ -177,7 +180,8 @@ fn series_in(order: &[usize], annotations: &Annotations) -> Vec<Vec<usize>> {
     divided_by(order, &[annotations.series.as_ref(), annotations.members.as_ref()])
 }
 
-fn divided_by<const N: usize>(rows: &[usize], factors: &[Option<&Factor>; N]) -> Vec<Vec<usize>> {
+/// The rows that share each combination of the factors' values, in their order.
+pub fn divided_by<const N: usize>(rows: &[usize], factors: &[Option<&Factor>; N]) -> Vec<Vec<usize>> {
     let mut sets: BTreeMap<[usize; N], Vec<usize>> = BTreeMap::new();
     for &row in rows {
         sets.entry(factors.map(|factor| factor.map_or(0, |factor| factor.codes[row]))).or_default().push(row);

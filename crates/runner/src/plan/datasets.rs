@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use autoassoc_api::{Cell, Choice, Gather, Result, Split, runs};
 use autoassoc_core::DataShape;
-use autoassoc_data::{DataSettings, Division, Part, Splitter};
+use autoassoc_data::{DataSettings, Division, Part, Splitter, Surrogate};
 use autoassoc_experiment::Variant;
 
 use super::columns;
@@ -27,6 +27,7 @@ pub struct PlannedDataset {
     /// Its values in the columns `split_method` and `split_caveats`.
     pub split_method: Cell,
     pub split_caveats: Cell,
+    pub has_few_frequencies: bool,
     /// The kind and the common settings. The contents' digest stands for the kind's own settings.
     pub recipe: String,
     pub shape: DataShape,
@@ -34,6 +35,16 @@ pub struct PlannedDataset {
 }
 
 impl PlannedDataset {
+    /// The seeds of its runs, in an experiment that has those `seeds`.
+    pub fn seeds(&self, seeds: &[u64]) -> Vec<u64> {
+        match self.splitter.settings {
+            DataSettings { surrogate: Surrogate::None, .. } | DataSettings { surrogate_draws: None, .. } => {
+                seeds.to_vec()
+            }
+            DataSettings { surrogate_draws: Some(draws), .. } => (0..draws).map(|draw| seeds[0] + draw).collect(),
+        }
+    }
+
     /// What the runs share that have the same rows and scaling.
     pub fn data_id(&self, part: &Part) -> String {
         format!("d{:012x}", digest(&(&self.key, &self.recipe, part_key(part))) >> 16)
@@ -59,6 +70,8 @@ pub fn load(variants: &[Variant], planner: &mut Planner, columns: &mut Columns) 
             return Err(variant.origin("path").error(fix));
         }
         let mut recipe = Choice { kind: variant.choice.kind.clone(), settings: variant.common.clone() };
+        // Like the number of seeds, it changes no run.
+        recipe.settings.shift_remove("surrogate_draws");
         let splitter = Splitter::new(contents.clone(), settings).map_err(|error| variant.blame(error))?;
         recipe.settings.extend(splitter.member_count().map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
         let (inputs, targets) = splitter.widths();
@@ -71,6 +84,7 @@ pub fn load(variants: &[Variant], planner: &mut Planner, columns: &mut Columns) 
             notes: contents.notes.clone(),
             split_method: splitter.method().into(),
             split_caveats: Some(splitter.caveats().join("; ")).filter(|caveats| !caveats.is_empty()).into(),
+            has_few_frequencies: splitter.has_few_frequencies(),
             key: digest.clone() + &contents.order_digest(),
             splitter,
             digest,

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use autoassoc_data::Surrogate;
 use autoassoc_memory as memory;
 
 use super::limits::BYTES_A_RUN;
@@ -11,6 +12,8 @@ use crate::plan::{Configuration, PlannedAnalysis, PlannedDataset};
 const PARAMETER_COPIES: f64 = 24.0;
 /// The copies of each unit's outputs that autodiff holds for a block of rows.
 const OUTPUT_COPIES: f64 = 12.0;
+/// The copies of the data that drawing a surrogate holds at once.
+const SURROGATE_COPIES: f64 = 8.0;
 const BLOCK_ROWS: f64 = 512.0;
 
 /// Estimates, in bytes.
@@ -63,7 +66,8 @@ fn run_bytes(configuration: &Configuration, dataset: &PlannedDataset, analyses: 
     let rows = dataset.splitter.dataset.features.nrows() as f64 * dataset.splitter.settings.inputs.copies() as f64;
     let columns = (dataset.shape.inputs + dataset.shape.targets.unwrap_or(0)) as f64;
     // Once scaled, and once packed for the engine.
-    let data = 2.0 * rows * columns;
+    let copies = if dataset.splitter.settings.surrogate == Surrogate::None { 2.0 } else { SURROGATE_COPIES };
+    let data = copies * rows * columns;
     let is_factorised = !analyses.is_empty()
         || model.is_solved
         || model.is_linear()

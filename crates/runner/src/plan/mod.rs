@@ -70,21 +70,17 @@ impl Plan {
         for (id, dataset) in experiment.in_memory() {
             planner.supply(id, dataset.clone());
         }
-        Self::of(experiment.expand(plugins)?, planner)
+        Self::of(experiment.expand(plugins)?, &mut planner)
     }
 
     /// As [`new`](Self::new), with a `planner` that may have read some of the data already.
-    pub fn of(experiment: Expansion, mut planner: Planner) -> Result<Self> {
+    pub fn of(experiment: Expansion, planner: &mut Planner) -> Result<Self> {
         let (started, plugins, jobs) = (Instant::now(), planner.plugins, planner.jobs);
         let catalogue = plugins.catalogue();
         let mut identities = Identities::new(&catalogue);
         let mut mistakes = Mistakes::default();
-        let combiner = Combiner {
-            experiment: &experiment,
-            planner: &mut planner,
-            catalogue: &catalogue,
-            identities: &mut identities,
-        };
+        let combiner =
+            Combiner { experiment: &experiment, planner, catalogue: &catalogue, identities: &mut identities };
         let Combinations { datasets, configurations, mut skipped } =
             mistakes.check(combiner.configurations()).unwrap_or_default();
         let holds_out = datasets.iter().any(|dataset| dataset.splitter.has_test() || dataset.splitter.has_validation());
@@ -281,7 +277,7 @@ fn list_runs(
             continue;
         }
         let splitter = &datasets[configuration.dataset].splitter;
-        for &seed in &experiment.seeds {
+        for seed in datasets[configuration.dataset].seeds(&experiment.seeds) {
             let parts = parts
                 .entry((configuration.dataset, splitter.fixed_seed().unwrap_or(seed)))
                 .or_insert_with(|| splitter.parts(seed).into_iter().map(Arc::new).collect());

@@ -25,9 +25,9 @@ pub fn run(plan: &Plan, out: &Path, options: &Options) -> Result<Finished> {
     Work { plan, store: folder.read_store()?, folder: Some(&folder), options }.complete()
 }
 
-/// Trains and analyses every run, and writes nothing.
-pub fn run_in_memory(plan: &Plan, options: &Options) -> Result<Finished> {
-    Work { plan, store: Store::default(), folder: None, options }.complete()
+/// Trains and analyses what the `store` lacks, and writes nothing.
+pub fn run_in_memory(plan: &Plan, store: Store, options: &Options) -> Result<Finished> {
+    Work { plan, store, folder: None, options }.complete()
 }
 
 /// One of the plan's own runs, from a store that has it, with the very split that it was trained and judged on.

@@ -181,6 +181,7 @@ impl<'a> Entry<'a> {
             runs::FIXED_TEST => (rows.test > 0).then(|| dataset.splitter.has_fixed_test()),
             runs::SPLIT_METHOD => dataset.split_method.clone(),
             runs::SPLIT_CAVEATS => dataset.split_caveats.clone(),
+            runs::FEW_FREQUENCIES => dataset.has_few_frequencies,
             runs::FEATURES => dataset.shape.inputs,
         ])
     }
