@@ -86,7 +86,7 @@ impl Params {
         };
         let mut planner = lab.planner()?;
         planner.supply("rows", Arc::new(dataset));
-        let prepared = Prepared::of(Plan::of(design.expand(&lab.plugins)?, planner)?);
+        let prepared = Prepared::of(Plan::of(design.expand(&lab.plugins)?, &mut planner)?);
         if let Some((axis, _)) = prepared.plan.axes().first() {
             return Err(Error::input(format!("`{axis}` has several values, and a fit takes one; use an Experiment")));
         }

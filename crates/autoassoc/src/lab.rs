@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use autoassoc_api::{Error, Result};
 use autoassoc_experiment::Plugins;
-use autoassoc_runner::{self as runner, Options, Plan, Planner, Shard, Tally, slurm};
+use autoassoc_runner::{self as runner, Finished, Options, Plan, Planner, Shard, Store, Tally, slurm};
 use autoassoc_tables::{Manifest, Overwrite};
 
 use crate::Experiment;
@@ -86,13 +86,24 @@ impl Lab {
 
     /// Runs a prepared experiment, as [`run_in`](Self::run_in) with a folder and as [`run`](Self::run) without.
     pub fn execute(&self, prepared: &Prepared, folder: Option<&Path>) -> Result<Results> {
+        let finished = self.train(prepared, folder, Store::default())?;
+        self.conclude(prepared, finished, folder)
+    }
+
+    /// Trains what the folder lacks, and writes its tables. Without a folder, `store` has the runs so far.
+    pub(crate) fn train(&self, prepared: &Prepared, folder: Option<&Path>, store: Store) -> Result<Finished> {
         let Some(folder) = folder else {
             let options = Options { max_failures: prepared.max_failures, ..Options::default() };
-            return Ok(Results::of(runner::run_in_memory(&prepared.plan, &options)?, &self.plugins, None));
+            return runner::run_in_memory(&prepared.plan, store, &options);
         };
-        let overwrite = self.check_outputs(prepared, folder)?;
-        let finished = runner::run(&prepared.plan, folder, &self.options(Some(prepared), folder))?;
-        Results::of(finished, &self.plugins, Some(folder)).reported(&overwrite)
+        self.check_outputs(prepared, folder)?;
+        runner::run(&prepared.plan, folder, &self.options(Some(prepared), folder))
+    }
+
+    /// The results of what is `finished`, with their report written if there is a folder.
+    pub(crate) fn conclude(&self, prepared: &Prepared, finished: Finished, folder: Option<&Path>) -> Result<Results> {
+        let overwrite = self.overwrite().reading(prepared.plan.experiment.design.inputs());
+        Results::of(finished, &self.plugins, folder).reported(&overwrite)
     }
 
     /// Trains one shard's runs into a folder, which other shards may share. [`merge`](Self::merge) makes the tables.
@@ -142,7 +153,7 @@ impl Lab {
         let tables = Manifest::read(folder).map_or(vec![], |manifest| manifest.tables);
         let files = tables.iter().map(|table| format!("{table}.parquet")).chain([Manifest::FILE.to_owned()]);
         let overwrite = self.overwrite_beside_data(folder).reading(files.map(|file| folder.join(file)));
-        let store = runner::Store::read(folder)?;
+        let store = Store::read(folder)?;
         autoassoc_model::check_output(output, &overwrite)?;
         let id = store.find(run_id).map_err(|error| error.within(folder.display()))?;
         let model = store.model(id, &self.plugins.parts)?;

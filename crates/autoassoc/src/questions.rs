@@ -4,18 +4,20 @@ use std::path::{Path, PathBuf};
 
 use autoassoc_api::Result;
 use autoassoc_model::Fitted;
-use autoassoc_questions::{Compare, Detect, Outcome, OwnFiles, Policy, Request, Subject};
+use autoassoc_questions::{Compare, Detect, Outcome, OwnFiles, Policy, Request, Subject, plan_for};
+use autoassoc_runner::{Planner, Store};
 
 use crate::lab::{Lab, Prepared};
 use crate::results::Results;
 use crate::views::{Autoencoder, Detector};
 
 /// A request whose data has been read and whose folder has been checked, with nothing trained yet.
-pub struct Asked<P> {
+pub struct Asked<'a, P> {
     pub prepared: Prepared,
     policy: P,
     pub subjects: Vec<Subject>,
-    experiment: String,
+    planner: Planner<'a>,
+    command: &'a str,
     folder: Option<(PathBuf, OwnFiles)>,
 }
 
@@ -77,20 +79,16 @@ impl Lab {
     }
 
     /// Reads the data, designs the experiment as that `command` writes it, and checks the folder.
-    pub(crate) fn ask<P: Policy>(
-        &self,
-        command: &str,
+    pub(crate) fn ask<'a, P: Policy>(
+        &'a self,
+        command: &'a str,
         request: &Request<P>,
         folder: Option<&Path>,
-    ) -> Result<Asked<P>> {
-        let (plan, subjects) = request.plan(self.planner()?)?;
-        let experiment = format!(
-            "# Written by `autoassoc {command}`, which replaces it each time. Copy it to change it, \
-             and use `autoassoc run`.\n\n{}",
-            plan.experiment.design.to_toml()?
-        );
+    ) -> Result<Asked<'a, P>> {
+        let mut planner = self.planner()?;
+        let (plan, subjects) = request.plan(&mut planner)?;
         let policy = request.policy.clone();
-        let mut asked = Asked { prepared: Prepared::of(plan), policy, subjects, experiment, folder: None };
+        let mut asked = Asked { prepared: Prepared::of(plan), policy, subjects, planner, command, folder: None };
         if let Some(folder) = folder {
             self.check_outputs(&asked.prepared, folder)?;
             let files = OwnFiles::new(folder, command, &asked.prepared.plan, &asked.subjects, &self.overwrite())?;
@@ -100,15 +98,27 @@ impl Lab {
         Ok(asked)
     }
 
-    /// Runs the experiment, and saves each subject's model, which the caller gets as `view` makes it.
+    /// Runs the experiment and any that follow it up, and saves each subject's model, which the caller gets as `view` makes it.
     pub(crate) fn answer<P: Policy, Model>(
         &self,
         asked: Asked<P>,
         view: fn(&Results, Fitted) -> Model,
     ) -> Result<Answered<Model>> {
-        let Asked { prepared, policy, subjects, experiment, folder } = asked;
+        let Asked { mut prepared, policy, subjects, mut planner, command, folder } = asked;
         let (folder, files) = folder.unzip();
-        let results = self.execute(&prepared, folder.as_deref())?;
+        let mut finished = self.train(&prepared, folder.as_deref(), Store::default())?;
+        while let Some(design) = policy.follow_up(&prepared.plan, &finished.tables, &subjects) {
+            prepared.plan = plan_for(design, &subjects, &mut planner)?;
+            let earlier = finished.tally.trained;
+            finished = self.train(&prepared, folder.as_deref(), finished.store)?;
+            finished.tally.trained += earlier;
+        }
+        let results = self.conclude(&prepared, finished, folder.as_deref())?;
+        let experiment = format!(
+            "# Written by `autoassoc {command}`, which replaces it each time. Copy it to change it, \
+             and use `autoassoc run`.\n\n{}",
+            prepared.plan.experiment.design.to_toml()?
+        );
         let outcome = Outcome {
             plan: &prepared.plan,
             tables: &results.tables,

@@ -159,6 +159,7 @@ def compare(
     bottleneck: int | Sequence[int] | None = None,
     seeds: int | None = None,
     effort: Literal["quick", "normal", "thorough"] = "normal",
+    surrogates: bool = True,
     out: Folder = None,
     force: bool = False,
     jobs: int | None = None,
@@ -167,10 +168,12 @@ def compare(
     """Does a nonlinear network reconstruct new rows better than any linear one?
 
     `data` is an array, a frame, a path or a bundled set's name; or a list of those, or a dict that names them. Other
-    keywords are keys of `[[dataset]]`, such as `label`. Nothing is written unless `out` names a folder.
+    keywords are keys of `[[dataset]]`, such as `label`. Nothing is written unless `out` names a folder. A gain is held
+    against surrogate data, which tells whether it is structure, unless `surrogates` is false.
     """
     widths = None if bottleneck is None else np.atleast_1d(bottleneck)
-    options = as_json({"bottleneck": widths, "seeds": seeds, "effort": effort, **_texts(dataset, data)})
+    settings = {"bottleneck": widths, "seeds": seeds, "effort": effort, "surrogates": surrogates}
+    options = as_json({**settings, **_texts(dataset, data)})
     return Results(*_native.compare(_sources(data), options, out, _lab(jobs, force, out)))._warned()
 
 

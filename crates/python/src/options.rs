@@ -15,6 +15,7 @@ pub fn comparison(mut request: Compare, options: &str) -> PyResult<Compare> {
         request = match key.as_str() {
             "bottleneck" => request.bottlenecks(&parsed::<Vec<usize>>(&key, value)?),
             "seeds" => request.seeds(parsed::<usize>(&key, value)?),
+            "surrogates" => request.surrogates(parsed(&key, value)?),
             "effort" => request.effort(parsed::<Effort>(&key, value)?),
             _ => request.set(&key, value),
         };

@@ -22,6 +22,11 @@ pub trait Policy: Clone + Default {
     /// Completes the subjects' settings, and returns the experiment without its name and its datasets.
     fn design(&self, subjects: &mut [Subject]) -> Result<Design>;
 
+    /// A larger experiment, if the `tables` of this `plan` leave the answer open. Its runs so far are kept.
+    fn follow_up(&self, _plan: &Plan, _tables: &Tables, _subjects: &[Subject]) -> Option<Design> {
+        None
+    }
+
     /// The model that is saved for a subject; `None` if all of its runs failed.
     fn model(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Fitted>>;
 }
@@ -88,17 +93,13 @@ impl<P: Policy> Request<P> {
     }
 
     /// Reads the data, designs the experiment for it, and plans that.
-    pub fn plan(&self, mut planner: Planner) -> Result<(Plan, Vec<Subject>)> {
-        let mut subjects = source::read(&self.sources, &self.options, &mut planner)?;
+    pub fn plan(&self, planner: &mut Planner) -> Result<(Plan, Vec<Subject>)> {
+        let mut subjects = source::read(&self.sources, &self.options, planner)?;
         let mut design = self.policy.design(&mut subjects)?;
         design.heading.name = Some(self.name());
         design.heading.description = Some(P::QUESTION.into());
         design.datasets = subjects.iter().map(Subject::block).collect();
-        let mut plan = Plan::of(design.expand(planner.plugins)?, planner)?;
-        for subject in &subjects {
-            subject.notes.iter().for_each(|note| plan.note(&subject.name, note));
-        }
-        Ok((plan, subjects))
+        Ok((plan_for(design, &subjects, planner)?, subjects))
     }
 
     /// The datasets' names, joined.
@@ -113,4 +114,13 @@ impl<P: Policy> Request<P> {
             name => name.into(),
         }
     }
+}
+
+/// The plan of a policy's design, with what the policy has noted of the subjects.
+pub fn plan_for(design: Design, subjects: &[Subject], planner: &mut Planner) -> Result<Plan> {
+    let mut plan = Plan::of(design.expand(planner.plugins)?, planner)?;
+    for subject in subjects {
+        subject.notes.iter().for_each(|note| plan.note(&subject.name, note));
+    }
+    Ok(plan)
 }

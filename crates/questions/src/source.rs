@@ -54,6 +54,9 @@ fn check_options(options: &Block, catalogue: &Catalogue) -> Result<Settings> {
     if let Some(key) = options.settings().keys().find(|key| known().all(|name| name != *key)) {
         return Err(Error::input(unknown("option", key, known())));
     }
+    if let Some(key) = ["surrogate", "surrogate_draws"].into_iter().find(|key| options.has(key)) {
+        return Err(Error::input(format!("`{key}` is for sweeps; `compare` draws the surrogates that it needs")));
+    }
     let mut own = Block::of("file").with(options).set("path", "").only_variant("dataset", catalogue)?.choice.settings;
     own.shift_remove("path");
     Ok(own)
@@ -88,7 +91,16 @@ impl Source {
             settings.scale = Scale::Common;
         }
         let is_labelled = contents.label.is_some() && (!self.is_bundled(catalogue) || options.has("label"));
-        Ok(Subject { name, given, settings, contents, is_labelled, notes: vec![], remarks: vec![] })
+        Ok(Subject {
+            name,
+            given,
+            settings,
+            contents,
+            is_labelled,
+            bottlenecks: vec![],
+            notes: vec![],
+            remarks: vec![],
+        })
     }
 
     /// Its block. Rows that are in memory are handed to the planner.

@@ -19,6 +19,8 @@ pub struct Subject {
     pub contents: Arc<Dataset>,
     /// Whether the asker gave it labels, which a bundled set has unasked.
     pub is_labelled: bool,
+    /// The bottlenecks that a comparison tries on it.
+    pub bottlenecks: Vec<usize>,
     /// What is added to the notes on how it was read, which the report has too.
     pub notes: Vec<String>,
     /// What the command says of how its rows are used.

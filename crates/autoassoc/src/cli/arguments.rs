@@ -235,6 +235,9 @@ pub struct Compare {
     /// How many splits and initial weights to pair over [default: 10, or fewer for large data]
     #[arg(long, value_name = "N")]
     pub seeds: Option<NonZeroUsize>,
+    /// Do not hold a gain against surrogate data, which tells whether it is structure and takes up to as long again
+    #[arg(long)]
+    pub no_surrogates: bool,
     /// Do as `detect` does instead, with this as the label of the normal rows
     #[arg(long, value_name = "VALUE")]
     pub normal: Option<String>,
@@ -319,7 +322,11 @@ impl Compare {
     pub fn request(&self) -> crate::Compare {
         let bottlenecks: Vec<usize> = self.bottleneck.iter().map(|width| width.get()).collect();
         let request: crate::Compare = self.rows.request(&self.data);
-        request.effort(self.effort).bottlenecks(&bottlenecks).seeds(self.seeds.map(usize::from))
+        request
+            .effort(self.effort)
+            .bottlenecks(&bottlenecks)
+            .seeds(self.seeds.map(usize::from))
+            .surrogates(!self.no_surrogates)
     }
 
     /// The request for a detector, if some rows are to be told from others. The PCA baselines get the

@@ -46,7 +46,10 @@ fn a_linear_recording_shows_no_gain_unless_interpolation_is_asked_for() {
     assert!(tests.iter().all(|rows| rows.chunk_by(|row, next| row + 1 == *next).count() <= 2));
 
     let printed = lab.ok(&format!("compare r.csv {QUICK} --split random --out random"));
-    assert_has(printed.lines().last().unwrap(), &["nonlinearity helps", "interpolation between neighbouring rows"]);
+    assert_has(
+        printed.lines().last().unwrap(),
+        &["lowers the held-out cost", "interpolation between neighbouring rows"],
+    );
     assert_has(lab.table("random/comparison").text("caveats", 0).unwrap(), &["interpolation"]);
 }
 

@@ -27,5 +27,6 @@ mod resuming;
 mod round_trips;
 mod splits;
 mod support;
+mod surrogates;
 mod sweeps;
 mod verdicts;

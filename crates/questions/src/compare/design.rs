@@ -1,13 +1,15 @@
 //! The experiment that answers a request.
 
-use autoassoc_api::{Error, Gather, Result, Split};
+use autoassoc_api::{Error, Gather, Result, Split, Tables};
 use autoassoc_data::Scale;
 use autoassoc_experiment::{Block, Design, ONLY_WITH, Seeds};
 use autoassoc_model::Fitted;
+use autoassoc_runner::Plan;
 
 use super::model::best;
 use super::recipe::Recipe;
 use super::request::Comparison;
+use super::surrogates;
 use crate::request::{Outcome, Policy};
 use crate::subject::Subject;
 
@@ -27,9 +29,10 @@ impl Policy for Comparison {
             hold_out(subject).and_then(|()| Survey::of(self, subject)).map_err(|error| error.within(&subject.name))
         };
         let surveys = subjects.iter_mut().map(survey).gather()?;
-        let (mut models, mut optimizers) = (vec![], vec![]);
-        for (subject, survey) in subjects.iter().zip(&surveys) {
-            let dataset = Block::new().set("dataset", Some(&subject.name).filter(|_| subjects.len() > 1));
+        let (mut models, mut optimizers, has_several) = (vec![], vec![], subjects.len() > 1);
+        for (subject, survey) in subjects.iter_mut().zip(&surveys) {
+            subject.bottlenecks.clone_from(&survey.bottlenecks);
+            let dataset = Block::new().set("dataset", Some(&subject.name).filter(|_| has_several));
             let recipe = Recipe {
                 effort: self.effort,
                 rows: survey.distinct_rows,
@@ -37,7 +40,7 @@ impl Policy for Comparison {
                 needs_normalising: subject.needs_normalising(),
             };
             for model in recipe.models(&survey.bottlenecks) {
-                models.push(model.set(ONLY_WITH, Some(&dataset).filter(|_| subjects.len() > 1)));
+                models.push(model.set(ONLY_WITH, Some(&dataset).filter(|_| has_several)));
             }
             for (model, optimizer) in recipe.optimizers() {
                 optimizers.push(optimizer.set(ONLY_WITH, dataset.clone().set("model_name", model)));
@@ -52,6 +55,13 @@ impl Policy for Comparison {
             select: Some(self.effort.selection()),
             ..Design::default()
         })
+    }
+
+    fn follow_up(&self, plan: &Plan, tables: &Tables, subjects: &[Subject]) -> Option<Design> {
+        if self.skips_surrogates {
+            return None;
+        }
+        surrogates::extended(&plan.experiment.design, tables, subjects)
     }
 
     fn model(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Fitted>> {

@@ -4,6 +4,7 @@ mod design;
 mod model;
 mod recipe;
 mod request;
+mod surrogates;
 
 pub use recipe::Effort;
 pub use request::{Compare, Comparison};

@@ -12,6 +12,7 @@ pub struct Comparison {
     pub(super) bottlenecks: Vec<usize>,
     pub(super) seeds: Option<usize>,
     pub(super) effort: Effort,
+    pub(super) skips_surrogates: bool,
 }
 
 impl Compare {
@@ -24,6 +25,12 @@ impl Compare {
     /// How many splits and initial weights to pair over; by default 10, or fewer for large data.
     pub fn seeds(mut self, count: impl Into<Option<usize>>) -> Self {
         self.policy.seeds = count.into();
+        self
+    }
+
+    /// Whether a gain is held against surrogates, to tell what it shows; by default it is.
+    pub fn surrogates(mut self, is_wanted: bool) -> Self {
+        self.policy.skips_surrogates = !is_wanted;
         self
     }
 
