@@ -51,6 +51,7 @@ bench mnist="": _build (_python "bench")
     test -z "$1" || bench/.venv/bin/python bench/mnist.py "$1"
     bench/.venv/bin/python bench/answer.py
     bench/.venv/bin/python bench/dependence.py
+    bench/.venv/bin/python bench/structure.py
     bench/.venv/bin/python bench/density.py
     bench/.venv/bin/python bench/detection.py
     cargo build --release --examples

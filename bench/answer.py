@@ -82,7 +82,7 @@ def beside_notebook(options: argparse.Namespace, scratch: Path) -> None:
     ratios: dict[str, list[float]] = {"real": [], "synthetic": [], "all": []}
     for case in reference_cases(options.reference) if options.reference else own_cases(scratch):
         arguments = f"--split-column part --bottleneck {case.bottleneck} --seeds {SEEDS} --effort {options.effort}"
-        table, seconds = compare([str(case.file), *arguments.split()], scratch)
+        table, seconds = compare([str(case.file), *arguments.split(), "--no-surrogates"], scratch)
         ours, pca = table["nonlinear_cost"].item(), table["pca_cost"].item()
         print(
             f"{case.name}, bottleneck {case.bottleneck}: {ours:.1f} in {seconds:.1f} s;",

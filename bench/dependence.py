@@ -82,7 +82,7 @@ def gains(options: argparse.Namespace, scratch: Path) -> None:
         np.save(scratch / "rows.npy", rows)
         np.save(scratch / "fresh.npy", generator.normal(size=(FRESH_ROWS, COLUMNS)) @ axes)
         folder, bottleneck = scratch / f"gain{number}", generator.integers(1, 5)
-        settings = ["--bottleneck", bottleneck, "--missing", "fill", "--effort", options.effort]
+        settings = ["--bottleneck", bottleneck, "--missing", "fill", "--effort", options.effort, "--no-surrogates"]
         command("compare", scratch / "rows.npy", *settings, "--out", folder)
 
         found, fresh = pd.read_csv(folder / "comparison.csv").iloc[0], fresh_gain(folder, scratch)
