@@ -29,6 +29,10 @@ fn cut() -> Error {
     Error::input("it is not a whole MATLAB file: it ends before its data does")
 }
 
+fn damaged() -> Error {
+    Error::input("it is damaged")
+}
+
 /// Every variable, with a struct's fields as `name.field`.
 pub fn variables(mut input: impl Read, transpose: bool) -> Result<Vec<Variable>> {
     let mut bytes = vec![];
@@ -94,7 +98,7 @@ impl Elements<'_> {
                         let letters = String::from_utf8_lossy(contents.rest);
                         Ok(letters.chars().map(|letter| f64::from(u32::from(letter))).collect())
                     }
-                    _ => Err(Error::input("it is damaged")),
+                    _ => Err(damaged()),
                 }
             };
         }
@@ -122,6 +126,9 @@ impl<'a> Node<'a> {
         }
         let flags = *body.counts()?.first().ok_or_else(cut)?;
         let shape = if flags & 0xff == OPAQUE { vec![1, 1] } else { body.counts()? };
+        if shape.len() < 2 {
+            return Err(damaged());
+        }
         let name = String::from_utf8_lossy(body.next()?.1.rest).into_owned();
         Ok(Self { class: flags & 0xff, is_complex: flags & COMPLEX != 0, shape, name, body })
     }
@@ -145,15 +152,25 @@ impl<'a> Node<'a> {
 
     /// Its values, column by column.
     fn values(&mut self) -> Result<Vec<f64>> {
-        if self.class != SPARSE {
-            return self.body.numbers();
-        }
+        let values = if self.class == SPARSE { self.sparse_values()? } else { self.body.numbers()? };
+        if values.len() == self.size() { Ok(values) } else { Err(damaged()) }
+    }
+
+    fn sparse_values(&mut self) -> Result<Vec<f64>> {
         let (height, width) = (self.shape[0], self.shape[1]);
         admit(height.max(width), height.min(width))?;
         let (rows, starts, entries) = (self.body.counts()?, self.body.counts()?, self.body.numbers()?);
-        let mut values = vec![0.0; self.size()];
+        if starts.len().checked_sub(1) != Some(width)
+            || !starts.is_sorted()
+            || starts[width] > rows.len().min(entries.len())
+        {
+            return Err(damaged());
+        }
+        let mut values = vec![0.0; height * width];
         for (column, ends) in starts.windows(2).enumerate() {
-            (ends[0]..ends[1]).for_each(|entry| values[column * height..][..height][rows[entry]] = entries[entry]);
+            for entry in ends[0]..ends[1] {
+                *values[column * height..][..height].get_mut(rows[entry]).ok_or_else(damaged)? = entries[entry];
+            }
         }
         Ok(values)
     }
@@ -205,4 +222,39 @@ fn add(name: String, mut node: Node, transpose: bool, variables: &mut Vec<Variab
     };
     variables.push((name, contents));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A file of one array of that class, whose elements after its name are these integers.
+    fn file(class: usize, shape: &[usize], elements: &[&[usize]]) -> Vec<u8> {
+        let element = |kind: usize, words: &[usize]| {
+            let mut element = [&[kind, 4 * words.len()], words].concat();
+            element.resize(element.len().next_multiple_of(2), 0);
+            element
+        };
+        let heading = [element(6, &[class, 0]), element(5, shape), element(1, &[0x5858_5858])];
+        let contents: Vec<usize> =
+            heading.into_iter().chain(elements.iter().map(|words| element(5, words))).flatten().collect();
+        let words = element(14, &contents).into_iter().flat_map(|word| (word as u32).to_le_bytes());
+        format!("{:126}IM", "").bytes().chain(words).collect()
+    }
+
+    #[test]
+    fn an_array_that_disagrees_with_its_shape_is_refused() {
+        let read =
+            |bytes: Vec<u8>| variables(&bytes[..], false).map(|found| found.len()).map_err(|error| error.to_string());
+        assert_eq!(read(file(SPARSE, &[2, 2], &[&[0, 1], &[0, 1, 2], &[7, 8]])), Ok(1));
+        let faulty = [
+            file(SPARSE, &[2, 2], &[&[0, 2], &[0, 1, 2], &[7, 8]]),
+            file(SPARSE, &[2, 2], &[&[0, 1], &[0, 1, 3], &[7, 8]]),
+            file(SPARSE, &[2, 2], &[&[0, 1], &[0, 1, 2, 2], &[7, 8]]),
+            file(SPARSE, &[2], &[&[0, 1], &[0, 1, 2], &[7, 8]]),
+            file(6, &[2, 2], &[&[1, 2, 3]]),
+            file(CHAR, &[], &[&[65]]),
+        ];
+        assert!(faulty.into_iter().all(|bytes| read(bytes) == Err("it is damaged".into())));
+    }
 }
