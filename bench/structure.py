@@ -45,7 +45,11 @@ def independent(generator: Generator) -> Floats:
 
 
 def transformed(generator: Generator) -> Floats:
-    columns = correlated(generator).T
+    """Half of them have two sources and no noise."""
+    values = correlated(generator)
+    if generator.random() < 0.5:
+        values = values[:, :2] @ generator.normal(size=(2, values.shape[1]))
+    columns = (values / values.std(axis=0)).T
     return np.column_stack([TRANSFORMS[generator.integers(len(TRANSFORMS))](column) for column in columns])
 
 

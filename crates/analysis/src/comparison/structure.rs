@@ -19,6 +19,8 @@ pub const LEAST_DRAWS: usize = 3;
 pub const MOST_SURROGATE_GAIN: f64 = 0.95;
 /// No interval is narrower than this, in the logarithm, since surrogates that all fall back on PCA have no spread.
 const NEGLIGIBLE: f64 = 0.02;
+/// Dealing out n values by rank is rough by a few n-ths of their variance. This many of them are taken for that noise.
+const RANK_NOISE: f64 = 10.0;
 
 /// A sweep's selected runs on surrogates.
 pub struct Controls<'a> {
@@ -33,6 +35,8 @@ pub struct Draws<'a> {
     pub kind: &'a str,
     /// For each surrogate, the logarithm of the network's cost over the linear side's.
     log_ratios: Vec<f64>,
+    /// The share of their variance that the network leaves, times the number of rows.
+    unexplained_rows: f64,
 }
 
 /// The gain on the real rows beyond that on some surrogates.
@@ -56,12 +60,17 @@ impl<'a> Controls<'a> {
         let settings: Vec<&Cell> = self.keys.iter().map(|key| table.get(key, run)).collect();
         let own = self.by_settings.get(&settings).map_or(&[][..], Vec::as_slice);
         let pairing = Pairing::new(self.tables, metric, own);
+        let parts = [runs::ROWS, runs::VALIDATION_ROWS, runs::TEST_ROWS];
+        let rows: f64 = parts.iter().filter_map(|&part| table.number(part, run)).sum();
         let log_ratio = |runs: Vec<usize>| {
             let pairs = pairing.pair(&runs)?;
             Some((pairs.network_cost() / pairs.linear_cost()).ln()).filter(|log_ratio| log_ratio.is_finite())
         };
         let of_kind = |runs: Vec<usize>| Draws {
             kind: self.tables.surrogate(runs[0]).unwrap_or_default(),
+            unexplained_rows: pairing
+                .pair(&runs)
+                .map_or(f64::NAN, |pairs| rows * pairs.network_cost() / pairs.mean_cost()),
             log_ratios: table.groups(&[runs::SEED], &runs).into_values().filter_map(log_ratio).collect(),
         };
         table.groups(&[runs::SURROGATE], own).into_values().map(of_kind).filter(|draws| draws.count() > 0).collect()
@@ -81,6 +90,12 @@ impl Draws<'_> {
         1.0 - self.log_ratios.iter().copied().fold(f64::INFINITY, f64::min).exp()
     }
 
+    /// Whether the columns' own values explain most of the linear cost, and what is left is the roughness of the
+    /// surrogates themselves. Data without noise would beat them by lacking that.
+    fn is_at_rank_noise(&self) -> bool {
+        self.kind == MARGINALS && self.gain() > 0.5 && self.unexplained_rows < RANK_NOISE
+    }
+
     /// For a `gain` on the real rows whose own interval has that `half_width`, among that many `comparisons`.
     ///
     /// The data is one draw, like each surrogate, so its interval is that within which one more surrogate would lie. It
@@ -89,7 +104,8 @@ impl Draws<'_> {
         let ratio = (1.0 - gain).max(f64::MIN_POSITIVE);
         let difference = ratio.ln() - mean(&self.log_ratios);
         let spread = prediction_half_width(&self.log_ratios, comparisons).filter(|_| self.count() >= LEAST_DRAWS);
-        let margin = spread.zip(half_width).map(|(spread, own)| spread.max((own / ratio).ln_1p()).max(NEGLIGIBLE));
+        let least = if self.is_at_rank_noise() { NEGLIGIBLE - difference.min(0.0) } else { NEGLIGIBLE };
+        let margin = spread.zip(half_width).map(|(spread, own)| spread.max((own / ratio).ln_1p()).max(least));
         let excess = |difference: f64| 1.0 - difference.exp();
         let interval = margin.map(|margin| (excess(difference + margin), excess(difference - margin)));
         Excess { gain: excess(difference), interval }
@@ -128,7 +144,8 @@ mod tests {
     use super::*;
 
     fn test(kind: &'static str, ratios: &[f64], gain: f64) -> (Draws<'static>, Excess) {
-        let draws = Draws { kind, log_ratios: ratios.iter().map(|ratio| ratio.ln()).collect() };
+        let draws =
+            Draws { kind, log_ratios: ratios.iter().map(|ratio| ratio.ln()).collect(), unexplained_rows: 100.0 };
         let excess = draws.excess(gain, Some(1e-3), 1);
         (draws, excess)
     }
@@ -140,6 +157,16 @@ mod tests {
         let margin = 4.302_653 * 0.1 * (4.0_f64 / 3.0).sqrt();
         assert!((draws.gain() - 0.393_469).abs() < 1e-6 && (excess.gain - 0.632_121).abs() < 1e-6);
         assert!((excess.interval.unwrap().0 - (1.0 - (margin - 1.0).exp())).abs() < 1e-6);
+    }
+
+    #[test]
+    fn surrogates_that_leave_only_the_noise_of_their_ranks_are_not_beaten() {
+        let is_beaten = |ratios: &[f64], unexplained_rows: f64| {
+            let draws = Draws { unexplained_rows, ..test(MARGINALS, ratios, 0.0).0 };
+            draws.excess(0.99, Some(1e-3), 1).interval.unwrap().0 > 0.0
+        };
+        let (gaining, flat) = ([0.09, 0.1, 0.11], [0.98, 0.99, 1.0]);
+        assert_eq!([is_beaten(&gaining, 3.0), is_beaten(&gaining, 30.0), is_beaten(&flat, 3.0)], [false, true, true]);
     }
 
     #[test]
