@@ -106,7 +106,7 @@ def false_gains(options: argparse.Namespace, scratch: Path) -> None:
                 scratch / "null.npy", 10 * generator.normal(size=(300, 2)) @ axes.T + generator.normal(size=(300, 10))
             )
             arguments = [str(scratch / "null.npy"), "--bottleneck", "2", "--split", split, "--effort", options.effort]
-            claims += compare(arguments, scratch)[0]["finding"].item() == "nonlinear is better"
+            claims += compare([*arguments, "--no-surrogates"], scratch)[0]["finding"].item() == "nonlinear is better"
         print(f"{split} splits: a gain is claimed on {claims} of {NULL_DATASETS}", flush=True)
         if claims > MOST_FALSE_GAINS:
             raise SystemExit(f"that is more than {MOST_FALSE_GAINS}")
@@ -115,7 +115,9 @@ def false_gains(options: argparse.Namespace, scratch: Path) -> None:
 def times(options: argparse.Namespace, scratch: Path) -> None:
     np.save(scratch / "large.npy", surface(100_000, 50, 6, 1))
     for data in ("wine", "digits", str(scratch / "large.npy")):
-        print(f"compare {Path(data).stem}: {compare([data, '--effort', options.effort], scratch)[1]:.1f} s", flush=True)
+        arguments = [data, "--effort", options.effort]
+        tested, alone = (compare(arguments + extra, scratch)[1] for extra in ([], ["--no-surrogates"]))
+        print(f"compare {Path(data).stem}: {tested:.1f} s, and {alone:.1f} s without surrogates", flush=True)
 
 
 def main() -> None:
