@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import choosing
 import numpy as np
 import pandas as pd
 import product
@@ -123,19 +124,15 @@ def times(options: argparse.Namespace, scratch: Path) -> None:
 def main() -> None:
     measures = {"notebook": beside_notebook, "null": false_gains, "times": times}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"by default all: {', '.join(measures)}")
-    parser.add_argument("--effort", choices=["quick", "normal", "thorough"], default="normal")
     parser.add_argument(
         "--reference",
         type=Path,
         metavar="DIR",
         help="Parquet tables with a column `part`, and reference.csv with `table`, `bottleneck` and `notebook`",
     )
-    options = parser.parse_args()
-    if unknown := [name for name in options.measures if name not in measures]:
-        parser.error(f"{unknown[0]} is not one of {', '.join(measures)}")
+    options = choosing.parse(parser, "MEASURE", measures)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.measures or measures:
+        for name in options.chosen:
             measures[name](options, Path(scratch))
 
 

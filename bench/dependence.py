@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import choosing
 import numpy as np
 import pandas as pd
 import product
@@ -146,14 +147,10 @@ def false_alarms(options: argparse.Namespace, scratch: Path) -> None:
 def main() -> None:
     measures = {"gains": gains, "recordings": recordings, "alarms": false_alarms}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"by default all: {', '.join(measures)}")
-    parser.add_argument("--effort", choices=["quick", "normal", "thorough"], default="normal")
     parser.add_argument("--first-seed", type=int, default=0, help="another gives other datasets")
-    options = parser.parse_args()
-    if unknown := [name for name in options.measures if name not in measures]:
-        parser.error(f"{unknown[0]} is not one of {', '.join(measures)}")
+    options = choosing.parse(parser, "MEASURE", measures)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.measures or measures:
+        for name in options.chosen:
             measures[name](options, Path(scratch))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import choosing
 import numpy as np
 import pandas as pd
 import product
@@ -134,14 +135,10 @@ def shortfalls(found: dict[str, Counter[str]]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"by default all: {', '.join(KINDS)}")
-    parser.add_argument("--effort", choices=["quick", "normal", "thorough"], default="normal")
     parser.add_argument("--first-seed", type=int, default=0, help="another gives other datasets")
-    options = parser.parse_args()
-    if unknown := [name for name in options.kinds if name not in KINDS]:
-        parser.error(f"{unknown[0]} is not one of {', '.join(KINDS)}")
+    options = choosing.parse(parser, "KIND", KINDS)
     with tempfile.TemporaryDirectory() as scratch:
-        found = {name: structures(name, options, Path(scratch)) for name in options.kinds or KINDS}
+        found = {name: structures(name, options, Path(scratch)) for name in options.chosen}
     if missed := shortfalls(found):
         raise SystemExit("; ".join(missed))
 
