@@ -71,6 +71,10 @@ impl Analysis for Autoassociation {
         OUTPUTS
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         if run.split.target_columns.is_some() {
             return Ok(Findings::not_applicable("the targets are not the inputs"));

@@ -72,6 +72,10 @@ impl Analysis for Basin {
         TrustRegion::default().memory(model).max(Hessian::default().memory(model))
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
         let start = Iterate::new(&mut *problem, run.params.clone());
@@ -92,7 +96,7 @@ impl Analysis for Basin {
         if descent.stop == Stop::Diverged {
             return Ok(Findings::not_applicable("the objective is not finite near the run's end"));
         }
-        let end = Trained { params: descent.at.params, last_layer_solved: false, ..run.clone() };
+        let end = run.moved_to(descent.at.params);
         let judgement = Hessian::default().judge(&end, &mut *problem)?;
         // Rounding alone can leave the end a hair above the start.
         let gain = (start.value.objective - descent.at.value.objective).max(0.0);

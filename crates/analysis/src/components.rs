@@ -84,6 +84,10 @@ impl Analysis for Components {
         OUTPUTS
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let (model, spectrum) = (run.description(), run.spectrum()?);
         let fits = |dense: &&Dense| dense.is_shallow() && dense.has_linear_output() && model.autoassociative;

@@ -50,6 +50,10 @@ impl Analysis for DecoderAxes {
         &[units::TABLE]
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let (model, data) = (run.description(), run.data());
         // The origin, and then one unit along each code.

@@ -95,6 +95,10 @@ impl Analysis for Density {
         (self.steps * model.size().min(MOST_WITH_BASIS)) as f64
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
         let size = run.params.len();

@@ -21,6 +21,10 @@ impl Analysis for GradientForm {
         OUTPUTS
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let model = run.description();
         let stack = model.stack().ok().filter(|_| model.objective.is_ridge());

@@ -90,6 +90,10 @@ impl Analysis for Landscape {
         OUTPUTS
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
         let mut findings = self.sample(run)?;

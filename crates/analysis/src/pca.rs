@@ -1,13 +1,16 @@
 //! A run beside principal component analysis.
 
-use autoassoc_api::{Analysis, Findings, Output, Result, Trained, columns};
+use std::sync::Arc;
+
+use autoassoc_api::{Analysis, Errors, Findings, HeldOutPart, Output, Result, Trained, columns};
+use autoassoc_core::{Plane, project};
 use autoassoc_figure::{Drawing, Figure, View};
-use autoassoc_numerics::linalg::discount_gaps;
+use autoassoc_numerics::ReducedRank;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::learning::by_step;
-use crate::subspace::{largest_angle, projection_residuals};
+use crate::subspace::largest_angle;
 
 /// A gap is given while rounding is below this share of the floor.
 const MOST_ROUNDING: f64 = 1e-2;
@@ -42,7 +45,7 @@ impl Analysis for Pca {
             return Ok(Findings::not_applicable("the targets are not the inputs"));
         }
         let (spectrum, units) = (run.spectrum()?, model.bottleneck);
-        let (floor, basis) = (spectrum.floor(units), spectrum.leading(units));
+        let floor = spectrum.floor(units);
         let mut findings = Findings::default();
         findings.set(FLOOR, floor);
         findings.set(IS_BOUND, model.floor_is_bound());
@@ -51,16 +54,15 @@ impl Analysis for Pca {
         if rounding > MOST_ROUNDING * if floor > 0.0 { floor } else { data.fine_energy() } {
             findings.note(format!("no gap: on data of this range, f64 gives the floor only to within {rounding:.1e}"));
         } else if floor > 0.0 {
-            findings.set(GAP, (run.model.cost(&run.params, data.inputs(), data.targets()) - floor) / floor);
+            findings.set(GAP, (run.cost() - floor) / floor);
         } else {
             findings.note("no gap: the floor is 0");
         }
-        if let Some((rows, _)) = run.split.test.normal() {
-            let residuals = projection_residuals(rows, &spectrum.centre, basis);
-            let observed = run.split.test.observed_in(0..rows.nrows());
-            findings.set(TEST_COST, 0.5 * discount_gaps(residuals, observed).squared_norm_l2());
+        if run.split.test.normal_rows > 0 {
+            findings.set(TEST_COST, errors(run, HeldOutPart::Test)?.total());
         }
-        match model.dense.as_ref().filter(|dense| dense.is_shallow() && dense.has_linear_output()) {
+        let network = run.network.as_deref().unwrap_or(run);
+        match network.description().dense.as_ref().filter(|dense| dense.is_shallow() && dense.has_linear_output()) {
             None => findings.note("no angle: it needs one hidden layer, no bypass and a linear output"),
             Some(_) if !spectrum.separates(units) => {
                 findings.note(format!(
@@ -68,13 +70,32 @@ impl Analysis for Pca {
                     units + 1
                 ));
             }
-            Some(dense) => match largest_angle(dense.last().weights(&run.params), basis)? {
-                Some(angle) => findings.set(ANGLE, angle),
-                None => findings.note("no angle: the decoder has lost rank"),
-            },
+            Some(dense) => {
+                match largest_angle(dense.last().weights(&network.params), network.spectrum()?.leading(units))? {
+                    Some(angle) => findings.set(ANGLE, angle),
+                    None => findings.note("no angle: the decoder has lost rank"),
+                }
+            }
         }
         Ok(findings)
     }
+}
+
+/// PCA's errors on that part of a run's rows, with as many codes. Rows with gaps are projected as the run's are.
+pub(crate) fn errors(run: &Trained, part: HeldOutPart) -> Result<Arc<Errors>> {
+    let (rows, model) = (run.split.held_out(part), run.description());
+    let steps = if rows.observed.is_some() { run.model.projection_steps() } else { 0 };
+    let fit = ReducedRank::principal(run.data(), model.has_bias())?;
+    let errors = || {
+        Errors::of(rows, |inputs, targets, observed| {
+            let (codes, (centre, axes)) = (fit.encode(inputs, model.bottleneck), fit.decoder());
+            let plane = Plane { centre, axes: axes.subcols(0, codes.ncols()) };
+            let mut residuals = project(&plane, codes, inputs, observed, steps).outputs;
+            residuals -= targets;
+            residuals
+        })
+    };
+    Ok(run.data().shared_by((part, model.has_bias(), model.bottleneck, steps), || Arc::new(errors())))
 }
 
 /// The gap to the floor through training, with `pca` in the curves.

@@ -1,6 +1,6 @@
 //! Angles between lines and between subspaces.
 
-use autoassoc_api::{Matrix, MatrixRef, Result};
+use autoassoc_api::{MatrixRef, Result};
 use autoassoc_numerics::faer::ColRef;
 use autoassoc_numerics::linalg::Svd;
 
@@ -32,14 +32,10 @@ pub fn line_angle(vector: ColRef<f64>, unit: ColRef<f64>) -> Option<f64> {
     (vector.norm_l2() > 0.0).then(|| (vector - unit * along).norm_l2().atan2(along.abs()))
 }
 
-/// What is left of each row once its part within `basis`, about `centre`, is taken away.
-pub fn projection_residuals(rows: MatrixRef, centre: &[f64], basis: MatrixRef) -> Matrix {
-    let centred = autoassoc_numerics::linalg::shifted(rows, centre);
-    &centred - &centred * basis * basis.transpose()
-}
-
 #[cfg(test)]
 mod tests {
+    use autoassoc_api::Matrix;
+
     use super::*;
 
     #[test]

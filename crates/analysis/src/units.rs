@@ -76,6 +76,10 @@ impl Analysis for Units {
         widths.map(|width| (8.0 * ROWS as f64 + width) * width).sum()
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let (sample, mut findings) = (run.data().sample(ROWS), Findings::default());
         let codes = run.model.infer(&run.params, sample.inputs()).codes;

@@ -25,7 +25,7 @@ impl Findings {
 
     /// What an analysis of the objective finds in a model that has none.
     pub fn without_gradients() -> Self {
-        Self::not_applicable("the model is solved for, in whole or in part, and has no gradients")
+        Self::not_applicable("the model is solved for, and has no gradients")
     }
 
     /// Gives an output its value, by its handle or its name.
@@ -75,6 +75,12 @@ pub trait Analysis: Send + Sync {
     /// Roughly how many numbers it holds at once for such a model, if that is far more than the parameters.
     fn memory(&self, _model: &Description) -> f64 {
         0.0
+    }
+
+    /// Whether it is about a network's weights or objective. It is then given the [network as trained](Trained::network),
+    /// without any projection, solved decoder or basis, and its note says so.
+    fn is_about_network(&self) -> bool {
+        false
     }
 
     /// Whether it makes data for a picture, of which one seed's is enough.

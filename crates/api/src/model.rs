@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Description, Matrix, MatrixRef, Problem, TrainingData};
+use crate::{Basis, Description, Matrix, MatrixRef, Problem, TrainingData};
 
 /// What one layer did with some rows.
 pub struct LayerPass {
@@ -18,7 +18,7 @@ pub struct Forward {
     pub codes: Option<Matrix>,
 }
 
-/// An encoder and a decoder, as analyses see them. It holds no weights.
+/// An encoder and a decoder, as analyses see them. It holds no weights, but for a [`basis`](Self::basis) that many runs share.
 pub trait Model: Send + Sync {
     /// Its shape and objective.
     fn description(&self) -> &Description;
@@ -29,6 +29,21 @@ pub trait Model: Send + Sync {
     /// As [`forward`](Self::forward), on the engine that the experiment chose, which may differ by rounding.
     fn infer(&self, params: &[f64], inputs: MatrixRef) -> Forward {
         self.forward(params, inputs)
+    }
+
+    /// As [`infer`](Self::infer), for rows that were filled wherever `observed` has 0. Projection ignores those cells.
+    fn infer_with_gaps(&self, params: &[f64], inputs: MatrixRef, _observed: Option<MatrixRef>) -> Forward {
+        self.infer(params, inputs)
+    }
+
+    /// The most Gauss-Newton steps by which it improves each of the encoder's codes.
+    fn projection_steps(&self) -> usize {
+        0
+    }
+
+    /// The principal coordinates that its parameters are for, if it has `components`.
+    fn basis(&self) -> Option<&Arc<Basis>> {
+        None
     }
 
     /// The outputs for these codes, if the model can start from them.

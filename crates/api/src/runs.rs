@@ -70,6 +70,8 @@ columns! {
     TRAINING {
         /// The model block's `name`, or else the network in a few words, such as `tanh [16]`.
         MODEL: String = architecture("model");
+        /// How it encodes and decodes, such as `network`, `projected network`, `radial on isomap` or `quadratic`.
+        METHOD: String = architecture("method");
         /// The layers' widths, such as `4-2-4`.
         ARCHITECTURE: String = architecture("architecture");
         /// Whether the network is an affine map.
@@ -102,6 +104,8 @@ columns! {
         SAMPLE_ROWS: i64 = training("sample_rows");
         /// Whether `grad_norm` is from that sample.
         GRAD_NORM_SAMPLED: bool = training("grad_norm_sampled");
+        /// Whether `cost` is from a sample of the training rows, since they are too many to project.
+        COST_SAMPLED: bool = training("cost_sampled");
         /// Whether validation rows chose the weights, through `patience`.
         VALIDATED: bool = training("validated");
     }

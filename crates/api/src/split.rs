@@ -65,8 +65,9 @@ impl HeldOut {
         }
         let of_block = |block: Range<usize>| {
             let block = rows.start + block.start..rows.start + block.end;
-            let outputs = model.infer(params, self.inputs.get(block.clone(), ..)).output;
-            0.5 * discount_gaps(outputs - targets.get(block.clone(), ..), self.observed_in(block)).squared_norm_l2()
+            let observed = self.observed_in(block.clone());
+            let outputs = model.infer_with_gaps(params, self.inputs.get(block.clone(), ..), observed).output;
+            0.5 * discount_gaps(outputs - targets.get(block, ..), observed).squared_norm_l2()
         };
         row_blocks(rows.len()).map(of_block).sum()
     }
@@ -89,12 +90,37 @@ impl HeldOut {
         }
     }
 
+    /// The same rows in other coordinates, as their own targets.
+    pub(crate) fn with_inputs(&self, inputs: Matrix) -> Self {
+        Self {
+            inputs,
+            departures: None,
+            targets: None,
+            observed: None,
+            normal_rows: self.normal_rows,
+            cases: self.cases.clone(),
+            is_copy: self.is_copy.clone(),
+            places: self.places.clone(),
+            numbers: self.numbers.clone(),
+            rivals: None,
+        }
+    }
+
     /// Inputs and targets of the normal rows, if there are any.
     pub fn normal(&self) -> Option<(MatrixRef<'_>, MatrixRef<'_>)> {
         let targets = self.targets.as_ref().unwrap_or(&self.inputs);
         let rows = self.normal_rows;
         (rows > 0).then(|| (self.inputs.subrows(0, rows), targets.subrows(0, rows)))
     }
+}
+
+/// One of the two parts of a split on which costs are reported.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum HeldOutPart {
+    /// The rows that settings are chosen on.
+    Validation,
+    /// The rows that play no part until the end.
+    Test,
 }
 
 /// A dataset, divided and scaled for one seed.
@@ -125,4 +151,14 @@ pub struct Split {
     pub target_columns: Option<(Vec<String>, Scaler)>,
     /// The width in pixels, if each row is an image.
     pub image_width: Option<usize>,
+}
+
+impl Split {
+    /// The rows of that part.
+    pub fn held_out(&self, part: HeldOutPart) -> &HeldOut {
+        match part {
+            HeldOutPart::Validation => &self.validation,
+            HeldOutPart::Test => &self.test,
+        }
+    }
 }

@@ -1,5 +1,5 @@
 use autoassoc_analysis as analysis;
-use autoassoc_core::{activation, cost, dense, initialiser, penalty, quadratic, variational};
+use autoassoc_core::{activation, cost, dense, initialiser, penalty, quadratic, radial, variational};
 use autoassoc_data::{bundled, generators};
 use autoassoc_experiment::Plugins;
 use autoassoc_optim as optim;
@@ -34,6 +34,10 @@ pub fn plugins() -> Plugins {
     parts.models.add_built_in::<dense::DenseSettings>("dense");
     parts.models.add_built_in::<variational::Variational>("variational");
     parts.models.add_built_in::<quadratic::Quadratic>("quadratic");
+    parts.models.add_built_in::<radial::Radial>("radial");
+
+    parts.refinements.add_built_in::<radial::TrainedDecoder>(radial::TrainedDecoder::KIND);
+    parts.refinements.add_built_in::<radial::RadialDecoder>("radial");
 
     parts.activations.add_built_in::<activation::Identity>("identity");
     parts.activations.add_built_in::<activation::Sigmoid>("sigmoid");
@@ -88,6 +92,7 @@ pub fn plugins() -> Plugins {
     analyses.add_built_in::<analysis::Units>("units");
     analyses.add_built_in::<analysis::GradientForm>("gradient_form");
     analyses.add_built_in::<analysis::Autoassociation>("autoassociation");
+    analyses.add_built_in::<analysis::Orthogonality>("orthogonality");
     analyses.add_built_in::<analysis::Components>("components");
     analyses.add_built_in::<analysis::Landscape>("landscape");
     analyses.add_built_in::<analysis::Portrait>("portrait");

@@ -82,7 +82,7 @@ pub fn model(plugins: &Plugins, choice: &Choice) -> Result<()> {
         let [weights, again] = [(); 2].map(|()| estimator.solve(vec![], FittingRows::of(&split, 0)));
         let weights = weights?;
         require(weights.params == again?.params, "two fits from one seed differ")?;
-        return check_rows(&*estimator.model(&weights.solved), &weights.params, &split.train);
+        return check_rows(&*estimator.model(&weights.solved, None), &weights.params, &split.train);
     }
     let case = Case::new(plugins, choice, json!({ "weight_decay": 0.1, "perturbation": 0.1 }))?;
     let (data, params) = (&case.split.train, case.start()?);
@@ -118,15 +118,8 @@ fn check_rows(model: &dyn Model, params: &[f64], data: &TrainingData) -> Result<
 pub fn analysis(plugins: &Plugins, choice: &Choice) -> Result<()> {
     let analysis = plugins.analyses.build(choice)?;
     for case in zoo(plugins)? {
-        let run = Trained {
-            params: case.start()?,
-            model: case.model,
-            split: case.split,
-            seed: 0,
-            last_layer_solved: false,
-            is_validated: false,
-            regularisers: vec![],
-        };
+        let params = case.start()?;
+        let run = Trained::new(case.model, params, case.split);
         let check = || {
             let (first, second) = (analysis.analyse(&run)?, analysis.analyse(&run)?);
             require(

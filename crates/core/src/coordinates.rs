@@ -16,4 +16,7 @@ pub trait Coordinates: Send + Sync {
 
     /// The parameters that do on the original rows what `params` do on these.
     fn restore(&self, network: &Dense, params: &[f64]) -> Vec<f64>;
+
+    /// The inverse of [`restore`](Self::restore).
+    fn enter(&self, network: &Dense, params: &[f64]) -> Vec<f64>;
 }

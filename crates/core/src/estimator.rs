@@ -3,71 +3,80 @@
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Choice, Description, Error, Forward, Loss, Matrix, MatrixRef, Model, Objective, ParameterRole, Result, Settings,
-    TensorSlot,
+    Basis, Choice, Description, Error, InComponents, Loss, Matrix, Model, Objective, Result, Settings, Split, Trained,
 };
-use autoassoc_numerics::linalg::row_blocks;
 
-use crate::solved::{ClosedForm, Codec, FittingRows, MatrixShape, NamedMatrices, Refinement, Solution};
-use crate::{BurnModel, DataShape, ModelParts, ModelSettings};
+use crate::composition::{Base, Composition, Parts};
+use crate::radial::TrainedDecoder;
+use crate::solved::{ClosedForm, FittingRows, MatrixShape};
+use crate::weights::{SOLVED, Weights};
+use crate::{BurnModel, DataShape, ModelParts, ModelSettings, components};
 
-/// What the name of every solved matrix starts with.
-pub(crate) const SOLVED: &str = "solved.";
-
-/// The numbers of a fitted model.
-#[derive(Clone, Default)]
-pub struct Weights {
-    /// The network's parameters, if it has a network, and then each solved matrix, row by row.
-    pub params: Vec<f64>,
-    /// The solved matrices.
-    pub solved: Vec<MatrixShape>,
-}
+/// The common settings that act after a network's training, and change nothing of that.
+pub const AFTER_TRAINING: [&str; 3] = ["decoder", "refine", "projection_steps"];
+/// The common setting that puts a model in principal coordinates.
+pub const COMPONENTS: &str = "components";
+/// The [method](Estimator::method) of a network that is used as it was trained.
+pub const PLAIN_NETWORK: &str = "network";
 
 /// A model that has yet to be fitted.
 #[derive(Clone)]
 pub struct Estimator {
-    base: Base,
-    refinements: Vec<Arc<dyn Refinement>>,
+    parts: Parts,
+    components: Option<usize>,
     description: Description,
+    /// The base in a few words, and its kind of method.
     label: String,
+    method: String,
+    /// The kinds of the refinements.
+    refinement_kinds: Vec<String>,
     unfit: Option<String>,
-}
-
-#[derive(Clone)]
-enum Base {
-    Network(Arc<BurnModel>),
-    ClosedForm(Arc<dyn ClosedForm>),
 }
 
 impl Estimator {
     /// From a block's `kind` with its own settings, and those of the `common` ones that are not at their defaults.
     pub fn new(parts: &ModelParts, kind: &Choice, common: &Settings, data: DataShape) -> Result<Self> {
         let settings: ModelSettings = serde_json::from_value(common.clone().into()).map_err(Error::input)?;
-        let steps = settings.refine.clone();
+        let (components, projection_steps) =
+            (settings.components.map(|count| count.min(data.inputs)), settings.projection_steps);
+        let decoder = Some(settings.decoder.clone()).filter(|decoder| decoder.kind != TrainedDecoder::KIND);
+        let decoder = decoder.map(|decoder| (format!("{SOLVED}decoder."), decoder));
+        let others = settings
+            .refine
+            .iter()
+            .enumerate()
+            .map(|(step, choice)| (format!("{SOLVED}refine.{step}."), choice.clone()));
+        let refinements: Vec<(String, Choice)> = decoder.into_iter().chain(others).collect();
+
+        let shape = components.filter(|_| data.targets.is_none()).map_or(data, DataShape::table);
         let mut estimator = match parts.models.build(kind)?.closed_form() {
-            Some(solver) => Self::of_closed_form(solver, &kind.kind, common, data),
-            None => Self::of_network(BurnModel::new(parts, kind, settings, data)?),
+            Some(solver) => Self::of_closed_form(solver, &kind.kind, common, shape),
+            None => Self::of_network(BurnModel::new(parts, kind, settings, shape)?),
         };
-        for step in &steps {
-            estimator.refinements.push(parts.refinements.build(step)?);
-            estimator.label += &format!(" + {}", step.kind);
+        for (prefix, choice) in refinements {
+            estimator.parts.refinements.push((prefix, parts.refinements.build(&choice)?));
+            estimator.refinement_kinds.push(choice.kind);
             estimator.description.is_solved = true;
         }
+        (estimator.components, estimator.parts.projection_steps) = (components, projection_steps);
+        estimator.unfit = estimator.unfit.take().or_else(|| estimator.check_fit(shape.inputs).err());
         Ok(estimator)
     }
 
     fn of_network(network: BurnModel) -> Self {
         Self {
-            refinements: vec![],
             description: network.description().clone(),
             label: network.label().to_owned(),
+            method: PLAIN_NETWORK.into(),
             unfit: network.unfit().map(str::to_owned),
-            base: Base::Network(Arc::new(network)),
+            parts: Parts { base: Base::Network(Arc::new(network)), refinements: vec![], projection_steps: 0 },
+            components: None,
+            refinement_kinds: vec![],
         }
     }
 
     fn of_closed_form(solver: Arc<dyn ClosedForm>, kind: &str, common: &Settings, data: DataShape) -> Self {
-        let unfit = match common.keys().find(|key| *key != "refine") {
+        let unfit = match common.keys().find(|key| *key != COMPONENTS && !AFTER_TRAINING.contains(&key.as_str())) {
             Some(key) => Some(format!("model `{kind}`: it is fitted in closed form, and takes no `{key}`")),
             None if data.targets.is_some() && !solver.takes_targets() => {
                 Some(format!("model `{kind}`: it needs the inputs as targets"))
@@ -83,25 +92,107 @@ impl Estimator {
             autoassociative: data.targets.is_none(),
             is_solved: true,
         };
-        Self { base: Base::ClosedForm(solver), refinements: vec![], description, label: kind.to_owned(), unfit }
+        let method = solver.method().unwrap_or(kind).to_owned();
+        let parts = Parts { base: Base::ClosedForm(solver), refinements: vec![], projection_steps: 0 };
+        Self { parts, components: None, description, label: method.clone(), method, refinement_kinds: vec![], unfit }
+    }
+
+    /// Why its components and its steps after training do not go with its base, which has that many `inputs`.
+    fn check_fit(&self, inputs: usize) -> std::result::Result<(), String> {
+        let model = &self.description;
+        if self.parts.projection_steps > 0 && !model.autoassociative {
+            return Err("`projection_steps`: it needs the inputs as targets".into());
+        }
+        if let Some(count) = self.components {
+            self.check_components(count).map_err(|why| format!("`{COMPONENTS}`: {why}"))?;
+        }
+        let is_used_in_halves = !self.is_as_trained() || self.components.is_some();
+        if let Some(network) = self.network().filter(|_| is_used_in_halves && model.dense.is_none()) {
+            let params = vec![0.0; model.size()];
+            let codes = network.forward(&params, Matrix::zeros(1, inputs).as_ref()).codes;
+            if codes.and_then(|codes| network.decode(&params, codes.as_ref())).is_none() {
+                let keys = "`components`, `decoder`, `refine` and `projection_steps`";
+                return Err(format!("model `{}`: {keys} need a model with `encode` and `decode`", self.label));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_components(&self, count: usize) -> std::result::Result<(), String> {
+        let model = &self.description;
+        if !model.autoassociative {
+            Err("it needs the inputs as targets".into())
+        } else if count < model.bottleneck {
+            Err("there must be at least as many as codes".into())
+        } else if model.objective.loss != Some(Loss::Squared) {
+            Err("it needs the squared cost, which alone is the same in any orthonormal coordinates".into())
+        } else if model.dense.is_some() {
+            components::can_absorb(model)
+        } else {
+            Ok(())
+        }
     }
 
     /// The network that is trained; `None` for a closed form.
     pub fn network(&self) -> Option<&Arc<BurnModel>> {
-        match &self.base {
+        match &self.parts.base {
             Base::Network(network) => Some(network),
             Base::ClosedForm(_) => None,
         }
     }
 
-    /// All that is known of it before it is fitted. Its tensors and layers are the network's.
+    /// The number of principal coordinates that it is fitted in, unless it is fitted in the original columns.
+    pub fn components(&self) -> Option<usize> {
+        self.components
+    }
+
+    /// The most Gauss-Newton steps by which it improves each code.
+    pub fn projection_steps(&self) -> usize {
+        self.parts.projection_steps
+    }
+
+    /// Whether it is a network that nothing follows.
+    pub fn is_as_trained(&self) -> bool {
+        !self.description.is_solved && self.parts.projection_steps == 0
+    }
+
+    /// Whether it is an affine map.
+    pub fn is_linear(&self) -> bool {
+        self.description.is_linear() && !self.description.is_solved
+    }
+
+    /// Its network without the steps that follow training; `None` for a closed form.
+    pub fn as_trained(&self) -> Option<Self> {
+        let network = self.network()?;
+        let parts = Parts { refinements: vec![], projection_steps: 0, ..self.parts.clone() };
+        Some(Self { parts, description: network.description().clone(), refinement_kinds: vec![], ..self.clone() })
+    }
+
+    /// The same with that many steps of projection.
+    pub fn with_projection(&self, steps: usize) -> Result<Self> {
+        let changed = Self { parts: Parts { projection_steps: steps, ..self.parts.clone() }, ..self.clone() };
+        changed.check_fit(self.network().map_or(0, |network| network.inputs())).map_err(Error::input)?;
+        Ok(changed)
+    }
+
+    /// All that is known of it before it is fitted. Its tensors and layers are the network's, within any components.
     pub fn description(&self) -> &Description {
         &self.description
     }
 
     /// The model in a few words, such as `tanh [16]`.
-    pub fn label(&self) -> &str {
-        &self.label
+    pub fn label(&self) -> String {
+        let projection = (self.parts.projection_steps > 0).then_some("projection");
+        let steps = self.refinement_kinds.iter().map(String::as_str).chain(projection);
+        steps.fold(self.label.clone(), |label, step| format!("{label} + {step}"))
+    }
+
+    /// Its value in the column `method`.
+    pub fn method(&self) -> String {
+        if self.network().is_some() && self.refinement_kinds.is_empty() && self.parts.projection_steps > 0 {
+            return format!("projected {PLAIN_NETWORK}");
+        }
+        self.refinement_kinds.iter().fold(self.method.clone(), |method, kind| format!("{kind} on {method}"))
     }
 
     /// Why the settings, each valid alone, do not go together. A sweep skips such a model.
@@ -114,141 +205,56 @@ impl Estimator {
         self.network().is_none_or(|network| network.is_exact())
     }
 
-    /// Solves for whatever is not trained, after the network has been trained to `params`.
+    /// Solves for whatever is not trained, after the network has been trained to `params` on the same rows.
     pub fn solve(&self, params: Vec<f64>, rows: FittingRows) -> Result<Weights> {
-        let mut weights = Weights { params, solved: vec![] };
-        if let Base::ClosedForm(solver) = &self.base {
+        let rows = FittingRows { projection_steps: self.parts.projection_steps, ..rows };
+        let mut weights = Weights { params, ..Weights::default() };
+        if let Base::ClosedForm(solver) = &self.parts.base {
             weights.append(SOLVED, solver.fit(rows)?)?;
         }
-        for (step, refinement) in self.refinements.iter().enumerate() {
-            let so_far = Solved::new(self, &weights.solved);
-            let matrices = refinement.fit(&so_far.after(step, &weights.params), rows)?;
-            weights.append(&prefix_of(step), matrices)?;
+        for (step, (prefix, refinement)) in self.parts.refinements.iter().enumerate() {
+            let so_far = Composition::new(&self.parts, &self.description, &weights.solved, None);
+            let matrices = refinement.fit(&so_far.stage(step, &weights.params), rows)?;
+            weights.append(prefix, matrices)?;
         }
         Ok(weights)
     }
 
-    /// The model that takes parameters with these `solved` matrices.
-    pub fn model(&self, solved: &[MatrixShape]) -> Arc<dyn Model> {
+    /// The model that takes parameters with these `solved` matrices. Without its `basis`, it takes principal coordinates.
+    pub fn model(&self, solved: &[MatrixShape], basis: Option<&Arc<Basis>>) -> Arc<dyn Model> {
         match self.network() {
-            Some(network) if self.refinements.is_empty() => network.clone(),
-            _ => Arc::new(Solved::new(self, solved)),
+            Some(network) if self.is_as_trained() && basis.is_none() => network.clone(),
+            _ => Arc::new(Composition::new(&self.parts, &self.description, solved, basis.cloned())),
         }
     }
-}
 
-fn prefix_of(step: usize) -> String {
-    format!("{SOLVED}refine.{step}.")
-}
-
-impl Weights {
-    fn append(&mut self, prefix: &str, matrices: NamedMatrices) -> Result<()> {
-        for (name, matrix) in matrices {
-            if !matrix.is_all_finite() {
-                return Err(Error::failure(format!("the fit gave `{name}` numbers that are not finite")));
-            }
-            self.solved.push((format!("{prefix}{name}"), matrix.shape().into()));
-            self.params.extend(matrix.row_iter().flat_map(|row| row.iter().copied()));
-        }
-        Ok(())
-    }
-}
-
-/// An estimator with the layout of its solved matrices.
-struct Solved {
-    estimator: Estimator,
-    description: Description,
-}
-
-impl Solved {
-    fn new(estimator: &Estimator, solved: &[MatrixShape]) -> Self {
-        // The theory of dense networks does not cover what a refinement makes of one.
-        let mut description = Description { dense: None, ..estimator.description.clone() };
-        for (name, shape) in solved {
-            let range = description.size()..description.size() + shape[0] * shape[1];
-            description.tensors.push(TensorSlot {
-                name: name.clone(),
-                shape: shape.to_vec(),
-                range,
-                role: ParameterRole::Weight,
-            });
-        }
-        Self { estimator: estimator.clone(), description }
-    }
-
-    fn after<'a>(&'a self, steps: usize, params: &'a [f64]) -> Stage<'a> {
-        Stage { model: self, params, steps }
-    }
-
-    fn whole<'a>(&'a self, params: &'a [f64]) -> Stage<'a> {
-        self.after(self.estimator.refinements.len(), params)
-    }
-}
-
-impl Model for Solved {
-    fn description(&self) -> &Description {
-        &self.description
-    }
-
-    fn forward(&self, params: &[f64], inputs: MatrixRef) -> Forward {
-        let codes = self.whole(params).encode(inputs);
-        Forward { output: self.whole(params).decode(codes.as_ref()), codes: Some(codes) }
-    }
-
-    fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
-        Some(self.whole(params).decode(codes))
-    }
-
-    fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
-        let of_block = |rows: std::ops::Range<usize>| {
-            0.5 * (self.forward(params, inputs.get(rows.clone(), ..)).output - targets.get(rows, ..)).squared_norm_l2()
+    /// The model at these `weights` as analyses see it. `annotate` adds what is known of its training, to each view of it.
+    pub fn trained(&self, weights: &Weights, split: &Arc<Split>, annotate: impl Fn(&mut Trained)) -> Trained {
+        let view = |model: Arc<dyn Model>, split: &Arc<Split>| {
+            let params = weights.params[..model.description().size()].to_vec();
+            let mut run = Trained::new(model, params, split.clone());
+            annotate(&mut run);
+            run
         };
-        row_blocks(inputs.nrows()).map(of_block).sum()
-    }
-}
-
-/// A model with its first few refinements.
-#[derive(Clone, Copy)]
-struct Stage<'a> {
-    model: &'a Solved,
-    params: &'a [f64],
-    steps: usize,
-}
-
-impl Stage<'_> {
-    fn solution<'a>(&'a self, prefix: &'a str) -> Solution<'a> {
-        Solution { prefix, tensors: &self.model.description.tensors, params: self.params }
-    }
-
-    fn trained_params(&self) -> &[f64] {
-        &self.params[..self.model.estimator.description.size()]
-    }
-}
-
-impl Codec for Stage<'_> {
-    fn encode(&self, inputs: MatrixRef) -> Matrix {
-        let Estimator { base, refinements, .. } = &self.model.estimator;
-        match (self.steps.checked_sub(1), base) {
-            (Some(step), _) => {
-                refinements[step].encode(&Self { steps: step, ..*self }, self.solution(&prefix_of(step)), inputs)
-            }
-            (None, Base::ClosedForm(solver)) => solver.encode(self.solution(SOLVED), inputs),
-            (None, Base::Network(network)) => {
-                network.infer(self.trained_params(), inputs).codes.expect("`refine` needs a model with `encode`")
-            }
+        let mut whole = view(self.model(&weights.solved, weights.basis.as_ref()), split);
+        let reduced = weights.basis.as_ref().map(|basis| split.in_basis(basis));
+        if let Some(network) = self.network().filter(|_| !self.is_as_trained() || reduced.is_some()) {
+            whole.network =
+                Some(Arc::new(view(network.clone(), reduced.as_ref().map_or(split, |reduced| &reduced.split))));
         }
+        whole.in_components = reduced.map(|reduced| {
+            Arc::new(InComponents { run: view(self.model(&weights.solved, None), &reduced.split), reduced })
+        });
+        whole
     }
 
-    fn decode(&self, codes: MatrixRef) -> Matrix {
-        let Estimator { base, refinements, .. } = &self.model.estimator;
-        match (self.steps.checked_sub(1), base) {
-            (Some(step), _) => {
-                refinements[step].decode(&Self { steps: step, ..*self }, self.solution(&prefix_of(step)), codes)
-            }
-            (None, Base::ClosedForm(solver)) => solver.decode(self.solution(SOLVED), codes),
-            (None, Base::Network(network)) => {
-                network.decode(self.trained_params(), codes).expect("`refine` needs a model with `decode`")
-            }
-        }
+    /// The parameters of its dense network for the `plain` estimator, which is the same without `components`.
+    pub fn network_params(&self, weights: &Weights, plain: &Self) -> Option<Vec<f64>> {
+        let (narrow, wide) = (self.description.dense.as_ref()?, plain.description.dense.as_ref()?);
+        let params = &weights.params[..self.description.size()];
+        Some(match &weights.basis {
+            Some(basis) => components::absorb(basis, narrow, params, wide, plain.description.size()),
+            None => params.to_vec(),
+        })
     }
 }

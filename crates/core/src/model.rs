@@ -15,6 +15,7 @@ use crate::burn_problem::BurnProblem;
 use crate::definition::Definition;
 use crate::device::{Backend, Place, Precision, to_matrix};
 use crate::normalise::Normalised;
+use crate::radial::TrainedDecoder;
 use crate::{
     Activation, Coordinates, Cost, ImageShape, Initialiser, ModelKind, Network, PassContext, Penalty, Refinement, Shape,
 };
@@ -59,7 +60,16 @@ pub struct ModelSettings {
     precision: Precision,
     /// Where training runs. Any but `cpu` needs the cargo feature of its name, and trains in f32.
     device: Backend,
-    /// Steps after training, each of which may improve the codes or replace the decoder.
+    /// Fits the model to this many of the leading principal coordinates. Costs include what that discards.
+    #[schemars(range(min = 1), extend("x-role" = "architecture"))]
+    pub(crate) components: Option<usize>,
+    /// `radial` replaces the trained decoder by a radial basis network that is solved for.
+    #[schemars(extend("x-plugin" = "refinement", "x-role" = "architecture"))]
+    pub(crate) decoder: Choice,
+    /// Moves each of the encoder's codes towards the nearest point of the decoder's surface, in this many steps at most.
+    #[schemars(range(max = 1000), extend("x-role" = "architecture"))]
+    pub(crate) projection_steps: usize,
+    /// Further steps after training, each of which may improve the codes or replace the decoder.
     #[schemars(extend("x-plugin" = "refinement", "x-role" = "architecture"))]
     pub(crate) refine: Vec<Choice>,
 }
@@ -77,6 +87,9 @@ impl Default for ModelSettings {
             engine: Engine::Auto,
             precision: Precision::F64,
             device: Backend::Cpu,
+            components: None,
+            decoder: TrainedDecoder::KIND.into(),
+            projection_steps: 0,
             refine: vec![],
         }
     }
@@ -95,7 +108,7 @@ pub struct ModelParts {
     pub penalties: Registry<dyn Penalty>,
     /// What `init` may name.
     pub initialisers: Registry<dyn Initialiser>,
-    /// What `refine` may name.
+    /// What `decoder` and `refine` may name.
     pub refinements: Registry<dyn Refinement>,
 }
 
@@ -122,6 +135,7 @@ pub struct BurnModel {
     definition: Arc<Definition>,
     settings: ModelSettings,
     initialiser: Arc<dyn Initialiser>,
+    inputs: usize,
     label: String,
     unfit: Option<String>,
     place: Place,
@@ -165,10 +179,15 @@ impl BurnModel {
         let place = settings.device.place(settings.precision)?;
         let definition = Arc::new(Definition { network, cost, penalties, description, image });
         let label = plugin.label().unwrap_or_else(|| kind.kind.clone());
-        let mut model = Self { definition, settings, initialiser, label, unfit: None, place };
+        let mut model = Self { definition, settings, initialiser, inputs, label, unfit: None, place };
         let own_fit = plugin.supports(model.description().objective.loss);
         model.unfit = own_fit.map_err(|why| format!("model `{}`: {why}", kind.kind)).and(model.check_fit()).err();
         Ok(model)
+    }
+
+    /// The number of its inputs.
+    pub(crate) fn inputs(&self) -> usize {
+        self.inputs
     }
 
     /// The network in a few words, such as `tanh [16]`.
@@ -248,6 +267,11 @@ impl BurnModel {
             first.set_weights(params, within.as_ref());
         }
         Ok(())
+    }
+
+    /// Whether it is trained on rows of unit size, whatever theirs is.
+    pub fn is_normalised(&self) -> bool {
+        self.settings.normalise
     }
 
     /// The coordinates that it is trained in, unless they are those of `data`.

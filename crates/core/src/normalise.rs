@@ -23,6 +23,11 @@ impl Standard {
         (Self { mean, spread }, centred * spread.recip())
     }
 
+    /// The one that leads back.
+    fn inverse(&self) -> Self {
+        Self { mean: self.mean.iter().map(|mean| -mean / self.spread).collect(), spread: self.spread.recip() }
+    }
+
     /// Makes a layer that took standardised inputs take the original ones.
     pub fn absorb_before(&self, layer: &Layer, params: &mut [f64]) {
         scale(&mut params[layer.weight_range()], self.spread.recip());
@@ -56,12 +61,8 @@ impl Normalised {
 
     /// Why the scalings cannot be taken into such a model's weights, or would change its objective.
     pub fn supports(model: &Description) -> Result<(), String> {
-        let dense = model.layers()?;
-        if !model.has_bias() || dense.is_tied() || !dense.has_linear_output() {
-            Err("it needs biases, free (untied) weights and a linear output".into())
-        } else if dense.bypass.is_some() && !dense.layers[dense.code_layer].activation.is_linear() {
-            Err("with a bypass, it needs a linear code".into())
-        } else if !model.objective.is_plain() {
+        crate::components::can_absorb(model)?;
+        if !model.objective.is_plain() {
             Err("it needs the squared cost alone; regularise with the optimizer's `decoupled_decay`".into())
         } else {
             Ok(())
@@ -79,15 +80,23 @@ impl Coordinates for Normalised {
     }
 
     fn restore(&self, dense: &Dense, params: &[f64]) -> Vec<f64> {
-        let mut params = params.to_vec();
-        self.inputs.absorb_before(&dense.layers[0], &mut params);
-        self.targets.absorb_after(dense.last(), &mut params);
-        if let Some(bypass) = &dense.bypass {
-            // The bypass has no biases, so the code layer's take its offset.
-            let encoder = Layer { bias: dense.layers[dense.code_layer].bias, ..bypass.encoder.clone() };
-            self.inputs.absorb_before(&encoder, &mut params);
-            self.targets.absorb_after(&bypass.decoder, &mut params);
-        }
-        params
+        absorb(&self.inputs, &self.targets, dense, params)
     }
+
+    fn enter(&self, dense: &Dense, params: &[f64]) -> Vec<f64> {
+        absorb(&self.inputs.inverse(), &self.targets.inverse(), dense, params)
+    }
+}
+
+fn absorb(inputs: &Standard, targets: &Standard, dense: &Dense, params: &[f64]) -> Vec<f64> {
+    let mut params = params.to_vec();
+    inputs.absorb_before(&dense.layers[0], &mut params);
+    targets.absorb_after(dense.last(), &mut params);
+    if let Some(bypass) = &dense.bypass {
+        // The bypass has no biases, so the code layer's take its offset.
+        let encoder = Layer { bias: dense.layers[dense.code_layer].bias, ..bypass.encoder.clone() };
+        inputs.absorb_before(&encoder, &mut params);
+        targets.absorb_after(&bypass.decoder, &mut params);
+    }
+    params
 }

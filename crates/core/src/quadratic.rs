@@ -4,20 +4,21 @@
 //! are picked one at a time, each being the one that then leaves the least error. They need not be the leading ones: a
 //! later one may predict more of the others.
 
-use autoassoc_api::{Error, Matrix, MatrixRef, Result, random};
+use autoassoc_api::random::sample_rows;
+use autoassoc_api::{Error, Matrix, MatrixRef, Result};
 use autoassoc_numerics::faer::Side;
 use autoassoc_numerics::faer::linalg::solvers::Solve;
-use autoassoc_numerics::linalg::{column_means, shifted, take_rows};
-use rand::seq::SliceRandom;
+use autoassoc_numerics::linalg::{as_row, column_means, plus_row, shifted, take_rows};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::decoder::add_to_each;
 use crate::solved::{ClosedForm, FittingRows, NamedMatrices, Solution};
 
 /// The ridges that are tried, the strongest first, in units of the products' mean sum of squares.
 const RIDGES: [f64; 4] = [0.1, 1e-3, 1e-6, 1e-10];
-/// Without validation rows, one training row in this many chooses the ridge.
-const ROWS_FOR_ONE_HELD_OUT: usize = 5;
+/// The most training rows that pick the coordinates and the ridge.
+const MOST_PICKING_ROWS: usize = 2000;
 
 /// A quadratic manifold, fitted in closed form. Its codes are principal coordinates, picked one at a time, and its
 /// decoder adds a ridge regression on their products.
@@ -47,11 +48,16 @@ impl ClosedForm for Quadratic {
         let spectrum = rows.train.spectrum(true)?;
         let coordinates = |rows: MatrixRef| shifted(rows, &spectrum.centre) * &spectrum.vectors;
         let train = coordinates(rows.train.inputs());
-        let manifold = match (self.ridge, rows.validation) {
-            (Some(ridge), _) => self.greedy(train.as_ref(), ridge)?,
-            (None, Some((validation, _))) => self.best(train.as_ref(), coordinates(validation).as_ref())?,
-            (None, None) => self.greedy(train.as_ref(), self.ridge_by_holding_out(train.as_ref(), rows.seed)?)?,
+        let sample = take_rows(train.as_ref(), &sample_rows(train.nrows(), MOST_PICKING_ROWS));
+        let Manifold { picked, ridge, .. } = match (self.ridge, rows.validation) {
+            (Some(ridge), _) => self.greedy(sample.as_ref(), ridge)?,
+            (None, Some((validation, _))) => self.best(sample.as_ref(), coordinates(validation).as_ref())?,
+            (None, None) => {
+                let [held_out, kept] = rows.hold_out(sample.nrows()).map(|chosen| take_rows(sample.as_ref(), &chosen));
+                self.greedy(sample.as_ref(), self.best(kept.as_ref(), held_out.as_ref())?.ridge)?
+            }
         };
+        let manifold = Manifold::fit(train.as_ref(), picked, ridge)?;
         Ok(manifold.in_original_columns(&spectrum.centre, spectrum.vectors.as_ref(), self.bottleneck))
     }
 
@@ -62,6 +68,23 @@ impl ClosedForm for Quadratic {
     fn decode(&self, solution: Solution, codes: MatrixRef) -> Matrix {
         let surface = codes * solution.get("basis").transpose() + products(codes) * solution.get("curvature");
         plus_row(surface, solution.get("offset"))
+    }
+
+    fn jacobians(&self, solution: Solution, codes: MatrixRef) -> Option<Matrix> {
+        let (curvature, width) = (solution.get("curvature"), codes.ncols());
+        let mut jacobians = Matrix::zeros(curvature.ncols(), codes.nrows() * width);
+        for code in 0..width {
+            // The products that have this code in them, of which its square counts twice.
+            let own = Matrix::from_fn(curvature.ncols(), width, |output, other| {
+                let (first, second) = (code.min(other), code.max(other));
+                curvature[(second * (second + 1) / 2 + first, output)] * if other == code { 2.0 } else { 1.0 }
+            });
+            for (row, slopes) in (own * codes.transpose()).col_iter().enumerate() {
+                jacobians.col_mut(row * width + code).copy_from(slopes);
+            }
+        }
+        add_to_each(&mut jacobians, solution.get("basis"));
+        Some(jacobians)
     }
 }
 
@@ -78,17 +101,13 @@ impl Quadratic {
         Ok(best)
     }
 
-    fn ridge_by_holding_out(&self, train: MatrixRef, seed: u64) -> Result<f64> {
-        let mut order: Vec<usize> = (0..train.nrows()).collect();
-        order.shuffle(&mut random::stream(seed, "quadratic"));
-        let (held_out, kept) = order.split_at(order.len() / ROWS_FOR_ONE_HELD_OUT);
-        Ok(self.best(take_rows(train, kept).as_ref(), take_rows(train, held_out).as_ref())?.ridge)
-    }
-
     fn greedy(&self, train: MatrixRef, ridge: f64) -> Result<Manifold> {
         let candidates = train.ncols().min(self.bottleneck.saturating_add(self.extra_candidates));
+        if candidates <= self.bottleneck {
+            return Manifold::fit(train, (0..candidates).collect(), ridge);
+        }
         let mut manifold = Manifold::fit(train, vec![], ridge)?;
-        for _ in 0..self.bottleneck.min(candidates) {
+        for _ in 0..self.bottleneck {
             let picked = manifold.picked.clone();
             for (tried, candidate) in (0..candidates).filter(|candidate| !picked.contains(candidate)).enumerate() {
                 let other = Manifold::fit(train, [&picked[..], &[candidate]].concat(), ridge)?;
@@ -128,7 +147,7 @@ impl Manifold {
         let factor = gram.llt(Side::Lower).map_err(|_| Error::failure("the products are singular; raise `ridge`"))?;
         let weights = factor.solve(&cross);
         let regressed: f64 = weights.col_iter().zip(cross.col_iter()).map(|(own, other)| own.transpose() * other).sum();
-        let intercept = row(&column_means(train)) - row(&product_means) * &weights;
+        let intercept = as_row(&column_means(train)) - as_row(&product_means) * &weights;
         Ok(Self { picked, ridge, weights, intercept, explained: codes.squared_norm_l2() + regressed })
     }
 
@@ -142,10 +161,10 @@ impl Manifold {
     /// The model's matrices. Codes beyond the data's rank are always 0.
     fn in_original_columns(&self, centre: &[f64], axes: MatrixRef, bottleneck: usize) -> NamedMatrices {
         let (mut basis, mut curvature) = (take_columns(axes, &self.picked), &self.weights * axes.transpose());
-        let offset = row(centre) + &self.intercept * axes.transpose();
+        let offset = as_row(centre) + &self.intercept * axes.transpose();
         basis.resize_with(centre.len(), bottleneck, |_, _| 0.0);
         curvature.resize_with(bottleneck * (bottleneck + 1) / 2, centre.len(), |_, _| 0.0);
-        let code_offset = -(row(centre) * &basis);
+        let code_offset = -(as_row(centre) * &basis);
         vec![("basis", basis), ("code_offset", code_offset), ("curvature", curvature), ("offset", offset)]
     }
 }
@@ -158,12 +177,4 @@ fn products(codes: MatrixRef) -> Matrix {
 
 fn take_columns(matrix: MatrixRef, columns: &[usize]) -> Matrix {
     Matrix::from_fn(matrix.nrows(), columns.len(), |row, column| matrix[(row, columns[column])])
-}
-
-fn row(values: &[f64]) -> MatrixRef<'_> {
-    MatrixRef::from_row_major_slice(values, 1, values.len())
-}
-
-fn plus_row(matrix: Matrix, row: MatrixRef) -> Matrix {
-    Matrix::from_fn(matrix.nrows(), matrix.ncols(), |index, column| matrix[(index, column)] + row[(0, column)])
 }

@@ -1,6 +1,12 @@
 //! The plugins whose matrices are solved for, and not trained: whole models, and steps that follow training.
 
-use autoassoc_api::{Matrix, MatrixRef, Result, Split, TensorSlot, TrainingData};
+use autoassoc_api::{Matrix, MatrixRef, Result, Split, TensorSlot, TrainingData, random};
+use rand::seq::SliceRandom;
+
+use crate::decoder::Decoder;
+
+/// Without validation rows, one training row in this many chooses a fit's settings.
+const ROWS_FOR_ONE_HELD_OUT: usize = 5;
 
 /// What a fit gives. The matrices may have any size, and each name is that of a tensor in the model's file.
 pub type NamedMatrices = Vec<(&'static str, Matrix)>;
@@ -17,12 +23,22 @@ pub struct FittingRows<'a> {
     pub validation: Option<(MatrixRef<'a>, MatrixRef<'a>)>,
     /// The run's seed, for a fit that draws random numbers.
     pub seed: u64,
+    /// The steps of projection that the model's codes will get.
+    pub projection_steps: usize,
 }
 
 impl<'a> FittingRows<'a> {
     /// Those of a split.
     pub fn of(split: &'a Split, seed: u64) -> Self {
-        Self { train: &split.train, validation: split.validation.normal(), seed }
+        Self { train: &split.train, validation: split.validation.normal(), seed, projection_steps: 0 }
+    }
+
+    /// A random fifth of `count` rows, to stand in for validation rows, and the others.
+    pub(crate) fn hold_out(&self, count: usize) -> [Vec<usize>; 2] {
+        let mut held_out: Vec<usize> = (0..count).collect();
+        held_out.shuffle(&mut random::stream(self.seed, "stand-in validation"));
+        let kept = held_out.split_off(count / ROWS_FOR_ONE_HELD_OUT);
+        [held_out, kept]
     }
 }
 
@@ -58,6 +74,11 @@ pub trait ClosedForm: Send + Sync {
         false
     }
 
+    /// Its value in the column `method`; by default the name that it is registered under.
+    fn method(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Solves for its matrices.
     fn fit(&self, rows: FittingRows) -> Result<NamedMatrices>;
 
@@ -66,15 +87,17 @@ pub trait ClosedForm: Send + Sync {
 
     /// The rows that these codes stand for.
     fn decode(&self, solution: Solution, codes: MatrixRef) -> Matrix;
+
+    /// The decoder's [Jacobians](Decoder::jacobians). Without them, projection takes differences of `decode`.
+    fn jacobians(&self, _solution: Solution, _codes: MatrixRef) -> Option<Matrix> {
+        None
+    }
 }
 
 /// A fitted model, as the step that follows it sees it.
-pub trait Codec {
+pub trait Codec: Decoder {
     /// The codes of these rows.
     fn encode(&self, inputs: MatrixRef) -> Matrix;
-
-    /// The rows that these codes stand for.
-    fn decode(&self, codes: MatrixRef) -> Matrix;
 }
 
 /// A step after training, which may improve a model's codes or replace its decoder. By default it does neither.
@@ -92,6 +115,11 @@ pub trait Refinement: Send + Sync {
     /// The rows that these codes stand for.
     fn decode(&self, model: &dyn Codec, _solution: Solution, codes: MatrixRef) -> Matrix {
         model.decode(codes)
+    }
+
+    /// The [Jacobians](Decoder::jacobians) of its `decode`. Without them, projection takes differences.
+    fn jacobians(&self, _model: &dyn Codec, _solution: Solution, _codes: MatrixRef) -> Option<Matrix> {
+        None
     }
 }
 

@@ -3,17 +3,21 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use autoassoc_api::{Description, Error, Model, Result, Scaler};
+use autoassoc_api::{Basis, Description, Error, MatrixRef, Model, Result, Scaler};
 use burn::tensor::{DType, TensorData};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::json;
 
-use crate::estimator::{Estimator, SOLVED};
+use crate::estimator::Estimator;
+use crate::weights::SOLVED;
 
-/// The newest version of the model file, which fills gaps from a row's other values and has solved matrices.
+/// The newest version of the model file, which fills gaps from a row's other values, and has solved matrices, a basis
+/// and projection.
 pub const MODEL_FORMAT: u32 = 3;
 
 const FORMAT_KEY: &str = "autoassoc_format";
+const CENTRE: &str = "components.centre";
+const AXES: &str = "components.axes";
 const CHECKSUM_KEY: &str = "autoassoc_checksum";
 
 /// Each tensor's shape, and its entries row by row.
@@ -102,15 +106,18 @@ impl TensorFile {
         metadata.insert(FORMAT_KEY.into(), format.to_string());
         metadata.insert(CHECKSUM_KEY.into(), checksum(&metadata, &self.tensors));
         // The library's writer puts the metadata in a random order.
-        let (mut header, mut data) = (json!({ "__metadata__": metadata }), vec![]);
+        let (mut header, mut end) = (json!({ "__metadata__": metadata }), 0);
         for (name, (shape, values)) in &self.tensors {
-            let start = data.len();
-            data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-            header[name] = json!({ "dtype": "F64", "shape": shape, "data_offsets": [start, data.len()] });
+            let start = end;
+            end += size_of_val(&values[..]);
+            header[name] = json!({ "dtype": "F64", "shape": shape, "data_offsets": [start, end] });
         }
         let mut header = header.to_string().into_bytes();
         header.resize(header.len().next_multiple_of(size_of::<f64>()), b' ');
-        [&(header.len() as u64).to_le_bytes()[..], &header, &data].concat()
+        let mut bytes = [&(header.len() as u64).to_le_bytes()[..], &header].concat();
+        bytes.reserve_exact(end);
+        self.tensors.values().for_each(|(_, values)| bytes.extend(values.iter().flat_map(|value| value.to_le_bytes())));
+        bytes
     }
 
     /// The metadata under that key, which is JSON; `None` if there is none.
@@ -165,14 +172,29 @@ impl TensorFile {
     }
 
     /// A fitted model and its flat parameters, from the tensors whose names start with `prefix`.
-    pub fn model(&self, prefix: &str, estimator: &Estimator) -> Result<(Arc<dyn Model>, Vec<f64>)> {
+    pub fn model(&self, prefix: &str, estimator: &Estimator, inputs: usize) -> Result<(Arc<dyn Model>, Vec<f64>)> {
         let shape_of = |(name, (shape, _)): (&String, &(Vec<usize>, _))| {
             let name = name.strip_prefix(prefix).filter(|name| name.starts_with(SOLVED))?;
             Some((name.to_owned(), shape[..].try_into().ok()?))
         };
-        let model = estimator.model(&self.tensors.iter().filter_map(shape_of).collect::<Vec<_>>());
+        let basis = estimator.components().map(|count| self.basis(prefix, count, inputs)).transpose()?;
+        let model = estimator.model(&self.tensors.iter().filter_map(shape_of).collect::<Vec<_>>(), basis.as_ref());
         let params = self.params(prefix, model.description())?;
         Ok((model, params))
+    }
+
+    fn basis(&self, prefix: &str, count: usize, inputs: usize) -> Result<Arc<Basis>> {
+        let centre = self.entries(&format!("{prefix}{CENTRE}"), &[inputs])?;
+        let axes = self.entries(&format!("{prefix}{AXES}"), &[count, inputs])?;
+        Ok(Arc::new(Basis::new(centre.to_vec(), MatrixRef::from_column_major_slice(axes, inputs, count).to_owned())))
+    }
+
+    /// Adds a basis under `prefix`, with a row for each axis.
+    pub fn insert_basis(&mut self, prefix: &str, basis: &Basis) {
+        let axes = basis.axes();
+        let entries = Vec::from_iter((0..axes.ncols()).map(|axis| axes.col_as_slice(axis))).concat();
+        self.tensors.insert(format!("{prefix}{AXES}"), (vec![axes.ncols(), axes.nrows()], entries));
+        self.insert_vector(&format!("{prefix}{CENTRE}"), basis.centre());
     }
 
     /// A model's flat parameters, from the tensors whose names start with `prefix`.

@@ -48,3 +48,15 @@ pub fn shortage(bytes: f64) -> Option<String> {
     (bytes > available())
         .then(|| format!("about {} of memory, and {} is available beside the program", size(bytes), size(available())))
 }
+
+/// Returns freed memory to the system. glibc keeps what lies between small blocks, as a wide file's columns did.
+pub fn release_freed() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code, reason = "the standard library cannot ask for this")]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(kept_bytes: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}

@@ -74,7 +74,8 @@ impl Fitted {
             members.push(Member { name: names.as_ref().map(|names| names[index].clone()), ..member });
         }
         let model = Self::new(kind, intake, members, file.note("false_alarm_rate")?, file.note("run_id")?)?;
-        Ok(Self { training: file.note("training")?, ..model })
+        let estimator = estimators.into_iter().next().filter(|_| matches!(model.kind, Kind::Autoencoder { .. }));
+        Ok(Self { training: file.note("training")?, estimator, ..model })
     }
 
     fn own_notes(&self) -> serde_json::Value {
@@ -109,7 +110,7 @@ impl Fitted {
     fn format(&self) -> u32 {
         let of_kind = match (&self.kind, &self.members[0].scorer) {
             (Kind::Detector { .. }, _) => FORMAT_OF_DETECTORS,
-            (_, Scorer::Networks(networks, _)) if networks[0].0.description().is_solved => MODEL_FORMAT,
+            (_, Scorer::Networks(networks, _)) if networks[0].0.differentiable().is_none() => MODEL_FORMAT,
             _ => 1,
         };
         of_kind.max(self.intake.preparation.model_format())
@@ -159,7 +160,11 @@ fn write_member(kind: &Kind, member: &Member, file: &mut TensorFile, prefix: &st
     }
     let Scorer::Networks(networks, _) = &member.scorer else { return write_baseline(&member.scorer, file, prefix) };
     for (index, (model, params)) in networks.iter().enumerate() {
-        file.insert_params(&kind.network_prefix(prefix, index), model.description(), params);
+        let prefix = kind.network_prefix(prefix, index);
+        file.insert_params(&prefix, model.description(), params);
+        if let Some(basis) = model.basis() {
+            file.insert_basis(&prefix, basis);
+        }
     }
 }
 
@@ -198,7 +203,7 @@ fn read_member(
 ) -> Result<Member> {
     let (inputs, targets) = (intake.feature_names.len(), intake.target_names.as_ref().map(Vec::len));
     let network = |(index, estimator)| {
-        let (model, params) = file.model(&kind.network_prefix(prefix, index), estimator)?;
+        let (model, params) = file.model(&kind.network_prefix(prefix, index), estimator, inputs)?;
         check_solved(&model, &params, inputs, targets.unwrap_or(inputs)).map(|()| (model, params))
     };
     let scorer = match kind {

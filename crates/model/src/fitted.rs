@@ -1,6 +1,7 @@
 //! What a fitted model does with rows.
 
 use autoassoc_api::{Error, Forward, Matrix, MatrixRef, Model, Result, unknown};
+use autoassoc_core::Estimator;
 use autoassoc_numerics::linalg::row_blocks;
 use rayon::prelude::*;
 
@@ -22,6 +23,8 @@ pub struct Fitted {
     pub(crate) run_id: Option<String>,
     /// Files before format 3 do not say.
     pub(crate) training: Option<Training>,
+    /// What builds an autoencoder's model again with other settings.
+    pub(crate) estimator: Option<Estimator>,
 }
 
 /// One member's threshold, and what can be proved of it.
@@ -55,7 +58,7 @@ impl Fitted {
         if members.is_empty() {
             return Err(Error::input("it lists no members"));
         }
-        Ok(Self { kind, intake, members, false_alarm_rate, run_id, training: None })
+        Ok(Self { kind, intake, members, false_alarm_rate, run_id, training: None, estimator: None })
     }
 
     /// The same, remembering the settings that it was fitted with.
@@ -63,12 +66,17 @@ impl Fitted {
         Self { training: Some(training), ..self }
     }
 
+    /// The same, remembering the estimator of an autoencoder.
+    pub fn built_by(self, estimator: Estimator) -> Self {
+        Self { estimator: Some(estimator), ..self }
+    }
+
     /// The codes of these rows, a column for each.
     pub fn encode(&self, rows: &(impl Rows + ?Sized)) -> Result<Matrix> {
         let member = self.only()?;
         let (model, params, _) = self.autoencoder(member)?;
         by_blocks(self.checked(rows)?, model.description().bottleneck, |block| {
-            let codes = model.infer(params, member.scale(&self.intake.preparation, block).inputs.as_ref()).codes;
+            let codes = member.scale(&self.intake.preparation, block).through(model, params).codes;
             codes.ok_or_else(|| Error::input("this kind of model does not show its codes"))
         })
     }
@@ -85,7 +93,7 @@ impl Fitted {
         let member = self.only()?;
         let (model, params, _) = self.autoencoder(member)?;
         by_blocks(self.checked(rows)?, self.output_names().len(), |block| {
-            let outputs = model.infer(params, member.scale(&self.intake.preparation, block).inputs.as_ref()).output;
+            let outputs = member.scale(&self.intake.preparation, block).through(model, params).output;
             Ok(member.unscale(outputs.as_ref()))
         })
     }
@@ -156,7 +164,7 @@ impl Fitted {
 
     /// One model of a bundle.
     pub fn member(&self, name: &str) -> Result<Self> {
-        let Self { kind, intake, false_alarm_rate, run_id, training, .. } = self;
+        let Self { kind, intake, false_alarm_rate, run_id, training, estimator, .. } = self;
         Ok(Self {
             members: vec![self.named(name)?.clone()],
             kind: kind.clone(),
@@ -164,6 +172,7 @@ impl Fitted {
             false_alarm_rate: *false_alarm_rate,
             run_id: run_id.clone(),
             training: training.clone(),
+            estimator: estimator.clone(),
         })
     }
 
@@ -232,7 +241,7 @@ impl Fitted {
             let reconstruction = scored.reconstruction.as_ref().map(|outputs| member.unscale(outputs.as_ref()));
             return Pass { codes: None, reconstruction, scored: Some(scored) };
         };
-        let Forward { output, codes } = model.infer(params, scaled.inputs.as_ref());
+        let Forward { output, codes } = scaled.through(model, params);
         let reconstruction = Some(member.unscale(output.as_ref()));
         let scored = match scaled.departures {
             _ if self.intake.target_names.is_some() => None,
@@ -250,7 +259,7 @@ impl Fitted {
     }
 
     /// The member's one network, with its parameters and its kind of score.
-    fn autoencoder<'a>(&self, member: &'a Member) -> Result<(&'a dyn Model, &'a [f64], Score)> {
+    pub(crate) fn autoencoder<'a>(&self, member: &'a Member) -> Result<(&'a dyn Model, &'a [f64], Score)> {
         match (&self.kind, &member.scorer) {
             (Kind::Autoencoder { .. }, Scorer::Networks(networks, score)) => {
                 Ok((&*networks[0].0, &networks[0].1, *score))

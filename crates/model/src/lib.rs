@@ -12,6 +12,7 @@ mod parts;
 mod rows;
 pub mod scoring;
 mod training;
+mod variants;
 
 pub use alarm::Alarm;
 pub use apply::{Apply, Counts};

@@ -1,6 +1,6 @@
 //! What a fitted model is made of.
 
-use autoassoc_api::{Choice, Filled, Matrix, MatrixRef, Preparation, Scaler, Settings};
+use autoassoc_api::{Choice, Filled, Forward, Matrix, MatrixRef, Model, Preparation, Scaler, Settings};
 use serde::{Deserialize, Serialize};
 
 use crate::alarm::Alarm;
@@ -86,6 +86,17 @@ pub(crate) struct Scaled {
     observed: Option<Matrix>,
 }
 
+impl Scaled {
+    /// What a model makes of them.
+    pub fn through(&self, model: &dyn Model, params: &[f64]) -> Forward {
+        model.infer_with_gaps(params, self.inputs.as_ref(), self.observed())
+    }
+
+    fn observed(&self) -> Option<MatrixRef<'_>> {
+        self.observed.as_ref().map(Matrix::as_ref)
+    }
+}
+
 impl Member {
     pub(crate) fn scale(&self, preparation: &Preparation, rows: MatrixRef) -> Scaled {
         let (rows, observed) = match preparation.fill(rows) {
@@ -102,10 +113,11 @@ impl Member {
     }
 
     pub(crate) fn score(&self, rows: &Scaled) -> Scored {
-        self.without_gaps(self.scorer.explain(rows.departures.as_ref().unwrap_or(&rows.inputs).as_ref()), rows)
+        let inputs = rows.departures.as_ref().unwrap_or(&rows.inputs);
+        self.without_gaps(self.scorer.explain_with_gaps(inputs.as_ref(), rows.observed()), rows)
     }
 
     pub(crate) fn without_gaps(&self, scored: Scored, rows: &Scaled) -> Scored {
-        scored.without_gaps(rows.observed.as_ref().map(Matrix::as_ref), !self.calibration.scores.is_empty())
+        scored.without_gaps(rows.observed(), !self.calibration.scores.is_empty())
     }
 }

@@ -1,5 +1,6 @@
 //! The mathematics that autoassoc's plugins share: linear algebra, the linear problem's closed forms, and statistics.
 
+mod basis;
 mod error;
 mod imputer;
 mod lanczos;
@@ -11,9 +12,11 @@ pub mod random;
 mod real;
 mod reduced_rank;
 mod scaler;
+mod spectrum;
 pub mod statistics;
 mod training_data;
 
+pub use basis::Basis;
 pub use error::{Breakdown, Result};
 pub use faer;
 pub use imputer::{Filled, Imputer};
@@ -24,4 +27,5 @@ pub use quadrature::Quadrature;
 pub use real::{Real, convert};
 pub use reduced_rank::ReducedRank;
 pub use scaler::Scaler;
-pub use training_data::{Spectrum, TrainingData};
+pub use spectrum::Spectrum;
+pub use training_data::TrainingData;

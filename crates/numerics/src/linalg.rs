@@ -3,9 +3,13 @@
 use std::borrow::Borrow;
 use std::ops::Range;
 
-use faer::Side;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, MatMut, Par, Side};
 
 use crate::{Breakdown, Result};
+
+const BLOCK_ROWS: usize = 512;
+const BLOCK_CELLS: usize = 4 << 20;
 
 /// A matrix with one pattern a row.
 pub type Matrix = faer::Mat<f64>;
@@ -66,10 +70,19 @@ pub fn max_abs<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     values.into_iter().fold(0.0, |largest, value| value.abs().max(largest))
 }
 
+/// Consecutive ranges of that `size` that cover `count` positions.
+pub fn blocks(count: usize, size: usize) -> impl DoubleEndedIterator<Item = Range<usize>> + ExactSizeIterator {
+    (0..count).step_by(size).map(move |start| start..count.min(start + size))
+}
+
 /// Consecutive ranges that cover `rows` rows, each small enough to hold in memory many times.
 pub fn row_blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
-    const BLOCK: usize = 512;
-    (0..rows).step_by(BLOCK).map(move |start| start..rows.min(start + BLOCK))
+    blocks(rows, BLOCK_ROWS)
+}
+
+/// As [`row_blocks`] for a matrix, with fewer rows in each if they are very wide.
+pub fn blocks_of(matrix: MatrixRef) -> impl Iterator<Item = Range<usize>> + use<> {
+    blocks(matrix.nrows(), (BLOCK_CELLS / matrix.ncols().max(1)).clamp(1, BLOCK_ROWS))
 }
 
 /// The given rows of a matrix, in that order.
@@ -108,6 +121,49 @@ pub fn shifted(matrix: MatrixRef, offsets: &[f64]) -> Matrix {
 /// The matrix less its column means if `centre`, else a copy.
 pub fn centred_if(centre: bool, matrix: MatrixRef) -> Matrix {
     if centre { shifted(matrix, &column_means(matrix)) } else { matrix.to_owned() }
+}
+
+/// The matrix with its one `row` added to each.
+pub fn plus_row(mut matrix: Matrix, row: MatrixRef) -> Matrix {
+    for column in 0..matrix.ncols() {
+        let offset = row[(0, column)];
+        matrix.col_as_slice_mut(column).iter_mut().for_each(|value| *value += offset);
+    }
+    matrix
+}
+
+/// Some values as a matrix of one row.
+pub fn as_row(values: &[f64]) -> MatrixRef<'_> {
+    MatrixRef::from_row_major_slice(values, 1, values.len())
+}
+
+/// The sum of the squares in each row.
+pub fn row_energies(matrix: MatrixRef) -> Vec<f64> {
+    let mut sums = vec![0.0; matrix.nrows()];
+    for column in matrix.col_iter() {
+        sums.iter_mut().zip(column.iter()).for_each(|(sum, value)| *sum += value * value);
+    }
+    sums
+}
+
+/// The lower triangle of M′M, which is all that a Cholesky factorisation reads.
+pub fn gram(matrix: MatrixRef) -> Matrix {
+    let (mut products, whole) = (Matrix::zeros(matrix.ncols(), matrix.ncols()), BlockStructure::Rectangular);
+    let (lower, left) = (BlockStructure::TriangularLower, matrix.transpose());
+    triangular::matmul(&mut products, lower, Accum::Replace, left, whole, matrix, whole, 1.0, Par::Seq);
+    products
+}
+
+/// The factor R of a matrix's Householder QR. `fill` gives a slab of its rows at a time, so that it is never held whole.
+pub fn triangular_factor(rows: usize, width: usize, fill: impl Fn(Range<usize>, MatMut<f64>)) -> Matrix {
+    let mut factor = Matrix::zeros(0, width);
+    for slab in blocks(rows, (8 * width).max(2048)) {
+        let mut stack = Matrix::zeros(factor.nrows() + slab.len(), width);
+        stack.subrows_mut(0, factor.nrows()).copy_from(&factor);
+        fill(slab, stack.get_mut(factor.nrows().., ..));
+        factor = stack.qr().thin_R().to_owned();
+    }
+    factor
 }
 
 /// A thin singular value decomposition, largest values first.

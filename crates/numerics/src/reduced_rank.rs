@@ -1,29 +1,32 @@
 //! The best linear maps from inputs to targets through a bottleneck, at every width at once.
 
-use crate::linalg::{Svd, column_means, shifted};
+use std::sync::Arc;
+
+use crate::linalg::{Svd, add_scaled, blocks_of, column_means, shifted};
 use crate::{Matrix, MatrixRef, Result, Spectrum, TrainingData};
 
 /// Directions of the inputs below this share of the largest singular value are rounding.
 const NEGLIGIBLE: f64 = 1e-12;
 
 /// y = ȳ + B A′(x − x̄), with the columns of A and B in order, so that the first p are the best through p codes.
-pub struct ReducedRank {
-    input_centre: Vec<f64>,
-    target_centre: Vec<f64>,
-    encoder: Matrix,
-    /// Its columns are orthonormal.
-    decoder: Matrix,
+pub struct ReducedRank(Maps);
+
+enum Maps {
+    /// A and B are both its vectors, which on wide data are too large to copy.
+    Principal(Arc<Spectrum>),
+    Regression {
+        encoder: Affine,
+        decoder: Affine,
+    },
 }
+
+/// A centre, and a matrix with a column for each code. The decoder's columns are orthonormal.
+type Affine = (Vec<f64>, Matrix);
 
 impl ReducedRank {
     /// Principal component analysis, which is the best such map from rows to themselves.
-    pub fn principal(spectrum: &Spectrum) -> Self {
-        Self {
-            input_centre: spectrum.centre.clone(),
-            target_centre: spectrum.centre.clone(),
-            encoder: spectrum.vectors.clone(),
-            decoder: spectrum.vectors.clone(),
-        }
+    pub fn principal(data: &TrainingData, is_centred: bool) -> Result<Self> {
+        Ok(Self(Maps::Principal(data.shared_spectrum(is_centred)?.clone())))
     }
 
     /// Reduced-rank regression (Izenman, 1975) for data that has targets of its own, once for each of the `ridges`.
@@ -47,16 +50,38 @@ impl ReducedRank {
             };
             let decoder = Svd::of(scaled(0.5).as_ref())?.right;
             let encoder = svd.right.subcols(0, rank) * (scaled(1.0) * &decoder);
-            Ok(Self { input_centre: centre(data.inputs()), target_centre: centre(data.targets()), encoder, decoder })
+            let (encoder, decoder) = ((centre(data.inputs()), encoder), (centre(data.targets()), decoder));
+            Ok(Self(Maps::Regression { encoder, decoder }))
         };
         ridges.iter().map(fit).collect()
     }
 
+    /// The inputs' centre x̄, and A.
+    fn encoder(&self) -> (&[f64], MatrixRef<'_>) {
+        match &self.0 {
+            Maps::Principal(_) => self.decoder(),
+            Maps::Regression { encoder: (centre, matrix), .. } => (centre, matrix.as_ref()),
+        }
+    }
+
+    /// The targets' centre ȳ, and B.
+    pub fn decoder(&self) -> (&[f64], MatrixRef<'_>) {
+        match &self.0 {
+            Maps::Principal(spectrum) => (&spectrum.centre, spectrum.vectors.as_ref()),
+            Maps::Regression { decoder: (centre, matrix), .. } => (centre, matrix.as_ref()),
+        }
+    }
+
+    /// That many codes of each row, or all that there are.
+    pub fn encode(&self, inputs: MatrixRef, codes: usize) -> Matrix {
+        let (centre, encoder) = self.encoder();
+        shifted(inputs, centre) * encoder.subcols(0, codes.min(encoder.ncols()))
+    }
+
     /// The outputs less the targets, through that many codes, or all that there are.
     pub fn residuals(&self, inputs: MatrixRef, targets: MatrixRef, codes: usize) -> Matrix {
-        let codes = codes.min(self.decoder.ncols());
-        let encoded = shifted(inputs, &self.input_centre) * self.encoder.subcols(0, codes);
-        encoded * self.decoder.subcols(0, codes).transpose() - shifted(targets, &self.target_centre)
+        let (encoded, (centre, decoder)) = (self.encode(inputs, codes), self.decoder());
+        &encoded * decoder.subcols(0, encoded.ncols()).transpose() - shifted(targets, centre)
     }
 
     /// As [`costs`](Self::costs), counting each squared error as often as `weights` says.
@@ -66,10 +91,10 @@ impl ReducedRank {
             faer::zip!(residuals, weights).for_each(|faer::unzip!(error, weight)| sum += weight * error * error);
             0.5 * sum
         };
-        let codes = shifted(inputs, &self.input_centre) * &self.encoder;
-        let mut residuals = shifted(targets, &self.target_centre);
+        let (codes, (centre, decoder)) = (self.encode(inputs, usize::MAX), self.decoder());
+        let mut residuals = shifted(targets, centre);
         let mut costs = vec![cost(&residuals)];
-        for (code, axis) in codes.col_iter().zip(self.decoder.col_iter()) {
+        for (code, axis) in codes.col_iter().zip(decoder.col_iter()) {
             residuals -= code * axis.transpose();
             costs.push(cost(&residuals));
         }
@@ -78,12 +103,20 @@ impl ReducedRank {
 
     /// ½‖Y − targets‖² through 0, 1, 2, … codes, up to all that there are.
     pub fn costs(&self, inputs: MatrixRef, targets: MatrixRef) -> Vec<f64> {
-        let targets = shifted(targets, &self.target_centre);
-        let wanted = &targets * &self.decoder;
-        let errors = shifted(inputs, &self.input_centre) * &self.encoder - &wanted;
+        let mut costs = vec![0.0; self.decoder().1.ncols() + 1];
+        for rows in blocks_of(targets) {
+            add_scaled(&mut costs, 1.0, &self.block_costs(inputs.get(rows.clone(), ..), targets.get(rows, ..)));
+        }
+        costs
+    }
+
+    fn block_costs(&self, inputs: MatrixRef, targets: MatrixRef) -> Vec<f64> {
+        let (centre, decoder) = self.decoder();
+        let targets = shifted(targets, centre);
+        let wanted = &targets * decoder;
+        let errors = self.encode(inputs, usize::MAX) - &wanted;
         // Summed from the last code back, so that a small cost is no difference of large ones.
-        let mut cost =
-            0.5 * ((targets - &wanted * self.decoder.transpose()).squared_norm_l2() + errors.squared_norm_l2());
+        let mut cost = 0.5 * ((targets - &wanted * decoder.transpose()).squared_norm_l2() + errors.squared_norm_l2());
         let mut costs = vec![cost];
         for (wanted, error) in wanted.col_iter().zip(errors.col_iter()).rev() {
             cost += 0.5 * (wanted.squared_norm_l2() - error.squared_norm_l2());
@@ -111,7 +144,7 @@ mod tests {
         for is_centred in [true, false] {
             let spectrum = data.spectrum(is_centred).unwrap();
             let regression = ReducedRank::regressions(&data, is_centred, &[0.0]).unwrap().remove(0);
-            for fit in [regression, ReducedRank::principal(spectrum)] {
+            for fit in [regression, ReducedRank::principal(&data, is_centred).unwrap()] {
                 let costs = fit.costs(rows.as_ref(), rows.as_ref());
                 assert!((0..=4).all(|codes| (costs[codes] - spectrum.floor(codes)).abs() < 1e-10), "{costs:?}");
             }
@@ -123,8 +156,8 @@ mod tests {
         let (inputs, targets) = (drawn("inputs", 30, 5), drawn("targets", 30, 3));
         let data = TrainingData::new(inputs.clone(), Some(targets.clone()));
         let fit = ReducedRank::regressions(&data, true, &[0.2]).unwrap().remove(0);
-        let centred = shifted(inputs.as_ref(), &fit.input_centre);
-        let (encoder, decoder) = (fit.encoder.subcols(0, 2), fit.decoder.subcols(0, 2));
+        let centred = shifted(inputs.as_ref(), fit.encoder().0);
+        let (encoder, decoder) = (fit.encoder().1.subcols(0, 2), fit.decoder().1.subcols(0, 2));
         let residuals = fit.residuals(inputs.as_ref(), targets.as_ref(), 2);
         let decay = 0.2 * centred.squared_norm_l2() / 5.0;
         let gradient = centred.transpose() * &residuals + encoder * decoder.transpose() * decay;

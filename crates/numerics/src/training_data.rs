@@ -1,10 +1,13 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::linalg::{Svd, column_means, dot, median, take_rows};
+use faer::reborrow::ReborrowMut;
+
+use crate::linalg::{dot, median, take_rows, triangular_factor};
 use crate::random::sample_rows;
-use crate::{Matrix, MatrixRef, Result};
+use crate::{Matrix, MatrixRef, Result, Spectrum};
 
 type Shared = Arc<OnceLock<Arc<dyn Any + Send + Sync>>>;
 
@@ -23,7 +26,7 @@ pub struct TrainingData {
     share: f64,
     fine_energy: OnceLock<f64>,
     factor: OnceLock<Matrix>,
-    spectra: [OnceLock<Result<Spectrum>>; 2],
+    spectra: [OnceLock<Result<Arc<Spectrum>>>; 2],
     shared: Mutex<HashMap<TypeId, Shared>>,
 }
 
@@ -150,8 +153,12 @@ impl TrainingData {
 
     /// The eigenpairs of X′X, with X `centred` or as it is.
     pub fn spectrum(&self, centred: bool) -> Result<&Spectrum> {
-        let spectrum = self.spectra[usize::from(centred)].get_or_init(|| Spectrum::of(self, centred));
-        spectrum.as_ref().map_err(Clone::clone)
+        self.shared_spectrum(centred).map(Arc::as_ref)
+    }
+
+    pub(crate) fn shared_spectrum(&self, centred: bool) -> Result<&Arc<Spectrum>> {
+        let decompose = || Spectrum::of(self, centred, self.singular_value_noise(self.input_energy)).map(Arc::new);
+        self.spectra[usize::from(centred)].get_or_init(decompose).as_ref().map_err(Clone::clone)
     }
 
     /// The one `T` of this data, made on first use.
@@ -162,24 +169,27 @@ impl TrainingData {
         slot.get_or_init(|| Arc::new(make())).clone().downcast().expect("slots are keyed by type")
     }
 
-    /// Householder QR, a slab of rows at a time, so that the data is never copied whole.
+    /// As [`shared`](Self::shared), with one `T` for each `key`.
+    pub fn shared_by<K, T>(&self, key: K, make: impl FnOnce() -> T) -> T
+    where
+        K: Any + Send + Eq + Hash,
+        T: Any + Send + Sync + Clone,
+    {
+        let slots = self.shared(Mutex::<HashMap<K, Arc<OnceLock<T>>>>::default);
+        let slot = slots.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        slot.get_or_init(make).clone()
+    }
+
     fn factorise(&self) -> Matrix {
         let features = self.inputs.ncols();
         let width = 1 + features + self.targets.as_ref().map_or(0, Matrix::ncols);
-        let slab = (8 * width).max(2048);
-        let mut factor = Matrix::zeros(0, width);
-        for start in (0..self.rows()).step_by(slab) {
-            let (kept, added) = (factor.nrows(), slab.min(self.rows() - start));
-            let mut stack = Matrix::full(kept + added, width, 1.0);
-            stack.subrows_mut(0, kept).copy_from(&factor);
-            stack.submatrix_mut(kept, 1, added, features).copy_from(self.inputs.subrows(start, added));
+        triangular_factor(self.rows(), width, |rows, mut place| {
+            place.rb_mut().col_mut(0).fill(1.0);
+            place.rb_mut().subcols_mut(1, features).copy_from(self.inputs.get(rows.clone(), ..));
             if let Some(targets) = &self.targets {
-                let mut place = stack.submatrix_mut(kept, 1 + features, added, targets.ncols());
-                place.copy_from(targets.subrows(start, added));
+                place.get_mut(.., 1 + features..).copy_from(targets.get(rows, ..));
             }
-            factor = stack.qr().thin_R().to_owned();
-        }
-        factor
+        })
     }
 }
 
@@ -198,58 +208,4 @@ fn typical_deviation(column: faer::ColRef<f64>, rows: &[usize]) -> Option<f64> {
 
 fn or_one(scale: f64) -> f64 {
     if scale > 0.0 { scale } else { 1.0 }
-}
-
-/// The principal components of the training inputs.
-pub struct Spectrum {
-    /// λ₁ ≥ λ₂ ≥ …, as many as exceed rounding: their number is the data's rank.
-    pub eigenvalues: Vec<f64>,
-    /// u₁, u₂, … as columns, each with its largest entry positive.
-    pub vectors: Matrix,
-    /// The point that the components are taken about: the mean, or the origin.
-    pub centre: Vec<f64>,
-}
-
-impl Spectrum {
-    /// From the factor's singular values: forming X′X would lose the small eigenvalues.
-    fn of(data: &TrainingData, centred: bool) -> Result<Self> {
-        let features = data.inputs.ncols();
-        // The factor's first row carries the means, and the rest is the centred data's factor.
-        let svd = Svd::of(data.factor().get(usize::from(centred).., 1..features + 1))?;
-        let noise = data.singular_value_noise(data.input_energy);
-        let eigenvalues: Vec<f64> = svd.values.iter().filter(|&&s| s > noise).map(|s| s * s).collect();
-        let mut vectors = svd.right.subcols(0, eigenvalues.len()).to_owned();
-        for mut vector in vectors.col_iter_mut() {
-            let largest = vector.as_ref().iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
-            vector *= faer::Scale(largest.map_or(1.0, f64::signum));
-        }
-        let centre = if centred { column_means(data.inputs()) } else { vec![0.0; features] };
-        Ok(Self { eigenvalues, vectors, centre })
-    }
-
-    /// The number of eigenvalues that are not 0 up to rounding.
-    pub fn rank(&self) -> usize {
-        self.eigenvalues.len()
-    }
-
-    /// The eigenvalue of that index, counting from 0; 0 past the rank.
-    pub fn eigenvalue(&self, index: usize) -> f64 {
-        self.eigenvalues.get(index).copied().unwrap_or(0.0)
-    }
-
-    /// The first `count` eigenvectors, or all if the rank is less.
-    pub fn leading(&self, count: usize) -> MatrixRef<'_> {
-        self.vectors.subcols(0, count.min(self.rank()))
-    }
-
-    /// The cost of the best projection onto `components` dimensions.
-    pub fn floor(&self, components: usize) -> f64 {
-        0.5 * self.eigenvalues.iter().skip(components).rev().fold(0.0, |sum, value| sum + value)
-    }
-
-    /// Whether the leading `components` are set apart from the rest, and so span a definite subspace.
-    pub fn separates(&self, components: usize) -> bool {
-        let (last, next) = (self.eigenvalue(components - 1), self.eigenvalue(components));
-        last.sqrt() - next.sqrt() > 1e-10 * self.eigenvalue(0).sqrt()
-    }
 }

@@ -114,8 +114,8 @@ impl<'a> Contest<'a> {
         let (table, all) = (&self.tables.runs, self.runs.len());
         match self.runs.iter().filter(|&&run| is_untrained_pca(table, run)).count() {
             count if count == 0 || self.tables.select_by.is_none() => None,
-            count if count == all => Some("no network beat PCA on the validation rows".into()),
-            count => Some(format!("no network beat PCA on the validation rows of {count} of {all} splits")),
+            count if count == all => Some("nothing beat PCA on the validation rows".into()),
+            count => Some(format!("nothing beat PCA on the validation rows of {count} of {all} splits")),
         }
     }
 

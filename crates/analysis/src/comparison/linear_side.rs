@@ -1,18 +1,19 @@
 //! One run beside the best that any linear network can do on its rows.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use autoassoc_api::{
-    Analysis, Findings, HeldOut, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec, Trained, columns, row,
+    Analysis, Errors, Findings, HeldOut, HeldOutPart, Output, Result, Split, Table, TableSpec, Trained, columns, row,
     table,
 };
 use autoassoc_numerics::ReducedRank;
-use autoassoc_numerics::linalg::{column_means, discount_gaps, dot, row_blocks, shifted};
+use autoassoc_numerics::linalg::{add_scaled, column_means, shifted};
 use autoassoc_numerics::statistics::error_of_sum;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::detection::clean_rows;
+use crate::pca;
 
 /// The held-out rows are cut into this many blocks, whose costs differ as those of fresh rows would.
 const BLOCKS: usize = 10;
@@ -94,7 +95,8 @@ impl Analysis for LinearSide {
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let split = &*run.split;
-        let judged = if split.test.normal_rows > 0 { &split.test } else { &split.validation };
+        let part = if split.test.normal_rows > 0 { HeldOutPart::Test } else { HeldOutPart::Validation };
+        let judged = split.held_out(part);
         if judged.normal_rows == 0 {
             return Ok(Findings::not_applicable("no rows are held out"));
         }
@@ -106,47 +108,48 @@ impl Analysis for LinearSide {
         let codes = run.description().bottleneck;
         let linear = solution.best(codes);
 
-        let network = Errors::of_network(run, judged);
-        let of_fit = |fit: &ReducedRank| Errors::of(judged, |inputs, targets| fit.residuals(inputs, targets, codes));
-        let exact = of_fit(&linear.fit);
-        let clean = solution.clean.as_ref().map(of_fit);
+        let (network, exact, mean) = (run.errors(part), linear_errors(run, &linear.fit, part)?, &solution.mean_errors);
+        let of_clean =
+            |fit: &ReducedRank| Errors::of(judged, |inputs, targets, _| fit.residuals(inputs, targets, codes));
+        let clean = solution.clean.as_ref().map(of_clean);
         let pca = clean.as_ref().or(run.data().is_autoassociative().then_some(&exact));
-        let mean = Errors::of(judged, |_, targets| shifted(targets, &solution.target_mean));
 
         let mut findings = Findings::default();
         let numbers = &judged.numbers[..judged.normal_rows];
         findings.set(HELD_OUT_ID, held_out_id(numbers));
         findings.set(HELD_OUT_RATIO, (numbers.len() * split.copies) as f64 / run.data().rows() as f64);
-        findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, network.rows.iter().sum()));
-        findings.set(IS_LINEAR_SIDE, network.equals(&exact, mean.rows.iter().sum()));
-        findings.set(VALIDATION_BOUND, self.validation_bound(run, &linear.fit));
+        findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, network.total()));
+        findings.set(IS_LINEAR_SIDE, are_equal(network, &exact, mean.total()));
+        findings.set(VALIDATION_BOUND, self.validation_bound(run, &linear.fit)?);
         let mut table = Table::default();
         for (block, rows) in cut_into_blocks(&judged.places[..judged.normal_rows]).iter().enumerate() {
             let cost = |errors: &Errors| rows.iter().map(|&row| errors.rows[row]).sum::<f64>();
             table.push(row![
                 blocks::BLOCK => block,
-                blocks::COST => cost(&network),
+                blocks::COST => cost(network),
                 blocks::LINEAR_COST => cost(&exact),
                 blocks::PCA_COST => pca.map(cost),
-                blocks::MEAN_COST => cost(&mean),
+                blocks::MEAN_COST => cost(mean),
             ]);
         }
         findings.add_table(blocks::TABLE, table);
-        findings.add_table(dominant::TABLE, dominant_table(split, numbers, &network, &exact));
+        findings.add_table(dominant::TABLE, dominant_table(split, numbers, network, &exact));
         Ok(findings)
     }
 }
 
 impl LinearSide {
-    fn validation_bound(&self, run: &Trained, linear: &ReducedRank) -> Option<f64> {
-        let rows = Some(&run.split.validation).filter(|rows| rows.normal_rows > 0)?;
-        let codes = run.description().bottleneck;
-        let network = Errors::of_network(run, rows);
-        let exact = Errors::of(rows, |inputs, targets| linear.residuals(inputs, targets, codes));
+    fn validation_bound(&self, run: &Trained, linear: &ReducedRank) -> Result<Option<f64>> {
+        let rows = &run.split.validation;
+        if rows.normal_rows == 0 {
+            return Ok(None);
+        }
+        let (network, exact) =
+            (run.errors(HeldOutPart::Validation), linear_errors(run, linear, HeldOutPart::Validation)?);
         // Rows that depend on each other are one piece of evidence.
         let difference = |rows: &Vec<usize>| rows.iter().map(|&row| network.rows[row] - exact.rows[row]).sum();
         let differences: Vec<f64> = by_place(&rows.places[..rows.normal_rows]).iter().map(difference).collect();
-        Some(network.rows.iter().sum::<f64>() + self.margin * error_of_sum(&differences))
+        Ok(Some(network.total() + self.margin * error_of_sum(&differences)))
     }
 }
 
@@ -155,7 +158,8 @@ struct Solution {
     candidates: Vec<Candidate>,
     /// PCA of the clean rows, where the inputs are corrupted copies of them.
     clean: Option<ReducedRank>,
-    target_mean: Vec<f64>,
+    /// Those of predicting the training mean.
+    mean_errors: Errors,
 }
 
 /// The fit for one ridge, with its costs through 0, 1, 2, … codes.
@@ -172,7 +176,7 @@ impl Solution {
         // Rows that choose the ridge cannot judge it too.
         let can_choose = !data.is_autoassociative() && split.validation.normal_rows > 0 && split.test.normal_rows > 0;
         let fits = if data.is_autoassociative() {
-            vec![ReducedRank::principal(data.spectrum(has_bias)?)]
+            vec![ReducedRank::principal(data, has_bias)?]
         } else {
             ReducedRank::regressions(data, has_bias, if can_choose { &RIDGES } else { &RIDGES[..1] })?
         };
@@ -186,9 +190,11 @@ impl Solution {
             Candidate { judged_costs: costs(judged), validation_costs, fit }
         };
         let is_corrupted = !data.is_autoassociative() && split.target_columns.is_none();
-        let clean = is_corrupted.then(|| clean_rows(split).spectrum(has_bias).map(ReducedRank::principal));
+        let clean = is_corrupted.then(|| ReducedRank::principal(&clean_rows(split), has_bias));
         let candidates = fits.into_iter().map(candidate).collect();
-        Ok(Self { candidates, clean: clean.transpose()?, target_mean: column_means(data.targets()) })
+        let mean = column_means(data.targets());
+        let mean_errors = Errors::of(judged, |_, targets, _| shifted(targets, &mean));
+        Ok(Self { candidates, clean: clean.transpose()?, mean_errors })
     }
 
     fn best(&self, codes: usize) -> &Candidate {
@@ -200,39 +206,20 @@ impl Solution {
     }
 }
 
-/// Half of the squared residuals, summed for each row and for each column.
-struct Errors {
-    rows: Vec<f64>,
-    columns: Vec<f64>,
+/// Whether each row's error is the same in both, but for the rounding of rows whose costs add up to `scale`.
+fn are_equal(first: &Errors, second: &Errors, scale: f64) -> bool {
+    const ROUNDING: f64 = 1e-10;
+    let distance = |(first, second): (&f64, &f64)| (first.sqrt() - second.sqrt()).powi(2);
+    first.rows.iter().zip(&second.rows).map(distance).sum::<f64>() <= ROUNDING.powi(2) * scale
 }
 
-impl Errors {
-    /// Whether each row's is the same in both, but for the rounding of rows whose costs add up to `scale`.
-    fn equals(&self, other: &Self, scale: f64) -> bool {
-        const ROUNDING: f64 = 1e-10;
-        let distance = |(own, other): (&f64, &f64)| (own.sqrt() - other.sqrt()).powi(2);
-        self.rows.iter().zip(&other.rows).map(distance).sum::<f64>() <= ROUNDING.powi(2) * scale
+/// The errors of the `linear` side on that part of a run's rows.
+fn linear_errors(run: &Trained, linear: &ReducedRank, part: HeldOutPart) -> Result<Arc<Errors>> {
+    if run.data().is_autoassociative() {
+        return pca::errors(run, part);
     }
-
-    fn of_network(run: &Trained, rows: &HeldOut) -> Self {
-        Self::of(rows, |inputs, targets| run.model.infer(&run.params, inputs).output - targets)
-    }
-
-    /// Of the normal rows, over the targets that were observed.
-    fn of(rows: &HeldOut, residuals: impl Fn(MatrixRef, MatrixRef) -> Matrix) -> Self {
-        let (inputs, targets) = rows.normal().expect("the callers have checked that there are such rows");
-        let mut errors = Self { rows: vec![0.0; targets.nrows()], columns: vec![0.0; targets.ncols()] };
-        for block in row_blocks(inputs.nrows()) {
-            let residuals = residuals(inputs.get(block.clone(), ..), targets.get(block.clone(), ..));
-            let residuals = discount_gaps(residuals, rows.observed_in(block.clone()));
-            for (column, total) in errors.columns.iter_mut().enumerate() {
-                let entries = residuals.col_as_slice(column);
-                errors.rows[block.clone()].iter_mut().zip(entries).for_each(|(row, entry)| *row += 0.5 * entry * entry);
-                *total += 0.5 * dot(entries, entries);
-            }
-        }
-        errors
-    }
+    let codes = run.description().bottleneck;
+    Ok(Arc::new(Errors::of(run.split.held_out(part), |inputs, targets, _| linear.residuals(inputs, targets, codes))))
 }
 
 fn held_out_id(numbers: &[usize]) -> String {
@@ -265,7 +252,12 @@ fn dimensions(costs: &[f64], cost: f64) -> f64 {
 
 fn dominant_table(split: &Split, numbers: &[usize], network: &Errors, linear: &Errors) -> Table {
     let names = split.target_columns.as_ref().map_or(&split.feature_names, |(names, _)| names);
-    let together = |first: &[f64], second: &[f64]| first.iter().zip(second).map(|(a, b)| a + b).collect::<Vec<f64>>();
+    // A model in principal coordinates has no errors by column, and the linear side's then stand alone.
+    let together = |network: &[f64], linear: &[f64]| {
+        let mut sums = linear.to_vec();
+        add_scaled(&mut sums, 1.0, network);
+        sums
+    };
     let mut table = Table::default();
     for (row, cost) in majority(&together(&network.rows, &linear.rows)) {
         table.push(row![dominant::KIND => "row", dominant::NAME => numbers[row].to_string(), dominant::COST => cost]);
@@ -279,11 +271,11 @@ fn dominant_table(split: &Split, numbers: &[usize], network: &Errors, linear: &E
 /// The few largest costs with their positions, if they make more than half of all; otherwise none.
 fn majority(costs: &[f64]) -> Vec<(usize, f64)> {
     let mut largest: Vec<(usize, f64)> = costs.iter().copied().enumerate().collect();
-    largest.sort_by(|a, b| b.1.total_cmp(&a.1));
-    largest.truncate(FEW.min((FEW_SHARE * costs.len() as f64) as usize));
     let total: f64 = costs.iter().sum();
     // One that is hardly above the rest does not belong among them.
     largest.retain(|(_, cost)| *cost > 0.05 * total);
+    largest.sort_by(|a, b| b.1.total_cmp(&a.1));
+    largest.truncate(FEW.min((FEW_SHARE * costs.len() as f64) as usize));
     if largest.iter().map(|(_, cost)| cost).sum::<f64>() > 0.5 * total { largest } else { vec![] }
 }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::contest::{Contest, is_chosen};
 use super::linear_side::LINEAR_DIMENSIONS;
+use super::methods::{PCA_METHOD, PlainNetworks, winners};
 use super::pairs::{Pairing, Pairs};
 use super::structure::{self, Controls, Draws};
 use super::table::{Finding, Metric, PCA, Structure, gains, surrogates};
@@ -34,9 +35,10 @@ impl Study for Comparison {
             return Ok(Outcome::default());
         }
         let (networks, controls) = (Networks::answering(tables), Controls::new(tables));
+        let plain = PlainNetworks::of(tables);
         for (name, runs) in names::datasets(tables).into_iter().filter(|(_, runs)| tables.surrogate(runs[0]).is_none())
         {
-            let (own_gains, own_tests) = on_dataset(tables, networks, &controls, &runs);
+            let (own_gains, own_tests) = on_dataset(tables, networks, &controls, &plain, &runs);
             table.append(&row![gains::DATASET => name.as_str()], &own_gains);
             tests.append(&row![surrogates::DATASET => name], &own_tests);
         }
@@ -94,7 +96,13 @@ impl Study for Comparison {
 }
 
 /// The rows of `comparison` and of `surrogates` for the answering runs on one dataset.
-fn on_dataset(tables: &Tables, networks: Networks, controls: &Controls, all: &[usize]) -> (Table, Table) {
+fn on_dataset(
+    tables: &Tables,
+    networks: Networks,
+    controls: &Controls,
+    plain: &PlainNetworks,
+    all: &[usize],
+) -> (Table, Table) {
     let (runs, keys) = (&tables.runs, tables.answering_keys());
     let metric = Metric::of(runs, all);
     let pairing = Pairing::new(tables, metric, all);
@@ -143,13 +151,17 @@ fn on_dataset(tables: &Tables, networks: Networks, controls: &Controls, all: &[u
             structure::judge(&tests, contest.finding() == Finding::Nonlinear, runs.is(runs::FEW_FREQUENCIES, own[0]));
         let linear = pairs.linear_cost();
         let network = if contest.is_pca { linear } else { pairs.network_cost() };
+        let method = winners(tables, own).first().map_or(Some(PCA_METHOD), |&run| runs.text(runs::METHOD, run));
+        let plain_runs: Option<Vec<usize>> = own.iter().map(|&run| plain.beside(run)).collect();
         table.push(row![
             gains::SETTINGS => namer.settings(own[0]),
             gains::BOTTLENECK => width_of(own).cloned(),
             gains::MODEL => model,
+            gains::METHOD => method,
             gains::METRIC => metric.column().name(),
             gains::LINEAR_COST => linear,
             gains::NONLINEAR_COST => network,
+            gains::FEEDFORWARD_COST => plain_runs.and_then(|runs| pairing.pair(&runs)).map(|pairs| pairs.network_cost()),
             gains::DIFFERENCE => linear - network,
             gains::HALF_WIDTH => contest.half_width.map(|half_width| half_width * linear),
             gains::GAIN => contest.gain,

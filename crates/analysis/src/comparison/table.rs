@@ -11,13 +11,17 @@ table! {
         BOTTLENECK: i64 = architecture("bottleneck");
         /// The network; or `nonlinear` where a selection chooses among several, and `PCA` where none beat that.
         MODEL: String = architecture("model");
+        /// How the winner of most splits encodes and decodes; `pca` where nothing beat that in most.
+        METHOD: String = architecture("method");
         /// Which cost is compared: `test_cost`, `validation_cost`, or `cost` if no rows are held out.
         METRIC: String = identity("metric");
         /// That of the linear side.
         LINEAR_COST: f64 = metric("linear_cost");
-        /// That of the network.
+        /// That of the nonlinear side.
         NONLINEAR_COST: f64 = metric("nonlinear_cost").lower_is_better();
-        /// The first less the second.
+        /// That of the best plain network, without projection or a solved decoder.
+        FEEDFORWARD_COST: f64 = metric("feedforward_cost").lower_is_better();
+        /// The linear cost less the nonlinear one.
         DIFFERENCE: f64 = metric("difference").higher_is_better();
         /// Half the width of the gain's 95% interval, in units of that difference.
         HALF_WIDTH: f64 = metric("half_width");

@@ -1,21 +1,32 @@
 //! The comparison for a person to read.
 
 use autoassoc_api::{Column, Table, Tables, row};
+use autoassoc_core::PLAIN_NETWORK;
 
 use super::contest::caveats_on_rows;
 use super::structure_words;
 use super::table::{Finding, Metric, Structure, by_dataset, gains, is_pca};
 use crate::wording::{gain, listed};
 
-pub const NOTE: &str = "The `gain` is the share of the exact linear optimum's cost that the network saves. Costs are \
+pub const NOTE: &str = "The `gain` is the share of the exact linear optimum's cost that the nonlinear side saves. Costs are \
     means over the same splits. `unexplained` is the share of the variance left on each side, and `worth` the number \
     of principal components that do as well. A dataset's intervals are widened so that all hold at once. \
     `surrogates` is the gain on random data with the same correlations, and `structure` what the real gain shows beyond it.";
 /// The printed columns that a paper can do without, and that of the caveats.
-pub const MINOR: [&str; 4] = ["finding", "on surrogates", "unexplained", "worth"];
+pub const MINOR: [&str; 5] = ["finding", "on surrogates", "plain network", "unexplained", "worth"];
 pub const REMARKS: &str = "caveats";
 /// What the networks are called where a selection chooses among them, which says nothing.
 const POOLED: &str = "nonlinear";
+
+/// Whether that row's nonlinear side is a plain network. Older tables have no other.
+fn is_network(table: &Table, row: usize) -> bool {
+    table.text(gains::METHOD, row).is_none_or(|method| method == PLAIN_NETWORK)
+}
+
+/// Such as `the tanh [16] network`, or `the quadratic model`.
+fn subject(table: &Table, row: usize) -> String {
+    format!("the {} {}", table.get(gains::MODEL, row), if is_network(table, row) { "network" } else { "model" })
+}
 
 fn interval(table: &Table, row: usize) -> Option<String> {
     let [low, high] = [gains::GAIN_LOW, gains::GAIN_HIGH].map(|end| table.number(end, row).map(gain));
@@ -24,6 +35,9 @@ fn interval(table: &Table, row: usize) -> Option<String> {
 
 pub fn brief(table: &Table) -> Table {
     let mut brief = Table::default();
+    // Elsewhere the model's own name says its method.
+    let is_selected = table.rows().into_iter().any(|row| table.text(gains::MODEL, row) == Some(POOLED));
+    let has_other_methods = table.rows().into_iter().any(|row| !is_network(table, row));
     for row in table.rows() {
         let cell = |name: &str| table.get(name, row).clone();
         let percent = |column: Column<f64>| {
@@ -37,6 +51,7 @@ pub fn brief(table: &Table) -> Table {
             "settings" => table.text(gains::SETTINGS, row).filter(|settings| !settings.is_empty()),
             "bottleneck" => cell(gains::BOTTLENECK.name()),
             "model" => table.text(gains::MODEL, row).filter(|&model| model != POOLED),
+            "method" => table.text(gains::METHOD, row).filter(|_| is_selected),
             "gain" => table.number(gains::GAIN, row).map(gain),
             "95% interval" => interval(table, row),
             "finding" => cell(gains::FINDING.name()),
@@ -44,6 +59,7 @@ pub fn brief(table: &Table) -> Table {
             "structure" => table.text(gains::STRUCTURE, row).filter(|_| is_shown),
             "linear" => table.number(gains::LINEAR_COST, row),
             "nonlinear" => table.number(gains::NONLINEAR_COST, row),
+            "plain network" => table.number(gains::FEEDFORWARD_COST, row).filter(|_| has_other_methods),
             "unexplained" => unexplained.map(|(linear, nonlinear)| format!("{linear} vs {nonlinear}")),
             "worth" => table.number(gains::LINEAR_DIMENSIONS, row).map(|codes| (10.0 * codes).round() / 10.0),
             REMARKS => cell(gains::CAVEATS.name()),
@@ -92,7 +108,8 @@ fn across(datasets: &[Dataset]) -> String {
         some => clauses.push(format!("Nonlinearity helps on {some} of {count} datasets: {}", named(&helped))),
     }
     if !matched.is_empty() {
-        clauses.push(format!("a network gains on {}, but not clearly more than on surrogates", named(&matched)));
+        clauses
+            .push(format!("the nonlinear side gains on {}, but not clearly more than on surrogates", named(&matched)));
     }
     let others = datasets.iter().filter(|dataset| dataset.leading().is_none());
     let others: Vec<String> = others.map(|dataset| dataset.name().to_owned()).collect();
@@ -169,11 +186,11 @@ impl Dataset<'_> {
         format!("On {}, {finding}.{structure}{unbeaten}{caveats}{widths}{advice}", self.name())
     }
 
-    /// Where no network beat PCA, unless that is everywhere, which is the finding itself.
+    /// Where nothing beat PCA, unless that is everywhere, which is the finding itself.
     fn unbeaten(&self) -> Option<String> {
         let rows: Vec<usize> = self.rows.iter().copied().filter(|&row| is_pca(self.table, row)).collect();
         let is_in_part = !rows.is_empty() && rows.len() < self.rows.len();
-        is_in_part.then(|| format!(" No network beat PCA on the validation rows{}.", self.at_widths(&rows)))
+        is_in_part.then(|| format!(" Nothing beat PCA on the validation rows{}.", self.at_widths(&rows)))
     }
 
     fn caveats_on_rows(&self) -> impl Iterator<Item = String> {
@@ -183,8 +200,8 @@ impl Dataset<'_> {
 
     fn gain_in_words(&self, best: usize, cost: &str) -> String {
         let (place, model, structure) =
-            (self.place(best), self.table.get(gains::MODEL, best), Structure::of_row(self.table, best));
-        let lowers = format!("the {model} network lowers the {cost} by {}", self.figures(best));
+            (self.place(best), subject(self.table, best), Structure::of_row(self.table, best));
+        let lowers = format!("{model} lowers the {cost} by {}", self.figures(best));
         // A reader takes "nonlinearity helps" to mean that the variables are related nonlinearly.
         if structure.is_matched() {
             return format!("{lowers}{place}");
@@ -204,7 +221,7 @@ impl Dataset<'_> {
             self.gain_in_words(best, cost)
         } else if self.rows.iter().all(|&row| is_pca(self.table, row)) {
             format!(
-                "no network beat PCA on the validation rows{}, so there is no gain to show",
+                "nothing beat PCA on the validation rows{}, so there is no gain to show",
                 self.at_widths(&self.rows)
             )
         } else if hindered.len() == self.rows.len() {
@@ -215,11 +232,8 @@ impl Dataset<'_> {
             } else {
                 "no gain from nonlinearity"
             };
-            let (place, model) = (self.place(best), self.table.get(gains::MODEL, best));
-            format!(
-                "{outcome} can be shown: the best gain in {cost} is {}, by the {model} network{place}",
-                self.figures(best)
-            )
+            let (place, model) = (self.place(best), subject(self.table, best));
+            format!("{outcome} can be shown: the best gain in {cost} is {}, by {model}{place}", self.figures(best))
         } else {
             "no difference can be shown: an interval needs runs that finished, rows that did not choose them, \
              and a linear cost above 0"
@@ -236,7 +250,7 @@ impl Dataset<'_> {
         }
         let [linear, nonlinear] = [linear, nonlinear].map(|width| width.unwrap_or("none".into()));
         Some(format!(
-            " The least width tried that explains 95% is {nonlinear} for a network, and {linear} for the linear side."
+            " The least width tried that explains 95% is {nonlinear} for the nonlinear side, and {linear} for the linear side."
         ))
     }
 }

@@ -66,6 +66,10 @@ impl Analysis for EndOfLearning {
         OUTPUTS
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let model = run.description();
         let dense = match model.stack() {

@@ -125,6 +125,10 @@ impl Analysis for Hessian {
         OUTPUTS
     }
 
+    fn is_about_network(&self) -> bool {
+        true
+    }
+
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let Some(mut problem) = run.problem() else { return Ok(Findings::without_gradients()) };
         Ok(self.examine(run, &mut *problem)?.0)

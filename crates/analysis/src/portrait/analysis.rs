@@ -113,19 +113,20 @@ impl Analysis for Portrait {
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let (data, mut findings) = (run.data(), Findings::default());
         let chosen = sample_rows(data.rows(), self.rows);
-        let inputs = take_rows(data.inputs(), &chosen);
-        let forward = run.model.forward(&run.params, inputs.as_ref());
-        let scores = &inputs * run.spectrum()?.leading(3);
+        // Principal coordinates give the same codes, without a copy of wide rows.
+        let shown = run.in_components.as_ref().map(|within| &within.run).filter(|_| data.inputs().ncols() > 2);
+        let (shown, is_plane) = (shown.unwrap_or(run), data.inputs().ncols() == 2);
+        let inputs = take_rows(shown.data().inputs(), &chosen);
+        let forward = shown.model.forward(&shown.params, inputs.as_ref());
+        let scores = &inputs * shown.spectrum()?.leading(3);
         let entry =
             |matrix: &Matrix, row: usize, column: usize| (column < matrix.ncols()).then(|| matrix[(row, column)]);
         let mut codes = Table::default();
         for (row, &index) in chosen.iter().enumerate() {
             let code = |column| forward.codes.as_ref().and_then(|codes| entry(codes, row, column));
-            let plane = |column| entry(&inputs, row, column).filter(|_| inputs.ncols() == 2);
-            let output = |column| {
-                entry(&forward.output, row, column)
-                    .filter(|_| inputs.ncols() == 2 && run.split.target_columns.is_none())
-            };
+            let plane = |column| entry(&inputs, row, column).filter(|_| is_plane);
+            let output =
+                |column| entry(&forward.output, row, column).filter(|_| is_plane && run.split.target_columns.is_none());
             codes.push(row![
                 codes::ROW => index,
                 codes::LABEL => run.split.train_labels.get(index).cloned(),
@@ -150,7 +151,7 @@ impl Analysis for Portrait {
         if let Some(width) = run.split.image_width {
             findings.add_table(images::TABLE, images(run, width)?);
         }
-        if inputs.ncols() == 2 {
+        if is_plane {
             findings.add_table(region::TABLE, self.region(run));
         }
         Ok(findings)

@@ -165,6 +165,9 @@ pub struct Apply {
     /// The features in the model's order, by name, number or range [default: those with the model's names]
     #[arg(long, value_name = "COL", value_delimiter = ',')]
     pub columns: Vec<String>,
+    /// Improve each code by up to this many steps; 0 is fastest [default: the model's own number]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1000))]
+    pub projection_steps: Option<u16>,
     /// Write each feature's part of the score
     #[arg(long)]
     pub contributions: bool,

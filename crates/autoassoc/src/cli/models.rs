@@ -28,6 +28,9 @@ fn open(path: &Path, layout: &Layout) -> Result<Reader> {
 pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     let arguments::Apply { model: model_path, data, output, .. } = arguments;
     let mut model = lab.load_any(model_path)?;
+    if let Some(steps) = arguments.projection_steps {
+        model.set_projection_steps(steps.into()).map_err(|error| error.within("--projection-steps"))?;
+    }
     match (arguments.false_alarm_rate, arguments.threshold) {
         (Some(rate), _) => model.recalibrate(rate)?,
         (_, Some(threshold)) => model.set_threshold(threshold),

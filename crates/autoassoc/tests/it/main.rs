@@ -16,6 +16,7 @@ mod limits;
 mod manual;
 mod model_files;
 mod modern;
+mod nonlinear_side;
 mod optimizers;
 mod outside_plugins;
 mod overwriting;

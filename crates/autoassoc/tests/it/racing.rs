@@ -8,7 +8,7 @@ const RACE: &str = "seeds = 2\nanalysis = []\ndataset = { kind = 'iris', validat
                     [select]\nrefit = false\nby = ['model_bottleneck']\n";
 
 #[test]
-fn each_heat_keeps_its_best_and_the_winners_run_is_the_one_that_no_race_would_give() {
+fn each_heat_keeps_its_best_and_they_go_on_from_where_they_were() {
     let lab = Lab::new();
     let whole = lab.run(RACE);
     let raced = lab.run(&format!("{RACE}race = [{{ share = 0.1, keep = 2 }}, {{ share = 0.5 }}]"));
@@ -21,17 +21,41 @@ fn each_heat_keeps_its_best_and_the_winners_run_is_the_one_that_no_race_would_gi
     assert_eq!([0.1, 0.5, 1.0].map(rates), [(16, 1e-6), (8, 1e-4), (4, 1e-3)]);
     let selected = |runs: &autoassoc::api::Table| {
         let rows = runs.rows().into_iter().filter(|&row| runs.is("selected", row));
-        rows.map(|row| runs.get("run_id", row).to_string()).collect::<std::collections::BTreeSet<_>>()
+        let mut costs = runs.numbers("cost", &rows.collect::<Vec<_>>());
+        costs.sort_by(f64::total_cmp);
+        costs
     };
+    // Plain gradient descent has no state, so its three stretches are one whole run.
     assert_eq!((selected(&raced).len(), selected(&raced)), (4, selected(&whole)));
 
-    assert_has(&lab.ok("prune out"), &["removed 12 runs, kept 28"]);
+    assert_has(&lab.ok("prune out"), &["removed 16 runs, kept 28"]);
     assert_has(&lab.ok("run e.toml --out out"), &["28 runs, 0 trained now"]);
     for shard in ["0/2", "1/2"] {
         lab.ok(&format!("run e.toml --out sharded --shard {shard}"));
     }
     lab.ok("merge sharded");
     lab.assert_same_tables("out", "sharded");
+}
+
+#[test]
+fn only_the_best_network_gets_its_steps_after_training_and_a_refit_goes_through_its_heats() {
+    let lab = Lab::new();
+    let runs = lab.run(
+        "analysis = []\ndataset = { kind = 'wine', scale = 'none', validation_fraction = 0.3 }\n\
+         model = { bottleneck = 1, hidden = [4], normalise = true, decoder = ['trained', 'radial'], projection_steps = 2 }\n\
+         optimizer = { kind = 'gd', lr = [1e-6, 1e-5, 1e-4], max_steps = 20 }\n[select]\nrace = [{ share = 0.25 }]",
+    );
+    assert_eq!(
+        texts(&runs, "method")[..6],
+        [&["network"; 4][..], &["radial on network", "projected network"]].concat()
+    );
+    assert_eq!(numbers(&runs, "steps"), [5.0, 5.0, 5.0, 20.0, 20.0, 20.0, 20.0]);
+    assert!(runs.is("refit", 6) && runs.is("selected", 6) && runs.text("method", 6) != Some("network"));
+    let unraced = lab.run(
+        "analysis = []\ndataset = { kind = 'wine', scale = 'none', validation_fraction = 0.3 }\n\
+         model = { bottleneck = 1, hidden = [4], normalise = true }\noptimizer = { kind = 'gd', lr = 1e-4, max_steps = 20 }",
+    );
+    assert!((numbers(&runs, "cost")[3] / numbers(&unraced, "cost")[0] - 1.0).abs() < 1e-10);
 }
 
 #[test]

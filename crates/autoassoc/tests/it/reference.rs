@@ -51,15 +51,7 @@ fn both_engines_match_the_reference_points() {
         assert_matches(&[at.value.objective], &point["objective"]);
         assert_matches(&at.gradient, &point["gradient"]);
 
-        let run = Trained {
-            model,
-            params: at.params,
-            split,
-            seed: 0,
-            last_layer_solved: false,
-            is_validated: false,
-            regularisers: vec![],
-        };
+        let run = Trained::new(model, at.params, split);
         let value = |analysis: &dyn Analysis, name| Vec::from_iter(analysis.analyse(&run).unwrap().get(name).number());
         assert_matches(&value(&EndOfLearning {}, "eol_residual"), &point["eol_residual"]);
         assert_matches(&value(&Pca {}, "pca_angle"), &point["pca_angle"]);

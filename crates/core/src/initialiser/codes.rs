@@ -1,7 +1,6 @@
 //! Starts at which a network already gives chosen codes, and reconstructs the rows from them.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use autoassoc_api::random::sample_rows;
 use autoassoc_api::{
@@ -15,12 +14,11 @@ use autoassoc_optim::{Adam, AdamSettings, Batching, RateSchedule};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::isomap::Isomap;
 use super::{Glorot, Initialiser};
+use crate::isomap::{self, Isomap};
 use crate::normalise::Standard;
 
-/// The rows that a half is fitted on, and the steps of that.
-const ROWS: usize = 1500;
+/// The steps in which a half is fitted.
 const STEPS: u64 = 300;
 const RATE: f64 = 1e-2;
 const BATCH: usize = 128;
@@ -52,7 +50,7 @@ impl Initialiser for Pca {
 
 /// Isomap's coordinates as codes, at unit variance, with each half fitted to them. It unrolls a folded surface,
 /// on which other starts end in poor minima.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Geodesic {
     /// How many nearest rows each is joined to. Too many cut across the folds, and too few leave holes.
@@ -67,33 +65,24 @@ pub struct Geodesic {
 
 impl Default for Geodesic {
     fn default() -> Self {
-        Self { neighbours: 8, rows: ROWS, steps: STEPS }
-    }
-}
-
-/// A split's Isomaps by their rows, neighbours and landmarks, since many runs start from each.
-#[derive(Default)]
-struct Isomaps(Mutex<HashMap<[usize; 3], Arc<Slot>>>);
-type Slot = OnceLock<Result<Arc<Isomap>>>;
-
-impl Geodesic {
-    fn isomap(&self, data: &TrainingData, sample: &TrainingData, dimensions: usize) -> Result<Arc<Isomap>> {
-        let (all, landmarks) = (data.shared(Isomaps::default), Isomap::landmarks_for(dimensions));
-        let key = [self.rows, self.neighbours, landmarks];
-        let slot = all.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        slot.get_or_init(|| Isomap::new(sample.inputs(), self.neighbours, landmarks).map(Arc::new)).clone()
+        Self { neighbours: isomap::NEIGHBOURS, rows: isomap::ROWS, steps: STEPS }
     }
 }
 
 impl Initialiser for Geodesic {
     fn initialise(&self, model: &Description, data: &TrainingData, seed: u64) -> Result<Vec<f64>> {
-        let sample = data.sample(self.rows);
-        let mut codes = self.isomap(data, &sample, model.bottleneck)?.embed(model.bottleneck);
-        for unit in 0..model.bottleneck {
-            let (_, standard) = Standard::of(codes.subcols(unit, 1), true);
-            codes.subcols_mut(unit, 1).copy_from(standard);
-        }
-        Start { model, seed, steps: self.steps, is_linear: false }.at(sample.inputs(), codes, None, sample.targets())
+        let fit = || {
+            let sample = data.sample(self.rows);
+            let codes = Isomap::codes(data, &sample, self.neighbours, model.bottleneck)?;
+            Start { model, seed, steps: self.steps, is_linear: false }.at(
+                sample.inputs(),
+                codes,
+                None,
+                sample.targets(),
+            )
+        };
+        // It costs as much as a short run, and all optimizers of a network share it.
+        data.shared_by((*self, format!("{:?}", model.dense), seed), fit)
     }
 
     fn supports(&self, model: &Description) -> std::result::Result<(), String> {

@@ -4,7 +4,6 @@ mod codes;
 mod drawn;
 mod family;
 mod given;
-mod isomap;
 
 pub use codes::{Geodesic, Pca};
 pub use drawn::{Balanced, Glorot, He, Normal, Small};

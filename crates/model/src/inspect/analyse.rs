@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Analysis, Cell, Dataset, Error, Findings, Iterate, Matrix, Model, Request, Result, Scaler, Source, Split, Trained,
+    Analysis, Cell, Dataset, Error, Findings, Iterate, Matrix, Request, Result, Scaler, Source, Split, Trained,
     TrainingData, row, runs,
 };
-use autoassoc_core::{ModelParts, TensorFile};
+use autoassoc_core::{ModelParts, TensorFile, Weights};
 use autoassoc_data::read::Reader;
 use autoassoc_data::{DataSettings, File, Part, Splitter};
 use autoassoc_numerics::linalg::norm;
@@ -15,8 +15,7 @@ use autoassoc_numerics::linalg::norm;
 use super::foreign::{self, Assumptions};
 use super::layer_order::{self, Linear};
 use crate::fitted::Fitted;
-use crate::parts::{Intake, Kind, Member};
-use crate::scoring::Scorer;
+use crate::parts::Intake;
 
 /// What is known of a model file beyond its contents.
 #[derive(Clone, Default)]
@@ -61,8 +60,7 @@ impl Inspect {
 
     fn of_ours(&self, model: &Fitted, data: File) -> Result<(Trained, Vec<String>, Vec<String>)> {
         let member = self.member.as_ref().map_or_else(|| model.only(), |name| model.named(name))?;
-        let (Kind::Autoencoder { .. }, Member { scorer: Scorer::Networks(networks, _), .. }) = (&model.kind, member)
-        else {
+        let (Some(estimator), Ok((network, params, _))) = (&model.estimator, model.autoencoder(member)) else {
             return Err(Error::input("it is a detector; `export` writes one of its networks as an autoencoder"));
         };
         let (dataset, mut settings) = (load(&model.intake, data)?, DataSettings::default());
@@ -71,9 +69,9 @@ impl Inspect {
             settings.inputs.window = window.length;
             settings.grouping.group = window.group.clone().filter(|group| dataset.columns.contains_key(group));
         }
-        let (notes, (network, params)) = (dataset.notes.clone(), networks[0].clone());
+        let (notes, weights) = (dataset.notes.clone(), Weights::of(network, params.to_vec()));
         let split = self.split(dataset, settings, Some(&member.scaler), member.target_scaler.as_ref())?;
-        Ok((trained(network, params, Arc::new(split)), notes, vec![]))
+        Ok((estimator.trained(&weights, &Arc::new(split), |_| ()), notes, vec![]))
     }
 
     fn of_foreign(
@@ -95,7 +93,7 @@ impl Inspect {
         let with_bias_decay = |decay: f64| -> Result<Trained> {
             let (network, params) =
                 foreign::read(parts, tensors, &chain, &self.assumptions, decay).map_err(of_model)?;
-            Ok(trained(Arc::new(network), params, split.clone()))
+            Ok(Trained::new(Arc::new(network), params, split.clone()))
         };
         let decay = self.assumptions.weight_decay.unwrap_or(0.0);
         let mut run = with_bias_decay(self.assumptions.bias_decay.unwrap_or(decay))?;
@@ -111,7 +109,7 @@ impl Inspect {
         }
         conclusions.push(self.assumed());
         let mean_cost = run.data().spectrum(true)?.floor(0);
-        if cost(&run) > mean_cost {
+        if run.cost() > mean_cost {
             conclusions.push("it does worse than the rows' mean, so those assumptions are likely wrong".into());
         }
         Ok((run, notes, conclusions))
@@ -146,10 +144,6 @@ impl Inspect {
     }
 }
 
-fn trained(model: Arc<dyn Model>, params: Vec<f64>, split: Arc<Split>) -> Trained {
-    Trained { model, params, split, seed: 0, last_layer_solved: false, is_validated: false, regularisers: vec![] }
-}
-
 /// By burn's autodiff; `None` for a model without gradients.
 fn evaluate(run: &Trained) -> Option<Iterate> {
     Some(Iterate::new(&mut *run.model.differentiable()?.reference_problem(run.data()), run.params.clone()))
@@ -157,10 +151,6 @@ fn evaluate(run: &Trained) -> Option<Iterate> {
 
 fn slope(run: &Trained) -> Option<f64> {
     evaluate(run).map(|at| norm(&at.gradient))
-}
-
-fn cost(run: &Trained) -> f64 {
-    run.model.cost(&run.params, run.data().inputs(), run.data().targets())
 }
 
 /// The layers in the order that the data's width gives, and the data without its class column if they need that.
@@ -189,13 +179,14 @@ fn fit_together(layers: &[Linear], mut dataset: Dataset, given: &[String]) -> Re
 }
 
 fn analyse(analyses: &[(&str, Arc<dyn Analysis>)], run: &Trained) -> Result<Vec<(String, Cell)>> {
-    let at = evaluate(run);
+    let at = evaluate(run.network.as_deref().unwrap_or(run));
+    let discarded = run.in_components.as_ref().map_or(0.0, |within| within.reduced.discarded_cost);
     let basics = row![
         runs::ROWS => run.data().rows(),
         runs::FEATURES => run.data().inputs().ncols(),
         runs::MODEL_BOTTLENECK => run.description().bottleneck,
-        runs::COST => at.as_ref().map_or_else(|| cost(run), |at| at.value.cost),
-        runs::OBJECTIVE => at.as_ref().map(|at| at.value.objective),
+        runs::COST => at.as_ref().filter(|_| run.network.is_none()).map_or_else(|| run.cost(), |at| at.value.cost),
+        runs::OBJECTIVE => at.as_ref().map(|at| at.value.objective + discarded),
         runs::GRAD_NORM => at.as_ref().map(|at| norm(&at.gradient)),
     ];
     let mut values: Vec<_> = basics.into_iter().map(|(name, cell)| (name.to_owned(), cell)).collect();
@@ -203,7 +194,7 @@ fn analyse(analyses: &[(&str, Arc<dyn Analysis>)], run: &Trained) -> Result<Vec<
     for (kind, analysis) in
         analyses.iter().filter(|(_, analysis)| !analysis.is_illustration() && !analysis.outputs().is_empty())
     {
-        let findings = analysis.analyse(run).map_err(|error| error.within(format!("analysis `{kind}`")))?;
+        let findings = run.analysed_by(&**analysis).map_err(|error| error.within(format!("analysis `{kind}`")))?;
         values.extend(
             analysis.outputs().iter().map(|output| (output.name.to_owned(), findings.get(output.name).clone())),
         );

@@ -48,7 +48,7 @@ impl Scorer {
     pub fn scores(&self, rows: MatrixRef, observed: Option<MatrixRef>) -> Vec<f64> {
         let of_block = |block: Range<usize>| {
             let observed = observed.map(|observed| observed.get(block.clone(), ..));
-            self.explain(rows.get(block, ..)).without_gaps(observed, true).scores
+            self.explain_with_gaps(rows.get(block, ..), observed).without_gaps(observed, true).scores
         };
         row_blocks(rows.nrows()).flat_map(of_block).collect()
     }
@@ -60,6 +60,11 @@ impl Scorer {
 
     /// The scores with what they come from, for rows that may all be held at once.
     pub fn explain(&self, rows: MatrixRef) -> Scored {
+        self.explain_with_gaps(rows, None)
+    }
+
+    /// The same for rows that were filled wherever `observed` has 0, which a network's projection leaves out.
+    pub(crate) fn explain_with_gaps(&self, rows: MatrixRef, observed: Option<MatrixRef>) -> Scored {
         /// From a row's position and values to its score, filling in each feature's part.
         type Explain<'a> = &'a mut dyn FnMut(usize, &[f64], &mut [f64]) -> f64;
         let by_row = |explain: Explain| {
@@ -70,7 +75,7 @@ impl Scorer {
             Scored::new(scores, parts.transpose().to_owned(), None)
         };
         match self {
-            Self::Networks(networks, score) => of_networks(networks, *score, rows),
+            Self::Networks(networks, score) => of_networks(networks, *score, rows, observed),
             Self::Quadratic(quadratic) => by_row(&mut |_, row, parts| quadratic.explain(row, parts)),
             Self::Neighbours(reference) => {
                 let candidates = candidates(reference, rows);
@@ -122,9 +127,14 @@ impl Scored {
     }
 }
 
-fn of_networks(networks: &[(Arc<dyn Model>, Vec<f64>)], score: Score, rows: MatrixRef) -> Scored {
+fn of_networks(
+    networks: &[(Arc<dyn Model>, Vec<f64>)],
+    score: Score,
+    rows: MatrixRef,
+    observed: Option<MatrixRef>,
+) -> Scored {
     let own = |(model, params): &(Arc<dyn Model>, Vec<f64>)| {
-        Scored::of_outputs(score, rows, model.infer(params, rows).output)
+        Scored::of_outputs(score, rows, model.infer_with_gaps(params, rows, observed).output)
     };
     if let [only] = networks {
         return own(only);

@@ -1,5 +1,6 @@
 //! What ends a run.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use autoassoc_api::Optimizer;
@@ -83,23 +84,32 @@ impl TrainingSettings {
         steps.fold(0, u64::saturating_add)
     }
 
-    /// Cuts every limit on steps, epochs, evaluations and time to a share, rounding up. Returns whether any is less.
-    pub fn shorten(&mut self, share: f64) -> bool {
+    /// Cuts every limit on steps, epochs, evaluations and time to what lies between two `shares` of it, each rounded up.
+    /// Returns whether any has something left beyond the second.
+    pub fn cut_to(&mut self, shares: Range<f64>) -> bool {
         let Monitoring { max_evaluations, time_limit, .. } = &mut self.monitoring;
-        let mut is_shorter = share < 1.0 && time_limit.is_some();
-        time_limit.iter_mut().for_each(|seconds| *seconds *= share);
+        let mut has_rest = shares.end < 1.0 && time_limit.is_some();
+        if let Some(seconds) = time_limit {
+            *seconds *= shares.end - shares.start;
+        }
         let mut cut = |limit: &mut u64| {
-            let shorter = (*limit).min((*limit as f64 * share).ceil() as u64);
-            is_shorter |= std::mem::replace(limit, shorter) > shorter;
+            let [start, end] =
+                [shares.start, shares.end].map(|share| (*limit).min((*limit as f64 * share).ceil() as u64));
+            has_rest |= end < *limit;
+            *limit = end - start;
         };
-        max_evaluations.iter_mut().for_each(&mut cut);
+        if let Some(most) = max_evaluations {
+            cut(most);
+        }
         for (_, Stopping { max_steps, epochs, .. }) in &mut self.stages {
-            epochs.iter_mut().for_each(&mut cut);
             if epochs.is_none() || *max_steps != DEFAULT_MAX_STEPS {
                 cut(max_steps);
             }
+            if let Some(epochs) = epochs {
+                cut(epochs);
+            }
         }
-        is_shorter
+        has_rest
     }
 
     /// Whether any stage steps by batches of that many rows.

@@ -14,6 +14,9 @@ use super::columns::{Block, Columns, SettingValue};
 use super::planner::{Contents, Planner};
 use crate::plan::{BUNDLE_SIZE, digest, part_key};
 
+/// Splits are kept for later runs until they have this many cells.
+pub const KEPT_CELLS: usize = 8 << 20;
+
 pub struct PlannedDataset {
     pub variant: Variant,
     /// Its value in the column `dataset`.
@@ -43,6 +46,11 @@ impl PlannedDataset {
             }
             DataSettings { surrogate_draws: Some(draws), .. } => (0..draws).map(|draw| seeds[0] + draw).collect(),
         }
+    }
+
+    /// The size of its matrix.
+    pub fn cells(&self) -> usize {
+        self.splitter.dataset.features.nrows() * self.splitter.dataset.features.ncols()
     }
 
     /// What the runs share that have the same rows and scaling.
@@ -107,9 +115,14 @@ pub struct Splits {
 }
 
 impl Splits {
+    /// Forgets those that are kept.
+    pub fn clear(&self) {
+        self.splits.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     pub fn get(&self, datasets: &[PlannedDataset], index: usize, part: &Part) -> Result<Arc<Split>> {
         let PlannedDataset { splitter, variant, .. } = &datasets[index];
-        let cells = splitter.dataset.features.nrows() * splitter.dataset.features.ncols();
+        let cells = datasets[index].cells();
         let split = self.splits.get(index, part, cells, || {
             let Some(member) = &part.member else { return splitter.split(part) };
             let bundle = Part { member: None, ..part.clone() };
@@ -138,7 +151,6 @@ impl<T> Default for Recent<T> {
 
 impl<T> Recent<T> {
     fn get(&self, dataset: usize, part: &Part, cells: usize, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        const KEPT_CELLS: usize = 8 << 20;
         const KEPT_SLOTS: usize = 64;
         let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = slots.iter().rev().find(|slot| slot.dataset == dataset && slot.part == *part).cloned();
@@ -152,6 +164,12 @@ impl<T> Recent<T> {
             slot
         });
         drop(slots);
-        slot.value.get_or_init(|| make().map(Arc::new)).clone()
+        let make = || {
+            if cells > KEPT_CELLS {
+                autoassoc_memory::release_freed();
+            }
+            make().map(Arc::new)
+        };
+        slot.value.get_or_init(make).clone()
     }
 }

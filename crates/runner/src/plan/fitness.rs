@@ -63,8 +63,8 @@ pub fn check(
 }
 
 fn fits_f32(configuration: &Configuration, split: &Split) -> bool {
-    let coordinates = configuration.model.network().and_then(|network| network.coordinates(&split.train));
-    F32_ENERGIES.contains(&coordinates.as_ref().map_or(&split.train, |coordinates| coordinates.rows()).energy())
+    let network = configuration.model.network();
+    network.is_some_and(|network| network.is_normalised()) || F32_ENERGIES.contains(&split.train.energy())
 }
 
 /// The setting for which the configuration needs validation rows, if there is one.

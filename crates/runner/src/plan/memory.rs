@@ -68,11 +68,15 @@ fn run_bytes(configuration: &Configuration, dataset: &PlannedDataset, analyses: 
     // Once scaled, and once packed for the engine.
     let copies = if dataset.splitter.settings.surrogate == Surrogate::None { 2.0 } else { SURROGATE_COPIES };
     let data = copies * rows * columns;
-    let is_factorised = !analyses.is_empty()
-        || model.is_solved
-        || model.is_linear()
-        || optimizers().any(|optimizer| optimizer.solves_last_layer());
-    let factor = if is_factorised { (rows.min(9.0 * columns) + 6.0 * rows.min(columns)) * columns } else { 0.0 };
+    let is_factorised = !analyses.is_empty() || model.is_solved || configuration.model.components().is_some();
+    let needs_factor = model.is_linear() || optimizers().any(|optimizer| optimizer.solves_last_layer());
+    let is_wide = columns > 2.0 * rows && (!needs_factor || configuration.model.components().is_some());
+    let factor = match is_factorised || needs_factor {
+        false => 0.0,
+        // Its principal axes, and a copy of the leading ones.
+        true if is_wide => 2.0 * rows * columns,
+        true => (rows.min(9.0 * columns) + 6.0 * rows.min(columns)) * columns,
+    };
     let units =
         model.dense.as_ref().map_or(columns, |dense| dense.layers.iter().map(|layer| layer.outputs as f64).sum());
     let network = PARAMETER_COPIES * model.size() as f64 + OUTPUT_COPIES * rows.min(BLOCK_ROWS) * units;

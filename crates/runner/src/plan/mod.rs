@@ -32,10 +32,11 @@ use combine::{Combinations, Combiner};
 use datasets::Splits;
 use identity::Identities;
 use memory::MemoryNeeds;
+use race::Lineages;
 
 pub use analyses::{PlannedAnalysis, PlannedStudy};
 pub use columns::{SettingValue, setting_schema};
-pub use configuration::Configuration;
+pub use configuration::{Configuration, Start};
 pub use datasets::PlannedDataset;
 pub use identity::CODE;
 pub use planner::Planner;
@@ -94,7 +95,7 @@ impl Plan {
         }
 
         let heats = experiment.design.select.as_ref().map_or(&[][..], |select| &select.race);
-        let configurations = race::with_heats(configurations, heats, &mut Columns::new(&catalogue));
+        let configurations = Lineages::new(heats, Columns::new(&catalogue), &mut identities).expand(&configurations)?;
         let runs = list_runs(&experiment, &datasets, &configurations)?;
         let memory = MemoryNeeds::estimate(&datasets, &configurations, &analyses, runs.len());
         let shortages: Vec<String> = (0..configurations.len()).filter_map(|index| memory.shortage(index)).collect();
@@ -159,7 +160,7 @@ impl Plan {
             let is_shared = self.experiment.seeds.len() == 1 || dataset.splitter.fixed_seed().is_some();
             let known = row![
                 runs::DATA_ID => is_shared.then(|| dataset.data_id(&Part::default())),
-                runs::LINEAR => configuration.model.description().is_linear(),
+                runs::LINEAR => configuration.model.is_linear(),
                 runs::VALIDATED => configuration.is_tuned,
                 runs::TEST_ROWS => dataset.splitter.has_test().then_some(1_usize),
                 runs::VALIDATION_ROWS => dataset.splitter.has_validation().then_some(1_usize),
@@ -232,6 +233,33 @@ impl Plan {
 
     pub(crate) fn split(&self, run: &Run) -> Result<Arc<Split>> {
         self.splits.get(&self.datasets, self.configurations[run.configuration].dataset, &run.part)
+    }
+
+    /// Frees the splits that are kept in memory. Any that is needed later is made again.
+    pub fn release_splits(&self) {
+        self.splits.clear();
+    }
+
+    /// The runs in sets that no selection looks across, each with no more splits than are kept in memory.
+    pub(crate) fn batches(&self) -> Vec<Vec<Run>> {
+        let mut by_split: BTreeMap<(usize, u64), Vec<Run>> = BTreeMap::new();
+        for run in &self.runs {
+            let dataset = self.configurations[run.configuration].dataset;
+            by_split.entry((dataset, run.part.seed)).or_default().push(run.clone());
+        }
+        let (mut batches, mut room) = (Vec::<Vec<Run>>::new(), 0);
+        for ((dataset, _), runs) in by_split {
+            let cells = self.datasets[dataset].cells();
+            match batches.last_mut() {
+                Some(batch) if cells <= room => batch.extend(runs),
+                _ => {
+                    batches.push(runs);
+                    room = datasets::KEPT_CELLS;
+                }
+            }
+            room = room.saturating_sub(cells);
+        }
+        batches
     }
 
     /// The run's split, unless the run is too large for this machine.

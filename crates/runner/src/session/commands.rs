@@ -71,7 +71,7 @@ pub fn merge(plan: &Plan, out: &Path, others: &[PathBuf], options: &Options) -> 
         if !crate::store::check_marker(other)? {
             return Err(Error::input(format!("{} is not a results folder", other.display())));
         }
-        for path in store::files(other)? {
+        for path in store::bases::files(other)?.into_iter().chain(store::files(other)?) {
             let bytes = std::fs::read(&path).map_err(|cause| Error::reading(&path, cause))?;
             write_bytes(&folder.in_store(&path.file_name().unwrap_or_default().to_string_lossy()), bytes)?;
         }
@@ -131,17 +131,14 @@ pub fn prune(out: &Path, plugins: &Plugins) -> Result<(usize, usize)> {
         let cause = "the folder's experiment is unfinished, or its data has changed; run it before pruning";
         if runs.iter().all(|run| store.runs.contains_key(&run.id)) { Ok(runs) } else { Err(Error::input(cause)) }
     };
-    let mut kept = finished(plan.runs.clone())?;
-    if let Some(select) = &plan.experiment.design.select {
-        let mut entrants = kept.clone();
-        for heat in &select.race {
-            entrants = finished(selection::promote(&plan, select, heat, &store, &entrants)?)?;
-            kept.extend_from_slice(&entrants);
-        }
-        if select.refit {
-            let refits = selection::choose(&plan, select, &store, &kept)?;
-            kept.extend(refits.into_iter().filter(|run| store.runs.contains_key(&run.id)));
-        }
+    let mut rounds = vec![finished(plan.runs.clone())?];
+    while let Some(round) = selection::next_round(&plan, &store, &rounds)? {
+        rounds.push(finished(round)?);
+    }
+    let mut kept = rounds.concat();
+    if let Some(select) = plan.experiment.design.select.as_ref().filter(|select| select.refit) {
+        let refits = selection::choose(&plan, select, &store, &kept)?;
+        kept.extend(refits.into_iter().filter(|run| store.runs.contains_key(&run.id)));
     }
     // The new files are whole before any old one goes, so a kill in between only leaves copies.
     let mut writer = Writer::new(&folder.in_store(""));
@@ -154,7 +151,10 @@ pub fn prune(out: &Path, plugins: &Plugins) -> Result<(usize, usize)> {
             .add(Some(NewRun { context: stored.context.clone(), record: stored.record.clone(), weights }), findings)?;
     }
     writer.flush()?;
-    store.files.iter().try_for_each(|path| std::fs::remove_file(path).map_err(|cause| Error::writing(path, cause)))?;
+    let bases = kept.iter().filter_map(|run| store.runs[&run.id].basis).collect();
+    for path in store.files.iter().chain(&store::bases::others(out, &bases)?) {
+        std::fs::remove_file(path).map_err(|cause| Error::writing(path, cause))?;
+    }
     Ok((store.runs.len() - kept.len(), kept.len()))
 }
 

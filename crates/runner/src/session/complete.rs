@@ -59,6 +59,18 @@ pub struct Work<'a> {
 impl Work<'_> {
     /// Does what the store lacks for these runs. Returns how many were trained.
     pub fn fill(&mut self, runs: &[Run]) -> Result<usize> {
+        let plan = self.plan;
+        // A run that has the same network as another of these waits for that one, so that it is trained once.
+        let waits = |run: &Run| {
+            let earlier = plan.configurations[run.configuration].standing.start.earlier();
+            earlier
+                .is_some_and(|earlier| self.store.finished(plan.run(earlier, run.seed, run.part.clone()).id).is_none())
+        };
+        let (later, first): (Vec<&Run>, Vec<&Run>) = runs.iter().partition(|run| waits(run));
+        Ok(self.fill_at_once(&first)? + self.fill_at_once(&later)?)
+    }
+
+    fn fill_at_once(&mut self, runs: &[&Run]) -> Result<usize> {
         let Self { plan, store, folder, options } = self;
         let jobs: Vec<Job> = runs.iter().filter_map(|run| Job::missing(plan, store, run)).collect();
         let trained = jobs.iter().filter(|job| job.needs_training).count();
@@ -77,19 +89,29 @@ impl Work<'_> {
         Ok(trained)
     }
 
+    /// Does the `entrants` and all that any race leads to, and lists them. It adds those that it trains to `trained`.
+    fn race(&mut self, entrants: Vec<Run>, trained: &mut usize) -> Result<Vec<Run>> {
+        *trained += self.fill(&entrants)?;
+        let mut rounds = vec![entrants];
+        while let Some(round) = selection::next_round(self.plan, &self.store, &rounds)? {
+            *trained += self.fill(&round)?;
+            rounds.push(round);
+        }
+        Ok(rounds.concat())
+    }
+
     /// Trains, selects, studies and checks, and writes the tables if there is a folder.
     pub fn complete(mut self) -> Result<Finished> {
         let (plan, started) = (self.plan, Instant::now());
-        let mut trained = self.fill(&plan.runs)?;
-        let mut listed = plan.runs.clone();
+        let mut trained = 0;
+        let is_raced = plan.experiment.design.select.as_ref().is_some_and(|select| !select.race.is_empty());
+        // A large split goes through all of its heats while it is in memory, so that it is decomposed once.
+        for batch in Some(plan.batches()).filter(|batches| is_raced && batches.len() > 1).unwrap_or_default() {
+            self.race(batch, &mut trained)?;
+        }
+        let mut listed = self.race(plan.runs.clone(), &mut trained)?;
         let mut selected = None;
         if let Some(select) = &plan.experiment.design.select {
-            let mut entrants = listed.clone();
-            for heat in &select.race {
-                entrants = selection::promote(plan, select, heat, &self.store, &entrants)?;
-                trained += self.fill(&entrants)?;
-                listed.extend_from_slice(&entrants);
-            }
             let chosen = selection::choose(plan, select, &self.store, &listed)?;
             selected = Some(chosen.iter().map(|run| run.id).collect::<HashSet<RunId>>());
             if select.refit {

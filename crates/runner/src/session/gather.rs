@@ -108,8 +108,10 @@ pub fn trained(plan: &Plan, store: &Store, run: &Run) -> Result<Option<Trained>>
     if record.end.is_none() {
         return Ok(None);
     }
-    let (split, weights) = (plan.split(run)?, store.weights(run.id)?);
-    Ok(Some(plan.configurations[run.configuration].trained(run, split, weights, record.last_layer_solved)))
+    let (split, configuration) = (plan.split(run)?, &plan.configurations[run.configuration]);
+    let reduced = configuration.model.components().map(|count| split.reduced(count)).transpose()?;
+    let weights = store.weights_with(run.id, reduced.as_ref().map(|reduced| &reduced.basis))?;
+    Ok(Some(configuration.trained(run.seed, &split, &weights, record.last_layer_solved)))
 }
 
 /// A table with all of its columns and no rows. `selected` comes only with a selection.
@@ -193,9 +195,10 @@ impl<'a> Entry<'a> {
         let trained = record.error.is_none().then_some(record);
         let last_recorded = record.curve.last().map_or(0, |last| last.step);
         Vec::from(row![
-            runs::MODEL => texts.cell(model_settings.variant.name.as_deref().unwrap_or(model.label())),
+            runs::MODEL => texts.cell(&model_settings.variant.name.clone().unwrap_or_else(|| model.label())),
+            runs::METHOD => texts.cell(&model.method()),
             runs::ARCHITECTURE => texts.cell(&self.widths()),
-            runs::LINEAR => model.description().is_linear(),
+            runs::LINEAR => model.is_linear(),
             runs::PARAMETERS => model.description().size() + solved.iter().map(|(_, shape)| shape[0] * shape[1]).sum::<usize>(),
             runs::ENGINE => texts.cell(&context.recipe.engine),
             runs::SIMD => texts.cell(&context.simd),
@@ -210,17 +213,22 @@ impl<'a> Entry<'a> {
             runs::PASSED_STEP => record.passed_step,
             runs::SAMPLE_ROWS => self.sample_rows(),
             runs::GRAD_NORM_SAMPLED => trained.map(|_| self.configuration.estimates_gradient(context.rows.train)),
+            runs::COST_SAMPLED => trained.map(|_| Trained::samples_cost(model.projection_steps(), context.rows.train)),
             runs::VALIDATED => *is_tuned,
         ])
     }
 
-    /// The layers' widths, as in `4-2-4`; for a model without layers, its kind.
+    /// The layers' widths, as in `4-2-4`, within those of any basis; for a model without layers, its kind.
     fn widths(&self) -> String {
         let Some(dense) = &self.configuration.model.description().dense else {
             return self.configuration.model_settings.variant.choice.kind.clone();
         };
-        let inputs = self.dataset.shape.inputs.to_string();
-        dense.layers.iter().fold(inputs, |widths, layer| format!("{widths}-{}", layer.outputs))
+        let first = dense.layers[0].inputs.to_string();
+        let widths = dense.layers.iter().fold(first, |widths, layer| format!("{widths}-{}", layer.outputs));
+        match (self.configuration.model.components(), self.dataset.shape.inputs) {
+            (Some(_), features) => format!("{features}-{widths}-{features}"),
+            (None, _) => widths,
+        }
     }
 }
 

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Result, Split, guarded};
-use autoassoc_core::Weights;
+use autoassoc_api::{Result, Split, Trained, guarded};
 use autoassoc_data::Part;
 use autoassoc_optim::executor::Stop;
 
-use super::fitting::Fitting;
+use super::fitting::{Fit, Fitting};
 use super::measure::measure;
 use super::progress::Reporter;
 use super::recorder::Samples;
 use crate::plan::{Plan, PlannedAnalysis, Recipe, Run};
-use crate::store::record::{Context, End, FindingsRecord, Measurement, RowCounts, RunRecord};
+use crate::store::record::{Context, End, FindingsRecord, RowCounts, RunRecord, Scaler};
 use crate::store::{NewRun, Store};
 
 /// What a run still needs.
@@ -58,48 +57,33 @@ impl<'a> Job<'a> {
         context: &mut Option<(&'a Run, Arc<Context>)>,
         reporter: &Reporter,
     ) -> JobOutput {
-        let (split, configuration) = (plan.admit(self.run), &plan.configurations[self.run.configuration]);
+        let (run, split) = (self.run, plan.admit(self.run));
         let mut samples = vec![vec![]; self.analyses.len()];
         let mut fit = || {
-            let (run, analyses) = (self.run, &self.analyses[..]);
-            guarded(|| Fitting { run, configuration, split: &split.clone()?, analyses, reporter }.fit(&mut samples))
+            let analyses = &self.analyses[..];
+            guarded(|| Fitting { plan, store, run, split: &split.clone()?, analyses, reporter }.fit(&mut samples))
         };
-        let (record, weights) = match store.finished(self.run.id) {
-            None => fit().unwrap_or_else(|error| {
-                let failed = RunRecord::empty(self.run.id, self.run.seed, Stop::Failed);
-                (RunRecord { error: Some(error.message), ..failed }, Weights::default())
-            }),
-            Some(stored) => {
-                // Only the final weights are stored, so sampling a finished run means going through it again.
-                let replayed = self.analyses.iter().any(|analysis| analysis.in_curves).then(fit).transpose();
-                match replayed.and_then(|_| store.weights(self.run.id)) {
-                    Ok(weights) => (stored.record.clone(), weights),
-                    Err(error) => {
-                        let findings = self.findings(&stored.record, vec![], |_| Err(error.clone()));
-                        return JobOutput { run: None, findings };
-                    }
-                }
-            }
+        let Some(stored) = store.finished(run.id) else {
+            let Fit { record, weights, trained } = fit().unwrap_or_else(|error| {
+                let failed = RunRecord::empty(run.id, run.seed, Stop::Failed);
+                Fit::without_weights(RunRecord { error: Some(error.message), ..failed })
+            });
+            let findings = self.findings(&record, samples, Ok(trained));
+            let context = self.context(plan, split.ok().as_deref(), context);
+            return JobOutput { run: Some(NewRun { context, record, weights }), findings };
         };
-        let findings = self.findings(&record, samples, |analysis| {
-            let run = configuration.trained(self.run, split.clone()?, weights.clone(), record.last_layer_solved);
-            measure(analysis, || analysis.analysis.analyse(&run))
-        });
-        let run = self.needs_training.then(|| NewRun {
-            context: self.context(plan, split.ok().as_deref(), context),
-            record,
-            weights,
-        });
-        JobOutput { run, findings }
+        // Only the final weights are stored, so sampling a finished run means going through it again.
+        let replayed = self.analyses.iter().any(|analysis| analysis.in_curves).then(&mut fit).transpose();
+        let trained = replayed.and(split).and_then(|_| guarded(|| super::gather::trained(plan, store, run)));
+        JobOutput { run: None, findings: self.findings(&stored.record, samples, trained) }
     }
 
-    fn findings(
-        &self,
-        record: &RunRecord,
-        samples: Samples,
-        measure: impl Fn(&PlannedAnalysis) -> Result<Measurement>,
-    ) -> Vec<FindingsRecord> {
-        let Some(End { weights, .. }) = record.end else { return vec![] };
+    fn findings(&self, record: &RunRecord, samples: Samples, trained: Result<Option<Trained>>) -> Vec<FindingsRecord> {
+        let Some((End { weights, .. }, trained)) = record.end.zip(trained.transpose()) else { return vec![] };
+        let measure = |planned: &PlannedAnalysis| {
+            let run = trained.as_ref().map_err(Clone::clone)?;
+            measure(planned, || run.analysed_by(&*planned.analysis))
+        };
         let mut samples = samples.into_iter();
         let found = |analysis: &&PlannedAnalysis| FindingsRecord {
             id: record.id,
@@ -125,6 +109,10 @@ fn describe(plan: &Plan, run: &Run, split: Option<&Split>) -> Context {
         validation: split.validation.normal_rows,
         test: split.test.normal_rows,
     };
+    // On wide data these are large, so all runs on a split share them.
+    let columns = |split: &Split| (Arc::from(&split.feature_names[..]), Arc::new(Scaler::from(split.scaler.clone())));
+    let (feature_names, scaler): (Option<Arc<[String]>>, _) =
+        split.map(|split| split.train.shared_by((), || columns(split))).unzip();
     Context {
         recipe: Recipe::clone(&configuration.recipe).into(),
         part: Part::clone(&run.part).into(),
@@ -136,8 +124,8 @@ fn describe(plan: &Plan, run: &Run, split: Option<&Split>) -> Context {
         image_width: dataset.shape.image_width,
         member_column: dataset.splitter.settings.grouping.model_per.clone(),
         bundle_size: dataset.splitter.member_count(),
-        feature_names: split.map_or(vec![], |split| split.feature_names.clone()),
-        scaler: split.map(|split| split.scaler.clone().into()),
+        feature_names: feature_names.unwrap_or_default(),
+        scaler,
         target_columns: split
             .and_then(|split| split.target_columns.clone())
             .map(|(names, scaler)| (names, scaler.into())),

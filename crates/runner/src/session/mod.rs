@@ -18,6 +18,7 @@ mod selection;
 pub mod slurm;
 mod splits;
 mod status;
+mod training;
 
 pub use commands::{merge, merged_plan, prune, run, run_in_memory, run_shard, snapshot, trained};
 pub use complete::{Finished, Tally};

@@ -1,7 +1,6 @@
 //! What is recorded while a network trains: its curve, the analyses along it, and its progress.
 
-use autoassoc_api::{Error, Evaluation, Iterate, Result, Trained};
-use autoassoc_core::Weights;
+use autoassoc_api::{Error, Evaluation, HeldOutPart, Iterate, Reduced, Result, Trained};
 use autoassoc_numerics::linalg::norm;
 use autoassoc_optim::executor::{Observer, Position, USUAL_SPACING};
 
@@ -19,8 +18,12 @@ pub struct Recorder<'a> {
     pub run: &'a Run,
     pub configuration: &'a Configuration,
     pub evaluator: Evaluator<'a>,
+    /// With `components`, the coordinates that the evaluator's rows are in.
+    pub reduced: Option<&'a Reduced>,
     pub analyses: &'a [&'a PlannedAnalysis],
     pub reporter: &'a Reporter,
+    /// The steps of earlier heats, whose points are in the curve already.
+    pub first_step: u64,
     pub curve: Vec<Point>,
     pub samples: &'a mut Samples,
 }
@@ -28,17 +31,40 @@ pub struct Recorder<'a> {
 impl Recorder<'_> {
     /// The network alone, without the steps that will follow its training.
     fn so_far(&self, params: &[f64], last_layer_solved: bool) -> Trained {
-        let weights = Weights { params: params.to_vec(), solved: vec![] };
-        let run = self.configuration.trained(self.run, self.evaluator.split.clone(), weights, last_layer_solved);
-        Trained { model: self.evaluator.network.clone(), ..run }
+        let mut run = Trained::new(self.evaluator.network.clone(), params.to_vec(), self.evaluator.split.clone());
+        self.configuration.annotate(&mut run, self.run.seed, last_layer_solved);
+        run
+    }
+
+    /// The training cost that lies outside any principal coordinates.
+    pub fn discarded_cost(&self) -> f64 {
+        self.reduced.map_or(0.0, |reduced| reduced.discarded_cost)
+    }
+
+    /// From the network's values on the rows that it sees, to those on the original columns.
+    pub fn with_discarded(&self, point: Point) -> Point {
+        let Some(reduced) = self.reduced else { return point };
+        let whole = |cost: Option<f64>, part| Some(cost? + reduced.discarded(part).iter().sum::<f64>());
+        Point {
+            cost: point.cost + reduced.discarded_cost,
+            objective: point.objective + reduced.discarded_cost,
+            validation_cost: whole(point.validation_cost, HeldOutPart::Validation),
+            test_cost: whole(point.test_cost, HeldOutPart::Test),
+            ..point
+        }
     }
 }
 
 impl Observer for Recorder<'_> {
     fn record(&mut self, step: u64, at: &Iterate, last_layer_solved: bool) -> Result<()> {
+        let step = self.first_step + step;
+        if self.curve.last().is_some_and(|last| last.step == step) {
+            return Ok(());
+        }
         let [validation_cost, test_cost] = self.evaluator.estimate_held_out(&at.params);
         let Evaluation { objective, cost } = at.value;
-        self.curve.push(Point { step, cost, objective, grad_norm: norm(&at.gradient), validation_cost, test_cost });
+        let point = Point { step, cost, objective, grad_norm: norm(&at.gradient), validation_cost, test_cost };
+        self.curve.push(self.with_discarded(point));
         for (index, planned) in self.analyses.iter().enumerate().filter(|(_, planned)| planned.in_curves) {
             let run = self.so_far(&at.params, last_layer_solved);
             // An analysis that fails on the way leaves a gap. At the end its error is reported.
@@ -64,7 +90,7 @@ impl Observer for Recorder<'_> {
     }
 
     fn progress(&mut self, position: Position) -> Result<()> {
-        self.reporter.report(position);
+        self.reporter.report(Position { cost: position.cost + self.discarded_cost(), ..position });
         if interrupt::is_requested() { Err(Error::failure("interrupted")) } else { Ok(()) }
     }
 }

@@ -16,21 +16,50 @@ use crate::store::Store;
 type Candidate<'a> = &'a [Run];
 
 /// The runs that a heat's `entrants` lead to: those of its best candidates, with more steps.
-pub fn promote(plan: &Plan, select: &Select, heat: &Heat, store: &Store, entrants: &[Run]) -> Result<Vec<Run>> {
+fn promote(plan: &Plan, select: &Select, heat: &Heat, store: &Store, entrants: &[Run]) -> Result<Vec<Run>> {
     // A candidate that has come to its own end needs no more steps, and takes no other's place.
+    let next_heat = |run: &Run| plan.configurations[run.configuration].standing.next_heat;
     let can_gain = |run: &Run| {
         let has_ended = matches!(store.runs[&run.id].record.stop.clone().into(), Stop::Converged | Stop::Target);
-        plan.configurations[run.configuration].standing.goes_on && !has_ended
+        next_heat(run).is_some() && !has_ended
     };
     let contests = ranked(plan, select, &heat.by, store, entrants)?.into_iter();
     let best = contests.flat_map(|all| all.into_iter().filter(|runs| runs.iter().any(can_gain)).take(heat.keep));
-    Ok(best.flatten().map(|run| plan.run(run.configuration + 1, run.seed, run.part.clone())).collect())
+    Ok(best.flatten().filter_map(|run| Some(plan.run(next_heat(run)?, run.seed, run.part.clone()))).collect())
+}
+
+/// The runs that add steps after training to the best networks of any heat, as many as the last `heat` keeps.
+fn refine(plan: &Plan, select: &Select, heat: &Heat, store: &Store, raced: &[Run]) -> Result<Vec<Run>> {
+    let refinements = |run: &Run| &plan.configurations[run.configuration].standing.refinements;
+    let networks: Vec<Run> = raced.iter().filter(|run| !refinements(run).is_empty()).cloned().collect();
+    let mut refined = vec![];
+    for runs in ranked(plan, select, &[], store, &networks)?.into_iter().flat_map(|all| all.into_iter().take(heat.keep))
+    {
+        for &configuration in refinements(&runs[0]) {
+            refined.extend(runs.iter().map(|run| plan.run(configuration, run.seed, run.part.clone())));
+        }
+    }
+    Ok(refined)
+}
+
+/// The runs of a race's next round, after the `rounds` so far, of which the first has the entrants; `None` at its end.
+pub fn next_round(plan: &Plan, store: &Store, rounds: &[Vec<Run>]) -> Result<Option<Vec<Run>>> {
+    let Some(select) = &plan.experiment.design.select else { return Ok(None) };
+    let heats_run = rounds.len() - 1;
+    match (select.race.get(heats_run), select.race.last()) {
+        (Some(heat), _) => promote(plan, select, heat, store, &rounds[heats_run]).map(Some),
+        (None, Some(last)) if heats_run == select.race.len() => {
+            refine(plan, select, last, store, &rounds.concat()).map(Some)
+        }
+        (None, _) => Ok(None),
+    }
 }
 
 /// The runs that stand for the choices among those `listed`: their refits, or else the chosen runs themselves.
 pub fn choose(plan: &Plan, select: &Select, store: &Store, listed: &[Run]) -> Result<Vec<Run>> {
-    let mut chosen = vec![];
-    for contest in ranked(plan, select, &[], store, listed)? {
+    let is_candidate = |run: &&Run| plan.configurations[run.configuration].standing.is_candidate;
+    let (candidates, mut chosen) = (Vec::from_iter(listed.iter().filter(is_candidate).cloned()), vec![]);
+    for contest in ranked(plan, select, &[], store, &candidates)? {
         match contest.first() {
             None => tracing::warn!("nothing is selected among some runs, which all lack `{}`", select.metric),
             Some(runs) if select.refit => {

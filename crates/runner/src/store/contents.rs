@@ -5,9 +5,10 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use autoassoc_api::{Error, Result, Table};
+use autoassoc_api::{Basis, Error, Result, Table};
 use autoassoc_core::{MatrixShape, Weights};
 
+use super::bases;
 use super::layout::{ANALYSES, FOLDER, check_marker, files};
 use super::record::{Context, FindingsRecord, RunRecord, Stop};
 use super::segment;
@@ -19,12 +20,14 @@ pub struct StoredRun {
     pub context: Arc<Context>,
     pub record: RunRecord,
     pub solved: Vec<MatrixShape>,
+    /// The digest of its basis, with `components`.
+    pub basis: Option<u64>,
     params: Params,
 }
 
 enum Params {
     InFile { path: Arc<Path>, offset: usize, count: usize },
-    InMemory(Vec<f64>),
+    InMemory(Vec<f64>, Option<Arc<Basis>>),
 }
 
 /// Everything in a results folder's store at the time it was read, or all that was trained without a folder.
@@ -37,6 +40,8 @@ pub struct Store {
     pub(crate) damaged: Vec<PathBuf>,
     /// The keys of the latest experiment's analyses.
     current_analyses: Vec<u64>,
+    /// The context that was read last, whose columns the next one is likely to repeat.
+    latest_context: Option<Arc<Context>>,
 }
 
 impl Store {
@@ -81,16 +86,29 @@ impl Store {
 
     /// A run's final weights.
     pub(crate) fn weights(&self, id: RunId) -> Result<Weights> {
-        Ok(Weights { params: self.params(id)?, solved: self.runs[&id].solved.clone() })
+        self.weights_with(id, None)
     }
 
-    fn params(&self, id: RunId) -> Result<Vec<f64>> {
+    /// The same, without reading its basis if that is the one `at_hand`.
+    pub(crate) fn weights_with(&self, id: RunId, at_hand: Option<&Arc<Basis>>) -> Result<Weights> {
+        let (run, params) = (&self.runs[&id], self.params(id)?);
+        let basis = match (run.basis, &run.params) {
+            (None, _) => None,
+            (Some(digest), _) if at_hand.is_some_and(|basis| basis.digest() == digest) => at_hand.cloned(),
+            (Some(_), Params::InMemory(_, basis)) => basis.clone(),
+            (Some(digest), Params::InFile { path, .. }) => Some(Arc::new(bases::read(folder_of(path), digest)?)),
+        };
+        Ok(Weights { params, solved: run.solved.clone(), basis })
+    }
+
+    /// Its weights without their shapes and their basis.
+    pub(crate) fn params(&self, id: RunId) -> Result<Vec<f64>> {
         let StoredRun { record, params, .. } = &self.runs[&id];
         if record.end.is_none() {
             return Err(Error::input(format!("run {id} {}, so it has no model", record.stop_name())));
         }
         let (file, offset, count) = match params {
-            Params::InMemory(params) => return Ok(params.clone()),
+            Params::InMemory(params, _) => return Ok(params.clone()),
             Params::InFile { path, offset, count } => (path, offset, count),
         };
         let mut bytes = vec![0; count * size_of::<f64>()];
@@ -147,7 +165,8 @@ impl Store {
                 context,
                 record,
                 solved: weights.solved,
-                params: Params::InMemory(weights.params),
+                basis: weights.basis.as_ref().map(|basis| basis.digest()),
+                params: Params::InMemory(weights.params, weights.basis),
             });
         }
         findings.into_iter().for_each(|record| self.add_findings(record));
@@ -155,23 +174,42 @@ impl Store {
 
     fn absorb(&mut self, path: &Path, items: Vec<(Item, usize)>) -> Result<()> {
         let path = Arc::<Path>::from(path);
-        let (mut contexts, mut solved) = (Vec::<Arc<Context>>::new(), vec![]);
+        let (mut contexts, mut solved, mut basis) = (Vec::<Arc<Context>>::new(), vec![], None);
         for (item, offset) in items {
             match item {
-                Item::Context(context) => contexts.push(context),
+                Item::Context(context) => contexts.push(self.sharing_columns(context)),
                 Item::ContextOfFormat1(context) => {
                     contexts.push(Arc::new(context.migrate().map_err(|cause| Error::reading(&path, cause))?));
                 }
                 Item::Solved(shapes) => solved = shapes,
+                Item::Basis(digest) => basis = Some(digest),
                 Item::Run { context, record, weights: count } => {
                     let (context, solved) = (contexts[context].clone(), std::mem::take(&mut solved));
                     let params = Params::InFile { path: path.clone(), offset, count };
-                    self.add_run(StoredRun { context, record, solved, params });
+                    let basis = basis.take();
+                    // A run whose basis is gone is no model, and is done again.
+                    if basis.is_none_or(|digest| bases::path(folder_of(&path), digest).exists()) {
+                        self.add_run(StoredRun { context, record, solved, basis, params });
+                    }
                 }
                 Item::Findings(record) => self.add_findings(record),
             }
         }
         Ok(())
+    }
+
+    /// On wide data the names and the scaler are most of a context, so equal ones are held once.
+    fn sharing_columns(&mut self, mut context: Arc<Context>) -> Arc<Context> {
+        if let Some(latest) = &self.latest_context {
+            let Context { feature_names, scaler, .. } = Arc::make_mut(&mut context);
+            if *feature_names == latest.feature_names {
+                feature_names.clone_from(&latest.feature_names);
+            }
+            if *scaler == latest.scaler {
+                scaler.clone_from(&latest.scaler);
+            }
+        }
+        self.latest_context.insert(context).clone()
     }
 
     /// The first that did not fail stays.
@@ -187,4 +225,8 @@ impl Store {
             self.findings.insert(key, record);
         }
     }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().expect("a store's files lie in its folder")
 }

@@ -23,8 +23,12 @@ pub fn check_format(path: &Path, format: u32) -> Result<()> {
     if format > RESULTS_FORMAT { Err(Error::reading(path, fix())) } else { Ok(()) }
 }
 
-/// The store's files, in order of name.
+/// The store's files of runs, in order of name.
 pub fn files(results: &Path) -> Result<Vec<PathBuf>> {
+    files_ending_in(results, EXTENSION)
+}
+
+pub fn files_ending_in(results: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let folder = results.join(FOLDER);
     if !folder.is_dir() {
         return Ok(vec![]);
@@ -32,7 +36,7 @@ pub fn files(results: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(&folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
     let mut paths = entries.map_err(|cause| Error::reading(&folder, cause))?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+    paths.retain(|path| path.extension().is_some_and(|own| own == extension));
     paths.sort();
     Ok(paths)
 }

@@ -1,5 +1,6 @@
 //! Finished runs and their findings, in a folder or in memory.
 
+pub mod bases;
 mod contents;
 mod folder;
 mod format_1;

@@ -9,14 +9,15 @@ use super::contents::Store;
 use crate::RunId;
 
 /// The common settings that a model file keeps. The others only say how training began and where it ran.
-const KEPT_SETTINGS: [&str; 4] = ["weight_decay", "cost", "penalties", "refine"];
+const KEPT_SETTINGS: [&str; 7] =
+    ["weight_decay", "cost", "penalties", "components", "decoder", "projection_steps", "refine"];
 
 impl Store {
     /// A run's model, or with `model_per` its whole bundle.
     pub fn model(&self, id: RunId, parts: &ModelParts) -> Result<Fitted> {
         let bundle = self.bundle(id)?;
         // A run that failed may know nothing of its data, so this comes before the model is built.
-        self.weights(id)?;
+        self.params(id)?;
         let (context, seed) = (&self.runs[&id].context, self.runs[&id].record.seed);
         let mut settings = context.model_settings.clone();
         settings.retain(|key, _| KEPT_SETTINGS.contains(&key.as_str()));
@@ -26,7 +27,7 @@ impl Store {
             image_width: context.image_width,
         };
         let intake = Intake {
-            feature_names: context.feature_names.clone(),
+            feature_names: context.feature_names.to_vec(),
             target_names: context.target_columns.clone().map(|(names, _)| names),
             preparation: context.preparation.clone(),
             member_column: context.member_column.clone(),
@@ -43,7 +44,7 @@ impl Store {
             ..Training::default()
         };
         let rate = rates.into_iter().flatten().next();
-        Ok(Fitted::new(kind, intake, members, rate, Some(id.to_string()))?.fitted_with(training))
+        Ok(Fitted::new(kind, intake, members, rate, Some(id.to_string()))?.fitted_with(training).built_by(estimator))
     }
 
     /// A run's kind of model. Its defaults are written out, so that a file means the same whatever they become.
@@ -65,8 +66,16 @@ impl Store {
             Calibration::from_table(&self.table(id, calibration_table::TABLE).unwrap_or_default())?;
         let member = Member {
             name: context.part.member.clone(),
-            scorer: Scorer::Networks(vec![(estimator.model(&weights.solved), weights.params)], score),
-            scaler: context.scaler.clone().ok_or_else(|| Error::failure(format!("run {id} has no scaler")))?.into(),
+            scorer: Scorer::Networks(
+                vec![(estimator.model(&weights.solved, weights.basis.as_ref()), weights.params)],
+                score,
+            ),
+            scaler: context
+                .scaler
+                .as_deref()
+                .cloned()
+                .ok_or_else(|| Error::failure(format!("run {id} has no scaler")))?
+                .into(),
             target_scaler: context.target_columns.clone().map(|(_, scaler)| scaler.into()),
             calibration,
         };

@@ -110,7 +110,7 @@ impl From<autoassoc_data::Part> for Part {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaler {
     offset: Vec<f64>,
     spread: Vec<f64>,
@@ -159,9 +159,9 @@ pub struct Context {
     pub member_column: Option<String>,
     /// The number of networks in its bundle. Runs of numerics version 1 do not say.
     pub bundle_size: Option<usize>,
-    pub feature_names: Vec<String>,
+    pub feature_names: Arc<[String]>,
     /// `None` for a run whose split could not be made.
-    pub scaler: Option<Scaler>,
+    pub scaler: Option<Arc<Scaler>>,
     /// The targets' names and scaler, where they are other columns than the inputs.
     pub target_columns: Option<(Vec<String>, Scaler)>,
     pub rows: RowCounts,

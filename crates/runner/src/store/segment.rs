@@ -36,6 +36,8 @@ pub enum Item {
     Context(Arc<Context>),
     /// The solved matrices among the weights of the next run.
     Solved(Vec<MatrixShape>),
+    /// The digest of the next run's [basis](super::bases).
+    Basis(u64),
 }
 
 /// A run that has just been trained.
@@ -70,7 +72,7 @@ impl Writer {
 
     /// Adds what one job made: a run with its weights, findings, or both.
     pub fn add(&mut self, run: Option<NewRun>, findings: Vec<FindingsRecord>) -> Result<()> {
-        if let Some(NewRun { context, record, weights: Weights { params, solved } }) = run {
+        if let Some(NewRun { context, record, weights: Weights { params, solved, basis } }) = run {
             let (address, next) = (Arc::as_ptr(&context) as usize, self.contexts.len());
             let number = self.contexts.entry(address).or_insert((next, context.clone())).0;
             if number == next {
@@ -78,6 +80,11 @@ impl Writer {
             }
             if !solved.is_empty() {
                 self.push(&Item::Solved(solved));
+            }
+            if let Some(basis) = basis {
+                // Before the run, so that no run is ever stored without it.
+                super::bases::write(&self.folder, &basis)?;
+                self.push(&Item::Basis(basis.digest()));
             }
             self.push(&Item::Run { context: number, record, weights: params.len() });
             self.bytes.extend(params.iter().flat_map(|param| param.to_le_bytes()));

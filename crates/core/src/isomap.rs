@@ -2,11 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use autoassoc_api::random::sample_rows;
-use autoassoc_api::{Matrix, MatrixRef, Result};
+use autoassoc_api::{Matrix, MatrixRef, Result, TrainingData};
 use autoassoc_numerics::linalg::{centred_if, column_means, eigenpairs, shifted};
 
+use crate::normalise::Standard;
+
+/// By default, the most rows that are used, and how many nearest ones each is joined to.
+pub const ROWS: usize = 1500;
+pub const NEIGHBOURS: usize = 8;
 /// Paths are found from this many rows only, and the others are placed by their distances from those.
 const LANDMARKS: usize = 256;
 
@@ -17,13 +23,25 @@ type Graph = Vec<Vec<(usize, f64)>>;
 pub struct Isomap(Matrix);
 
 impl Isomap {
+    /// That many coordinates of a `sample` of the `data`, at unit variance. All runs on the data share the work.
+    pub fn codes(data: &TrainingData, sample: &TrainingData, neighbours: usize, dimensions: usize) -> Result<Matrix> {
+        let landmarks = Self::landmarks_for(dimensions);
+        let make = || Self::new(sample.inputs(), neighbours, landmarks).map(Arc::new);
+        let mut codes = data.shared_by([sample.rows(), neighbours, landmarks], make)?.embed(dimensions);
+        for unit in 0..dimensions {
+            let (_, standard) = Standard::of(codes.subcols(unit, 1), true);
+            codes.subcols_mut(unit, 1).copy_from(standard);
+        }
+        Ok(codes)
+    }
+
     /// How many landmarks give that many coordinates.
-    pub fn landmarks_for(dimensions: usize) -> usize {
+    fn landmarks_for(dimensions: usize) -> usize {
         LANDMARKS.max(2 * dimensions)
     }
 
     /// It has half as many coordinates as there are `landmarks`.
-    pub fn new(rows: MatrixRef, neighbours: usize, landmarks: usize) -> Result<Self> {
+    fn new(rows: MatrixRef, neighbours: usize, landmarks: usize) -> Result<Self> {
         let (graph, dimensions) = (neighbour_graph(rows, neighbours), landmarks / 2);
         let landmarks = sample_rows(rows.nrows(), landmarks);
         let paths: Vec<Vec<f64>> = landmarks.iter().map(|&landmark| shortest_paths(&graph, landmark)).collect();
@@ -42,7 +60,7 @@ impl Isomap {
     }
 
     /// The first coordinates of each row.
-    pub fn embed(&self, dimensions: usize) -> Matrix {
+    fn embed(&self, dimensions: usize) -> Matrix {
         self.0.subcols(0, dimensions).to_owned()
     }
 }
