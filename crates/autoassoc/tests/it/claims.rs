@@ -9,7 +9,7 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
     let mut claims: Vec<String> =
         folder.map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned()).collect();
     claims.retain(|name| !["linear_vs_nonlinear", "large"].contains(&name.as_str()));
-    assert_eq!(claims.len(), 26);
+    assert_eq!(claims.len(), 27);
     lab.ok(&format!("reproduce {}", claims.join(" ")));
     let ledger = lab.read("results/claims.csv");
     assert!(ledger.starts_with("claim,source,measured,expected,passed,"));
@@ -18,8 +18,8 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
         assert_eq!(has_control, !["gradient_form", "optimizer_census"].contains(&claim.as_str()), "{claim}");
     }
     let page = lab.read("results/report.html");
-    assert_eq!(["<figure>", "class=\"formula\"", "Corrected."].map(|part| page.matches(part).count()), [26, 26, 5]);
-    assert_eq!(page.matches("<img").count(), 26 + 1 + 2 + 2, "three claims have several panels");
+    assert_eq!(["<figure>", "class=\"formula\"", "Corrected."].map(|part| page.matches(part).count()), [27, 27, 5]);
+    assert_eq!(page.matches("<img").count(), 27 + 1 + 2 + 2, "three claims have several panels");
     let chapters =
         ["Linear networks and PCA", "What holds at the end", "What nonlinearity adds", "Where learning gets stuck"];
     assert!(chapters.map(|chapter| page.find(&format!("<h2>{chapter}")).unwrap()).is_sorted());
