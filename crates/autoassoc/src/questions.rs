@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use autoassoc_api::Result;
 use autoassoc_model::Fitted;
-use autoassoc_questions::{Compare, Detect, Outcome, OwnFiles, Policy, Request, Subject, plan_for};
+use autoassoc_questions::{Compare, Detect, Models, Outcome, OwnFiles, Policy, Request, Subject, plan_for};
 use autoassoc_runner::{Planner, Store};
 
 use crate::lab::{Lab, Prepared};
@@ -47,6 +47,8 @@ pub struct SavedModel<Model> {
     pub path: Option<PathBuf>,
     /// The model, or with `model_per` the bundle.
     pub model: Model,
+    /// From a comparison, the best plain network on the same split, and where that was written.
+    pub network: Option<(Model, Option<PathBuf>)>,
 }
 
 impl Lab {
@@ -125,14 +127,16 @@ impl Lab {
             store: results.store()?,
             parts: &self.plugins.parts,
         };
-        let fitted: Vec<_> = subjects.iter().map(|subject| policy.model(&outcome, subject)).collect::<Result<_>>()?;
+        let fitted: Vec<_> = subjects.iter().map(|subject| policy.models(&outcome, subject)).collect::<Result<_>>()?;
         if let Some(files) = &files {
             files.write(&experiment, &fitted)?;
         }
         let mut models = vec![];
-        for (index, (subject, model)) in subjects.into_iter().zip(fitted).enumerate() {
-            let path = files.as_ref().map(|files| files.model(index));
-            models.extend(model.map(|model| SavedModel { dataset: subject.name, path, model: view(&results, model) }));
+        for (index, (subject, fitted)) in subjects.into_iter().zip(fitted).enumerate() {
+            let Some(Models { model, network }) = fitted else { continue };
+            let [path, network_path] = files.as_ref().map_or([None, None], |files| files.models(index).map(Some));
+            let network = network.map(|network| (view(&results, network), network_path));
+            models.push(SavedModel { dataset: subject.name, path, model: view(&results, model), network });
         }
         Ok(Answered { results, experiment, experiment_file: files.map(|files| files.experiment()), models })
     }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use autoassoc_api::{Error, Result};
-use autoassoc_model::Fitted;
 use autoassoc_runner::Plan;
 use autoassoc_tables::{DatasetRecord, Manifest, Overwrite, OwnedFiles, bytes};
 use serde_json::Value;
 
-use crate::{Comparison, Detection, Policy, Subject};
+use crate::{Comparison, Detection, Models, Policy, Subject};
 
 /// The file of the model, where there is a single dataset.
 pub const MODEL: &str = "model.safetensors";
+/// That of the plain network beside it.
+const NETWORK: &str = "network.safetensors";
 
 /// Both commands' files are listed under this name, so that either removes what the other has outdated.
 const OWNER: &str = "compare";
@@ -22,8 +23,8 @@ pub struct OwnFiles {
     folder: PathBuf,
     overwrite: Overwrite,
     experiment: String,
-    /// One for each subject.
-    models: Vec<String>,
+    /// For each subject, those of its model and of its plain network.
+    models: Vec<[String; 2]>,
 }
 
 impl OwnFiles {
@@ -31,19 +32,19 @@ impl OwnFiles {
     pub fn new(folder: &Path, command: &str, plan: &Plan, subjects: &[Subject], overwrite: &Overwrite) -> Result<Self> {
         let numbered = |(subject, number): (&Subject, usize)| {
             let safe = subject.name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-            format!("models/{number}-{safe}.safetensors")
+            ["", ".network"].map(|part| format!("models/{number}-{safe}{part}.safetensors"))
         };
         let files = Self {
             folder: folder.to_owned(),
             overwrite: overwrite.reading(plan.experiment.design.named_inputs()),
             experiment: format!("{command}.toml"),
             models: if subjects.len() == 1 {
-                vec![MODEL.into()]
+                vec![[MODEL.into(), NETWORK.into()]]
             } else {
                 subjects.iter().zip(1..).map(numbered).collect()
             },
         };
-        files.open()?.check(files.models.iter().chain([&files.experiment]).cloned())?;
+        files.open()?.check(files.models.iter().flatten().chain([&files.experiment]).cloned())?;
         if !overwrite.is_forced() {
             check_subject(plan, folder)?;
         }
@@ -55,17 +56,19 @@ impl OwnFiles {
         self.folder.join(&self.experiment)
     }
 
-    /// The file of the model of the subject at that position.
-    pub fn model(&self, subject: usize) -> PathBuf {
-        self.folder.join(&self.models[subject])
+    /// The files of the model and of the plain network of the subject at that position.
+    pub fn models(&self, subject: usize) -> [PathBuf; 2] {
+        self.models[subject].each_ref().map(|name| self.folder.join(name))
     }
 
     /// Replaces them together, so that none is left beside tables that are not its own.
-    pub fn write(&self, experiment: &str, models: &[Option<Fitted>]) -> Result<()> {
+    pub fn write(&self, experiment: &str, models: &[Option<Models>]) -> Result<()> {
         let mut owned = self.open()?;
-        for (file, model) in self.models.iter().zip(models) {
-            if let Some(model) = model {
-                owned.stage(file, bytes(model.to_bytes()))?;
+        for ([model_file, network_file], models) in self.models.iter().zip(models) {
+            let Some(Models { model, network }) = models else { continue };
+            owned.stage(model_file, bytes(model.to_bytes()))?;
+            if let Some(network) = network {
+                owned.stage(network_file, bytes(network.to_bytes()))?;
             }
         }
         owned.stage(&self.experiment, bytes(experiment))?;

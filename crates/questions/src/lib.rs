@@ -13,5 +13,5 @@ mod subject;
 pub use compare::{Compare, Comparison, Effort};
 pub use detect::{Detect, Detection};
 pub use folder::{MODEL, OwnFiles};
-pub use request::{Outcome, Policy, Request, plan_for};
+pub use request::{Models, Outcome, Policy, Request, plan_for};
 pub use subject::Subject;

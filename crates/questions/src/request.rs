@@ -27,8 +27,16 @@ pub trait Policy: Clone + Default {
         None
     }
 
-    /// The model that is saved for a subject; `None` if all of its runs failed.
-    fn model(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Fitted>>;
+    /// What is saved for a subject; `None` if all of its runs failed.
+    fn models(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Models>>;
+}
+
+/// What is saved for one subject.
+pub struct Models {
+    /// The answer.
+    pub model: Fitted,
+    /// For a comparison, the best plain network.
+    pub network: Option<Fitted>,
 }
 
 /// What came of a policy's experiment.

@@ -24,14 +24,17 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
     let compared = lab.answer(asked, Results::with_findings)?;
     print_files(&compared, &folder)?;
     for saved in &compared.models {
-        let [name, widths] = [runs::MODEL, runs::ARCHITECTURE].map(|column| saved.model.finding(column));
-        let path = saved.path.clone().unwrap_or_default();
+        let [method, bottleneck] =
+            [runs::METHOD.name(), runs::MODEL_BOTTLENECK.name()].map(|column| saved.model.finding(column));
         let what = if *saved.model.finding(runs::LINEAR) == true.into() {
-            format!("PCA {widths}, which no network beat on the validation rows of most splits")
+            format!("PCA at bottleneck {bottleneck}, which nothing beat on the validation rows of most splits")
         } else {
-            format!("{name} {widths}, the best network on the validation rows")
+            format!("{method} at bottleneck {bottleneck}, the best on the validation rows")
         };
-        say(format!("model: {} ({what})", path.display()));
+        say(format!("model: {} ({what})", saved.path.clone().unwrap_or_default().display()));
+        if let Some((_, Some(path))) = &saved.network {
+            say(format!("network: {} (the best plain network on the same split)", path.display()));
+        }
     }
     say("");
     print::conclusions(&compared.results);

@@ -9,7 +9,7 @@ fn it_finds_the_gain_on_a_helix_and_its_experiment_and_model_work() {
     let lab = Lab::new();
     lab.write("helix.csv", csv(&dataset(json!({ "kind": "helix", "noise": 0.03 }))));
     let printed = lab.ok("compare helix.csv --bottleneck 1 --split random");
-    assert_has(&printed, &["200 rows, 3 features: x1, x2, x3", "model: results/helix/model.safetensors (deep 3-"]);
+    assert_has(&printed, &["200 rows, 3 features: x1, x2, x3", "model: results/helix/model.safetensors (radial on "]);
     assert_has(printed.lines().last().unwrap(), &["On helix, nonlinearity helps at bottleneck 1", "95% interval"]);
     assert_has(&lab.ok("run results/helix/compare.toml"), &["0 trained now"]);
     let applied = lab.ok("apply results/helix/model.safetensors helix.csv -o scored.parquet");
@@ -24,7 +24,8 @@ fn it_claims_no_gain_on_gaussian_data_at_its_rank() {
         "flat.csv",
         csv(&dataset(json!({ "kind": "gaussian", "spectrum": [4, 1], "features": 6, "noise": 0.1 }))),
     );
-    let printed = lab.ok("compare flat.csv --bottleneck 2");
+    // A scale for each column would blow up one that is mostly noise, and so raise the rank.
+    let printed = lab.ok("compare flat.csv --bottleneck 2 --scale common");
     let table = lab.table("results/flat/comparison");
     assert_eq!((table.height(), table.number("pairs", 0)), (1, Some(10.0)));
     assert!(

@@ -102,12 +102,14 @@ fn identical_rows_stay_on_one_side_of_every_kind_of_split() {
 }
 
 #[test]
-fn repeating_the_rows_makes_no_gain() {
+fn repeating_the_rows_adds_no_gain() {
     let (lab, rows) = (Lab::new(), autoregressive(5, 150, 8, 0.0));
+    write(&lab, "once.csv", &rows);
     write(&lab, "five.csv", &repeated(&rows, 5).0);
-    assert_has(&lab.ok(&format!("compare five.csv {QUICK}")), &["600 rows repeat earlier ones"]);
-    let table = lab.table("results/five/comparison");
-    assert!(table.text("finding", 0) != Some("nonlinear is better") && numbers(&table, "gain")[0] < 0.1);
+    lab.ok(&format!("compare once.csv {QUICK} --no-surrogates"));
+    assert_has(&lab.ok(&format!("compare five.csv {QUICK} --no-surrogates")), &["600 rows repeat earlier ones"]);
+    let [once, five] = ["once", "five"].map(|name| lab.table(&format!("results/{name}/comparison")));
+    assert!(numbers(&five, "gain")[0] < numbers(&once, "gain_high")[0]);
 }
 
 #[test]

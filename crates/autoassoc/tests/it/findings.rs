@@ -133,17 +133,21 @@ fn columns_of_round_off_in_a_field_are_not_scaled_up() {
 }
 
 #[test]
-fn where_no_network_beats_pca_that_is_said_and_pca_is_saved_as_pca() {
+fn where_nothing_beats_pca_that_is_said_and_pca_is_saved_as_pca() {
     let lab = Lab::new();
-    lab.write("plane.csv", csv(&Dataset::new(plane()[1].clone())));
-    let printed = lab.ok(&format!("compare plane.csv --bottleneck 3,4 {QUICK} --out out"));
+    // Without noise, nothing can beat PCA even by luck.
+    let rows = autoregressive(3, 600, 3, 0.0) * autoregressive(4, 3, 8, 0.0);
+    lab.write("plane.csv", csv(&Dataset::new(rows)));
+    let printed = lab.ok(&format!("compare plane.csv --bottleneck 3 {QUICK} --out out"));
     assert_has(
         &printed,
-        &["(PCA 8-4-8, which no network beat", "On plane, no network beat PCA on the validation rows"],
+        &["(PCA at bottleneck 3, which nothing beat", "On plane, nothing beat PCA on the validation rows"],
     );
-    assert!(!printed.contains("0.0% to 0.0%") && !printed.contains("best network"), "{printed}");
+    assert!(!printed.contains("0.0% to 0.0%") && !printed.contains("the best on"), "{printed}");
     let table = lab.table("out/comparison");
-    assert!(numbers(&table, "gain") == [0.0; 2] && texts(&table, "model") == ["PCA"; 2]);
+    assert!(
+        numbers(&table, "gain") == [0.0] && [texts(&table, "model"), texts(&table, "method")] == [["PCA"], ["pca"]]
+    );
     assert!(["gain_low", "gain_high", "half_width"].iter().all(|column| table.get(column, 0).is_null()));
     for file in std::fs::read_dir(lab.path("out/figures")).unwrap().map(|entry| entry.unwrap().path()) {
         assert!(!std::fs::read_to_string(&file).unwrap().contains("nonlinear,"), "{file:?}");

@@ -19,7 +19,7 @@ fn drawn(lab: &Lab) -> Vec<String> {
 fn a_gain_on_white_noise_is_given_and_shows_no_structure() {
     let lab = Lab::new();
     let (printed, table) =
-        compared(&lab, &Dataset::new(autoregressive(0, 800, 3, 0.0)), "--bottleneck 1 --effort quick");
+        compared(&lab, &Dataset::new(autoregressive(0, 800, 4, 0.0)), "--bottleneck 2 --effort quick");
     assert_eq!([texts(&table, "finding"), texts(&table, "structure")], [["nonlinear is better"], ["none shown"]]);
     assert_eq!(drawn(&lab), ["gaussian"]);
     assert!(printed.contains("no proof of linearity") && !printed.contains("nonlinearity helps"), "{printed}");
@@ -62,7 +62,7 @@ fn a_curve_beats_both_kinds_even_with_one_seed_and_nothing_is_trained_twice() {
 fn no_surrogate_is_run_without_a_gain_without_power_or_against_the_option() {
     let flat = dataset(json!({ "kind": "gaussian", "spectrum": [4], "features": 4, "noise": 0.1 }));
     let cases = [
-        (flat, "", "no gain"),
+        (flat, "--scale common", "no gain"),
         (dataset(json!({ "kind": "helix", "noise": 0.05 })), "--split random", "nearly periodic"),
         (dataset(json!({ "kind": "swiss_roll", "rows": 400 })), "--no-surrogates", "no surrogates were run"),
     ];

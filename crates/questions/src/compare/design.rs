@@ -1,16 +1,15 @@
 //! The experiment that answers a request.
 
-use autoassoc_api::{Error, Gather, Result, Split, Tables};
+use autoassoc_api::{Error, Gather, Matrix, Result, Spectrum, Tables, TrainingData, random};
 use autoassoc_data::Scale;
 use autoassoc_experiment::{Block, Design, ONLY_WITH, Seeds};
-use autoassoc_model::Fitted;
+use autoassoc_numerics::linalg::add_scaled;
 use autoassoc_runner::Plan;
 
-use super::model::best;
 use super::recipe::Recipe;
 use super::request::Comparison;
-use super::surrogates;
-use crate::request::{Outcome, Policy};
+use super::{model, surrogates};
+use crate::request::{Models, Outcome, Policy};
 use crate::subject::Subject;
 
 const LEAST_ROWS: usize = 10;
@@ -18,6 +17,8 @@ const LEAST_ROWS: usize = 10;
 const HELD_OUT: f64 = 0.2;
 /// This many columns without names are one quantity.
 const FIELD_COLUMNS: usize = 200;
+/// No choice depends on a rank above this.
+const SKETCH: usize = 512;
 
 impl Policy for Comparison {
     const QUESTION: &str = "Does a nonlinear network beat a linear one on this data?";
@@ -36,7 +37,10 @@ impl Policy for Comparison {
             let recipe = Recipe {
                 effort: self.effort,
                 rows: survey.distinct_rows,
-                features: survey.split.feature_names.len(),
+                features: survey.features,
+                useful_components: survey.useful_components,
+                is_autoassociative: survey.is_autoassociative,
+                has_gaps: subject.contents.fills_gaps,
                 needs_normalising: subject.needs_normalising(),
             };
             for model in recipe.models(&survey.bottlenecks) {
@@ -64,9 +68,8 @@ impl Policy for Comparison {
         surrogates::extended(&plan.experiment.design, tables, subjects)
     }
 
-    fn model(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Fitted>> {
-        let Some(id) = best(outcome.tables, &subject.name) else { return Ok(None) };
-        outcome.store.model(outcome.store.find(id)?, outcome.parts).map(Some)
+    fn models(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Models>> {
+        model::saved(outcome, &subject.name)
     }
 }
 
@@ -104,7 +107,9 @@ fn hold_out(subject: &mut Subject) -> Result<()> {
 
 /// What a dataset's first split shows of it.
 struct Survey {
-    split: Split,
+    features: usize,
+    useful_components: usize,
+    is_autoassociative: bool,
     /// The training rows without their copies, which teach a network nothing more.
     distinct_rows: usize,
     cells: usize,
@@ -114,14 +119,16 @@ struct Survey {
 impl Survey {
     fn of(request: &Comparison, subject: &Subject) -> Result<Self> {
         let (splitter, dataset) = (subject.splitter()?, &*subject.contents);
-        let (count, (features, _)) = (dataset.features.nrows(), splitter.widths());
+        let (count, (features, targets)) = (dataset.features.nrows(), splitter.widths());
         if count < LEAST_ROWS || features < 2 {
             let read = dataset.notes.first().cloned().unwrap_or_else(|| format!("{count} rows, {features} features"));
             let needs = format!("a comparison needs at least {LEAST_ROWS} rows and 2 features");
             return Err(Error::input(format!("{needs}; it has {read}")));
         }
         let split = splitter.split(&splitter.parts(0)[0])?;
-        let rank = split.train.spectrum(true)?.rank();
+        let sketch = sketch(&split.train);
+        let spectrum = sketch.as_ref().unwrap_or(&split.train).spectrum(true)?;
+        let rank = spectrum.rank();
         if rank < 2 {
             let cause = "the training rows lie on a line, which one linear unit reproduces exactly";
             return Err(Error::input(format!("{cause}; there is nothing to compare")));
@@ -131,7 +138,14 @@ impl Survey {
         bottlenecks.sort_unstable();
         bottlenecks.dedup();
         let distinct_rows = (split.train.rows() as f64 * splitter.distinct_share()).round() as usize;
-        Ok(Self { split, distinct_rows, cells: count * features, bottlenecks })
+        Ok(Self {
+            features,
+            useful_components: useful_components(spectrum),
+            is_autoassociative: targets.is_none(),
+            distinct_rows,
+            cells: count * features,
+            bottlenecks,
+        })
     }
 
     /// Larger data has steadier costs, so fewer seeds give as narrow an interval.
@@ -142,6 +156,30 @@ impl Survey {
             _ => 5,
         }
     }
+}
+
+/// The principal components that hold more than the rounding of single precision, and a margin for new rows.
+fn useful_components(spectrum: &Spectrum) -> usize {
+    const ROUNDING: f64 = 2e-15;
+    let count = (0..spectrum.rank()).take_while(|&count| spectrum.floor(count) > ROUNDING * spectrum.floor(0)).count();
+    (count + count / 4).min(spectrum.rank())
+}
+
+/// Very many columns added up at random into a few, which keeps the rank and roughly the spectrum; `None` for few.
+fn sketch(data: &TrainingData) -> Option<TrainingData> {
+    let inputs = data.inputs();
+    if inputs.ncols() <= SKETCH {
+        return None;
+    }
+    let (mut sketch, mut generator) = (Matrix::zeros(inputs.nrows(), SKETCH), random::stream(0, "rank"));
+    for (index, column) in inputs.col_iter().enumerate() {
+        let column = Vec::from_iter(column.iter().copied());
+        // Into two, so that a pair of columns that alone vary is not summed into one.
+        for place in [index % SKETCH, (index + 1 + index / SKETCH) % SKETCH] {
+            add_scaled(sketch.col_as_slice_mut(place), random::normal(&mut generator), &column);
+        }
+    }
+    Some(TrainingData::new(sketch, None))
 }
 
 /// Up to four widths in even ratios, from 1 to where compression still means something on data of that rank.

@@ -1,11 +1,42 @@
-//! Which of a comparison's models is saved.
+//! Which of a comparison's models are saved.
 
-use autoassoc_analysis::comparison::is_untrained_pca;
-use autoassoc_api::{Tables, runs};
+use autoassoc_analysis::comparison::{PlainNetworks, winners};
+use autoassoc_api::{Result, Tables, runs};
+use autoassoc_model::Fitted;
 use autoassoc_numerics::linalg::mean;
 
-/// The id of the run that is saved: at the bottleneck with the least validation cost, the first that was selected.
-pub fn best<'a>(tables: &'a Tables, dataset: &str) -> Option<&'a str> {
+use crate::request::{Models, Outcome};
+
+/// The winner on a dataset, and the best plain network on the same split; `None` if all of its runs failed.
+pub fn saved(outcome: &Outcome, dataset: &str) -> Result<Option<Models>> {
+    let tables = outcome.tables;
+    let Some(Winner { run, contender }) = winner(tables, dataset) else { return Ok(None) };
+    // On wide data the models are as large as a split.
+    outcome.plan.release_splits();
+    let stored = |run: usize| -> Result<Fitted> {
+        let id = outcome.store.find(tables.runs.text(runs::RUN_ID, run).unwrap_or_default())?;
+        outcome.store.model(id, outcome.parts)
+    };
+    let network = contender.and_then(|contender| PlainNetworks::of(tables).beside(contender));
+    let network = network.map(|run| stored(run)?.plain_network(outcome.parts)).transpose()?;
+    let mut model = stored(run)?;
+    // PCA needs only as many axes as it has codes.
+    if tables.runs.is(runs::LINEAR, run) {
+        let steps = model.projection_steps();
+        model = model.plain_network(outcome.parts)?;
+        model.set_projection_steps(steps)?;
+    }
+    Ok(Some(Models { model, network }))
+}
+
+struct Winner {
+    run: usize,
+    /// The nonlinear side's choice on the same split, which is that run unless PCA won.
+    contender: Option<usize>,
+}
+
+/// At the bottleneck with the least validation cost, the first seed's run of the method that won most often.
+fn winner(tables: &Tables, dataset: &str) -> Option<Winner> {
     let table = &tables.runs;
     let mut selected = tables.answering();
     selected.retain(|&run| table.text(runs::DATASET, run) == Some(dataset));
@@ -14,14 +45,14 @@ pub fn best<'a>(tables: &'a Tables, dataset: &str) -> Option<&'a str> {
     for own in table.groups(&[runs::MODEL_BOTTLENECK], &selected).into_values() {
         let (linear, nonlinear): (Vec<usize>, Vec<usize>) =
             own.into_iter().partition(|&run| table.is(runs::LINEAR, run));
-        let trained: Vec<usize> = nonlinear.iter().copied().filter(|&run| !is_untrained_pca(table, run)).collect();
-        // A network that beats PCA in only a few splits does so by luck, and is worse on new rows.
-        let (side, first) =
-            if 2 * trained.len() > nonlinear.len() { (&nonlinear, trained.first()) } else { (&linear, linear.first()) };
-        if let Some(&first) = first {
-            candidates.push((mean(&table.numbers(runs::VALIDATION_COST, side)), first));
+        let validation_cost = |side: &[usize]| mean(&table.numbers(runs::VALIDATION_COST, side));
+        match (winners(tables, &nonlinear).first(), linear.first()) {
+            (Some(&run), _) => candidates.push((validation_cost(&nonlinear), Winner { run, contender: Some(run) })),
+            (None, Some(&run)) => {
+                candidates.push((validation_cost(&linear), Winner { run, contender: nonlinear.first().copied() }))
+            }
+            (None, None) => {}
         }
     }
-    let (_, run) = candidates.into_iter().min_by(|first, second| first.0.total_cmp(&second.0))?;
-    table.text(runs::RUN_ID, run)
+    candidates.into_iter().min_by(|first, second| first.0.total_cmp(&second.0)).map(|(_, winner)| winner)
 }

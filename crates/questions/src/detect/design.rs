@@ -2,12 +2,11 @@
 
 use autoassoc_api::{Error, Result, TrainingData};
 use autoassoc_experiment::{Block, Design, Heading, ONLY_WITH, Seeds};
-use autoassoc_model::Fitted;
 use autoassoc_numerics::linalg::centred_if;
 
 use super::request::Detection;
 use super::{model, rows, survey};
-use crate::request::{Outcome, Policy};
+use crate::request::{Models, Outcome, Policy};
 use crate::subject::Subject;
 
 /// The splits that a detector is judged on, where its test rows are drawn at random.
@@ -48,8 +47,8 @@ impl Policy for Detection {
         })
     }
 
-    fn model(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Fitted>> {
-        model::judged_detector(self, outcome, subject)
+    fn models(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Models>> {
+        Ok(model::judged_detector(self, outcome, subject)?.map(|model| Models { model, network: None }))
     }
 }
 
