@@ -40,8 +40,9 @@ def time_autoassoc(folder: Path) -> float:
     settings = [f"dataset.{key}={path}" for key, path in paths.items()]
     with tempfile.TemporaryDirectory() as scratch:
         ours = product.run_file(EXPERIMENT, settings, CORES, Path(scratch))
-    error = (2 * ours.runs["test_cost"] / ours.runs["test_rows"]).item()
-    print(f"autoassoc {ours.wall:.1f} s, {ours.megabytes:.0f} MB, test error {error:.4f}")
+    runs = ours.runs.sort_values("model_projection_steps")
+    error, projected = 2 * runs["test_cost"] / runs["test_rows"]
+    print(f"autoassoc {ours.wall:.1f} s, {ours.megabytes:.0f} MB, test error {error:.4f}; {projected:.4f} projected")
     require_target("autoassoc", error)
     return ours.wall
 
