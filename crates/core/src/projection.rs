@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use autoassoc_api::{Matrix, MatrixRef};
 use autoassoc_numerics::faer::linalg::solvers::Solve;
-use autoassoc_numerics::faer::{Col, ColRef, Side};
+use autoassoc_numerics::faer::{Col, RowRef, Side};
 use autoassoc_numerics::linalg::{blocks, discount_gaps, row_energies, take_rows};
 
 use crate::decoder::Decoder;
@@ -17,6 +17,8 @@ const FIRST_DAMPING: f64 = 1e-2;
 const CAUTIOUS_DAMPING: f64 = 0.5;
 /// A code that hardly moves the outputs is damped as if it had this share of the greatest curvature.
 const LEAST_CURVATURE: f64 = 1e-14;
+/// In a row with gaps, a step is damped for moving those by about this share of what it costs to move the other cells.
+const GAP_DAMPING: f64 = 0.1;
 /// A row is finished when a step would gain less than this share of its error, which rounding would hide.
 const LEAST_GAIN: f64 = 1e-14;
 
@@ -117,22 +119,17 @@ impl Search<'_> {
     /// A step for each of those `rows` that can still gain.
     fn propose(&self, best: &Projected, rows: &[usize], dampings: &[f64]) -> Vec<Step> {
         let width = best.codes.ncols();
-        let mut jacobians = self.decoder.jacobians(take_rows(best.codes.as_ref(), rows).as_ref());
-        if let Some(observed) = self.observed {
-            for column in 0..jacobians.ncols() {
-                let flags = observed.row(rows[column / width]);
-                jacobians
-                    .col_as_slice_mut(column)
-                    .iter_mut()
-                    .zip(flags.iter())
-                    .for_each(|(slope, flag)| *slope *= flag);
-            }
-        }
+        let jacobians = self.decoder.jacobians(take_rows(best.codes.as_ref(), rows).as_ref());
         let residuals = self.residuals(rows, take_rows(best.outputs.as_ref(), rows).as_ref());
         let (errors, residuals) = (row_energies(residuals.as_ref()), residuals.transpose().to_owned());
         let step = |(place, &row): (usize, &usize)| {
             let jacobian = jacobians.subcols(place * width, width);
-            let (change, predicted_gain) = damped_step(jacobian, residuals.col(place), dampings[row])?;
+            let (curvature, restraint) = match self.observed {
+                Some(observed) => with_gaps(jacobian, observed.row(row)),
+                None => (jacobian.transpose() * jacobian, Matrix::zeros(width, width)),
+            };
+            let descent = jacobian.transpose() * residuals.col(place);
+            let (change, predicted_gain) = damped_step(curvature, restraint, descent, dampings[row])?;
             let error = errors[place];
             (predicted_gain > LEAST_GAIN * error).then_some(Step { row, change, error, predicted_gain })
         };
@@ -146,14 +143,24 @@ impl Search<'_> {
     }
 }
 
-/// The δ that solves (J′J + μD)δ = J′r for the diagonal D of J′J, and ‖r‖² − ‖r − Jδ‖². `None` where J is 0 or not finite.
-fn damped_step(jacobian: MatrixRef, residual: ColRef<f64>, damping: f64) -> Option<(Col<f64>, f64)> {
-    let (mut curvature, descent) = (jacobian.transpose() * jacobian, jacobian.transpose() * residual);
+/// J′J over a row's observed cells, and the damping for its gaps.
+///
+/// Plain least squares would fit noise along a code that the observed cells hardly see, and throw the gaps far off. The
+/// damping slows such a code, and moves no point at which the steps end.
+fn with_gaps(jacobian: MatrixRef, observed: RowRef<f64>) -> (Matrix, Matrix) {
+    let (seen, gaps): (Vec<usize>, Vec<usize>) = (0..jacobian.nrows()).partition(|&cell| observed[cell] > 0.0);
+    let weight = (GAP_DAMPING * seen.len() as f64 / gaps.len() as f64).min(1.0);
+    let [seen, gaps] = [seen, gaps].map(|cells| take_rows(jacobian, &cells));
+    (seen.transpose() * &seen, gaps.transpose() * &gaps * weight)
+}
+
+/// The δ that solves (J′J + R + μD)δ = J′r, for the `restraint` R and the diagonal D of J′J, and with it
+/// ‖r‖² − ‖r − Jδ‖². `None` where J is 0 or not finite.
+fn damped_step(curvature: Matrix, mut restraint: Matrix, descent: Col<f64>, damping: f64) -> Option<(Col<f64>, f64)> {
     let least = LEAST_CURVATURE * curvature.diagonal().column_vector().norm_max();
-    let added = Col::from_fn(descent.nrows(), |code| damping * curvature[(code, code)] + least);
-    (0..added.nrows()).for_each(|code| curvature[(code, code)] += added[code]);
-    let change = curvature.llt(Side::Lower).ok()?.solve(&descent);
-    let gain = (0..change.nrows()).map(|code| change[code] * (descent[code] + added[code] * change[code])).sum();
+    (0..descent.nrows()).for_each(|code| restraint[(code, code)] += damping * curvature[(code, code)] + least);
+    let change = (curvature + &restraint).llt(Side::Lower).ok()?.solve(&descent);
+    let gain = change.transpose() * (descent + restraint * &change);
     Some((change, gain))
 }
 
@@ -197,12 +204,22 @@ mod tests {
     }
 
     #[test]
+    fn a_few_steps_do_not_chase_noise_along_a_code_that_the_observed_cells_hardly_see() {
+        // Least squares would explain the 0.01 by a code of 10.
+        let axes = Matrix::from_fn(2, 1, |output, _| [1e-3, 1.0][output]);
+        let [rows, observed] = [[0.01, 0.0], [1.0, 0.0]].map(|row| Matrix::from_fn(1, 2, |_, cell| row[cell]));
+        let plane = Plane { centre: &[0.0; 2], axes: axes.as_ref() };
+        let filled = project(&plane, Matrix::zeros(1, 1), rows.as_ref(), Some(observed.as_ref()), 5).outputs;
+        assert!(filled[(0, 1)].abs() < 1e-3);
+    }
+
+    #[test]
     fn a_gap_has_no_say_and_is_filled_from_the_surface() {
         let axes = Matrix::from_fn(3, 1, |output, _| [1.0, 2.0, 3.0][output]);
         let plane = Plane { centre: &[0.0, 0.0, 1.0], axes: axes.as_ref() };
         let [rows, observed] =
             [[2.0, 4.0, -50.0], [1.0, 1.0, 0.0]].map(|row| Matrix::from_fn(1, 3, |_, cell| row[cell]));
-        let filled = project(&plane, Matrix::zeros(1, 1), rows.as_ref(), Some(observed.as_ref()), 5).outputs;
+        let filled = project(&plane, Matrix::zeros(1, 1), rows.as_ref(), Some(observed.as_ref()), 50).outputs;
         assert!((filled[(0, 2)] - 7.0).abs() < 1e-12);
     }
 }

@@ -118,7 +118,11 @@ impl Analysis for LinearSide {
         let numbers = &judged.numbers[..judged.normal_rows];
         findings.set(HELD_OUT_ID, held_out_id(numbers));
         findings.set(HELD_OUT_RATIO, (numbers.len() * split.copies) as f64 / run.data().rows() as f64);
-        findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, network.total()));
+        // The linear costs at other widths are without projection, which lowers a cost with gaps. So this one is scaled to match.
+        let is_projected = judged.observed.is_some() && run.model.projection_steps() > 0 && exact.total() > 0.0;
+        let unprojected = linear.judged_costs.get(codes).filter(|_| is_projected);
+        let cost = network.total() * unprojected.map_or(1.0, |cost| cost / exact.total());
+        findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, cost));
         findings.set(IS_LINEAR_SIDE, are_equal(network, &exact, mean.total()));
         findings.set(VALIDATION_BOUND, self.validation_bound(run, &linear.fit)?);
         let mut table = Table::default();

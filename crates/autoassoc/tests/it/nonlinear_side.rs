@@ -108,6 +108,8 @@ fn steps_after_training_share_the_network_whose_verdict_they_keep() {
         export(&lab, &both, run);
         assert_near(decoded_cost(&lab, "model", &format!(" --projection-steps {steps}"), &rows), costs[1 - run], 1e-9);
     }
+    lab.write("two.csv", "code_1,code_2\n0.5,0.1\n");
+    assert_has(&lab.refused("decode model two.csv -o decoded.csv"), &["it has `code_2`"]);
     std::fs::remove_dir_all(lab.path("out")).unwrap();
     assert_eq!(numbers(&lab.run(&experiment("4")), "test_cost"), [costs[1]]);
 }
@@ -197,7 +199,7 @@ fn gaps_are_filled_from_the_observed_cells_and_pca_is_treated_alike() {
     let rows =
         Matrix::from_fn(200, 10, |row, column| if is_gap(row, column) { f64::NAN } else { whole[(row, column)] });
     write_parts(&lab, &rows);
-    let model = "model = { kind = 'radial', bottleneck = 1, codes = 'isomap', projection_steps = 10, components = 9 }";
+    let model = "model = { kind = 'radial', bottleneck = 1, codes = 'isomap', projection_steps = 100, components = 9 }";
     let runs = lab.run(&format!("{}{model}\nanalysis = {{ kind = 'pca' }}", dataset(", missing = 'fill'")));
     export(&lab, &runs, 0);
     assert_near(decoded_cost(&lab, "model", "", &rows), numbers(&runs, "test_cost")[0], 1e-4);
@@ -217,6 +219,25 @@ fn gaps_are_filled_from_the_observed_cells_and_pca_is_treated_alike() {
         0.5 * (&axis * axis.qr().solve_lstsq(&values) - &values).squared_norm_l2()
     };
     assert_near(numbers(&lab.table("out/comparison"), "linear_cost")[0], (160..200).map(least_squares).sum(), 1e-9);
+}
+
+#[test]
+fn with_more_codes_than_the_rows_have_dimensions_projection_does_not_spoil_the_gaps() {
+    let (lab, noise) = (Lab::new(), autoregressive(6, 300, 8, 0.0));
+    let whole = autoregressive(4, 300, 2, 0.0) * autoregressive(5, 2, 8, 0.0) + noise * 0.05;
+    let draws = autoregressive(7, 300, 8, 0.0);
+    let rows =
+        Matrix::from_fn(300, 8, |row, column| if draws[(row, column)] > 0.7 { f64::NAN } else { whole[(row, column)] });
+    write_parts(&lab, &rows);
+    let model =
+        "model = { bottleneck = 4, activation = 'identity', projection_steps = [0, 5] }\noptimizer = { kind = 'svd' }";
+    let runs = lab.run(&format!("{}{model}", dataset(", missing = 'fill'")));
+    assert_near(numbers(&runs, "linear_dimensions")[1], 4.0, 1e-4);
+    let [filled, projected] = [0, 1].map(|run| {
+        export(&lab, &runs, run);
+        (Autoencoder::load(lab.path("model")).unwrap().reconstruct(&rows).unwrap() - &whole).norm_l2()
+    });
+    assert!(projected < 1.5 * filled, "{projected} {filled}");
 }
 
 #[test]

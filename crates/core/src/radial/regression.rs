@@ -21,10 +21,10 @@ use super::function::{Kernel, RadialFunction};
 /// The lengths that are tried, in units of the inputs' spread, and the ridges. The search starts at the middle of each.
 const LENGTHS: [f64; 9] = [0.031_25, 0.0625, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0];
 const RIDGES: [f64; 11] = [1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1e4];
-/// Weights far larger than the targets cancel, and leave rounding noise in the outputs. Beyond this many times the
-/// targets, a cost is multiplied by this power of their size, so each tenfold must gain about 5%.
-const HARMLESS_WEIGHT: f64 = 100.0;
-const WEIGHT_PENALTY: f64 = 0.02;
+/// Weights far larger than the targets cancel. That leaves rounding noise in the outputs, and wild values away from the
+/// centres. Beyond each of these multiples of the targets, a cost is multiplied by this power of the excess. So a tenfold
+/// weight must gain 5% at first, and later a factor of three.
+const WEIGHT_PENALTIES: [(f64, f64); 2] = [(1e2, 0.02), (1e6, 0.5)];
 /// Directions of the scaled inputs below this share of the widest get no linear part.
 const NEGLIGIBLE: f64 = 1e-10;
 
@@ -60,7 +60,9 @@ impl Regression<'_> {
     pub fn search(&self, cost: impl Fn(&RadialFunction<Matrix>) -> f64) -> Result<(Smoothing, RadialFunction<Matrix>)> {
         let size = centred_if(true, self.targets).norm_max().max(f64::MIN_POSITIVE);
         let cost = |function: &RadialFunction<Matrix>| {
-            cost(function) * libm::pow((function.weights.norm_max() / size).max(HARMLESS_WEIGHT), WEIGHT_PENALTY)
+            let weight = function.weights.norm_max() / size;
+            let penalties = WEIGHT_PENALTIES.map(|(harmless, power)| libm::pow((weight / harmless).max(1.0), power));
+            cost(function) * penalties.iter().product::<f64>()
         };
         let mut ridge = RIDGES.len() / 2;
         let at_length = |length: usize| {
