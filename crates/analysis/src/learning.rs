@@ -35,7 +35,7 @@ impl Figure for LearningFigure {
             .into_iter()
             .find(|curve| curve.rows.is_some_and(|rows| !runs.numbers(rows, &runs.rows()).is_empty()));
         let caption = format!(
-            "The cost of a row through training, with a line for each run shown.{}{}",
+            "The network's cost of a row through training, before any projection or solved decoder, with a line for each run shown.{}{}",
             held_out
                 .as_ref()
                 .map_or(String::new(), |curve| format!(" Solid is for training rows, and dashed for {}.", curve.label)),

@@ -114,7 +114,7 @@ fn listed_gains(view: &View, table: &Table, title: &str, rows: &[usize]) -> Opti
             &structure(table, row).unwrap_or_default(),
         ]));
     }
-    let caption = "What the nonlinear network saves of the exact linear optimum's cost. \
+    let caption = "What the nonlinear side saves of the exact linear optimum's cost. \
                    A gain is shown where a whole 95% interval lies right of the dashed line.";
     let y = Axis::new(if table.differs(gains::DATASET, rows) { "dataset" } else { "network" }, Scale::Names(labels));
     Some(Chart::new(title, explained(caption, table, rows), saved(table, rows[0]), y, series))
@@ -186,7 +186,7 @@ fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> 
         series.extend(on_surrogates(table, row, |gain| (x, gain)));
     }
     let x = Axis::new("bottleneck", Scale::Names(widths.iter().map(ToString::to_string).collect()));
-    let caption = "What each network saves of the linear optimum's cost. A gain is shown where a whole 95% interval lies \
+    let caption = "What each nonlinear model saves of the linear optimum's cost. A gain is shown where a whole 95% interval lies \
      above the dashed line.";
     Some(Chart::new(title, explained(caption, table, rows), x, saved(table, rows[0]), series))
 }

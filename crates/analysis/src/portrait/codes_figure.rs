@@ -43,7 +43,7 @@ impl Figure for CodesFigure {
             let dataset = table.get(runs::DATASET, run).to_string();
             if rows.table.number(codes::CODE_2, rows.rows[0]).is_none() {
                 let caption = format!(
-                    "The network's one code against PCA's, for the training rows. A straight line would make them the \
+                    "The model's one code against PCA's, for the training rows. A straight line would make them the \
                      same. {colouring}"
                 );
                 return Some(Chart::new(
@@ -65,7 +65,7 @@ impl Figure for CodesFigure {
                 );
                 principal.push(Chart { dataset: Some(dataset), ..chart });
             }
-            let caption = format!("The training rows as the network's first two codes lay them out. {colouring}");
+            let caption = format!("The training rows as the model's first two codes lay them out. {colouring}");
             Some(Chart::new(
                 title,
                 caption,
@@ -115,7 +115,7 @@ fn coloured(all: RunRows, best: RunRows) -> (Vec<Group>, &'static str) {
         |(band, colour): (&[(usize, usize)], _)| (String::new(), colour, band.iter().map(|(row, _)| *row).collect());
     (
         order.chunks(order.len().div_ceil(BANDS.len())).zip(BANDS).map(band).collect(),
-        "Colours follow the best network's first code.",
+        "Colours follow the best model's first code.",
     )
 }
 

@@ -29,6 +29,12 @@ impl Fitted {
             &Default::default(),
             "codes",
         )?;
+        let (count, extra) = (self.bottleneck(), columns::code(self.bottleneck()));
+        if reader.named(&extra).is_some() {
+            return Err(Error::input(format!(
+                "it has `{extra}`, and the model's codes end at {count}; are they another model's?"
+            )));
+        }
         let member = reader.named(columns::MEMBER).filter(|_| self.members.len() > 1);
         if member.is_none() && self.members.len() > 1 {
             return Err(Error::input(format!(

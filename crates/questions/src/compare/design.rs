@@ -130,7 +130,7 @@ impl Survey {
         let spectrum = sketch.as_ref().unwrap_or(&split.train).spectrum(true)?;
         let rank = spectrum.rank();
         if rank < 2 {
-            let cause = "the training rows lie on a line, which one linear unit reproduces exactly";
+            let cause = "the training rows lie on a line or at one point, which one linear unit reproduces exactly";
             return Err(Error::input(format!("{cause}; there is nothing to compare")));
         }
         let mut bottlenecks =
