@@ -16,7 +16,7 @@ use crate::solved::{Codec, FittingRows, NamedMatrices, Refinement, Solution};
 const NAMES: Names = ["centres", "lengths", "weights", "linear", "offset"];
 
 /// More training rows than this for each centre hardly change the fit.
-const ROWS_A_CENTRE: usize = 10;
+const ROWS_A_CENTRE: usize = 6;
 /// As many validation rows as centres choose the length and the ridge, or this many if that is more.
 const LEAST_JUDGING_ROWS: usize = 200;
 /// The most steps by which those rows are projected.

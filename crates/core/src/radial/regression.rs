@@ -68,11 +68,13 @@ impl Regression<'_> {
         let at_length = |length: usize| {
             let system = System::new(self, LENGTHS[length]).ok()?;
             let at_ridge = |ridge: usize| system.solve(RIDGES[ridge]).map(|function| (cost(&function), function));
-            let (best_ridge, (cost, function)) = descend(ridge, RIDGES.len(), at_ridge)?;
+            let (best_ridge, (cost, function)) = descend(&[ridge], RIDGES.len(), at_ridge)?;
             ridge = best_ridge;
             Some((cost, (Smoothing { length: LENGTHS[length], ridge: RIDGES[ridge] }, function)))
         };
-        descend(LENGTHS.len() / 2, LENGTHS.len(), at_length).map(|(_, (_, best))| best).ok_or_else(singular)
+        // A long curve often has a second minimum, at a short length that follows its turns.
+        let starts: &[usize] = if self.inputs.ncols() == 1 { &[LENGTHS.len() / 2, 1] } else { &[LENGTHS.len() / 2] };
+        descend(starts, LENGTHS.len(), at_length).map(|(_, (_, best))| best).ok_or_else(singular)
     }
 }
 
@@ -80,9 +82,9 @@ fn singular() -> Error {
     Error::failure("the radial basis is singular, or its inputs are not finite")
 }
 
-/// From `start` to a local minimum among `count` positions. `evaluate` gives each one's cost, with what has that cost.
+/// The best local minimum that the `starts` lead to, among `count` positions. `evaluate` gives each one's cost, with what has that cost.
 fn descend<T>(
-    start: usize,
+    starts: &[usize],
     count: usize,
     mut evaluate: impl FnMut(usize) -> Option<(f64, T)>,
 ) -> Option<(usize, (f64, T))> {
@@ -91,13 +93,18 @@ fn descend<T>(
         let entry = found.entry(position).or_insert_with(|| evaluate(position));
         entry.as_ref().map_or(f64::INFINITY, |(cost, _)| *cost)
     };
-    let mut best = start;
-    while best + 1 < count && (cost_at(best).is_infinite() || cost_at(best + 1) < cost_at(best)) {
-        best += 1;
+    let mut minima = vec![];
+    for &start in starts {
+        let mut at = start;
+        while at + 1 < count && (cost_at(at).is_infinite() || cost_at(at + 1) < cost_at(at)) {
+            at += 1;
+        }
+        while at > 0 && cost_at(at - 1) < cost_at(at) {
+            at -= 1;
+        }
+        minima.push((cost_at(at), at));
     }
-    while best > 0 && cost_at(best - 1) < cost_at(best) {
-        best -= 1;
-    }
+    let (_, best) = minima.into_iter().min_by(|first, second| first.0.total_cmp(&second.0))?;
     Some((best, found.remove(&best)??))
 }
 
@@ -219,6 +226,13 @@ mod tests {
             let (first, second) = (inputs[(row, 0)], inputs[(row, 1)]);
             [(4.0 * first).sin() * second, 3.0 + first - 2.0 * second][output]
         })
+    }
+
+    #[test]
+    fn a_second_start_finds_a_minimum_beyond_a_ridge() {
+        let costs = [2.0, 1.0, 5.0, 4.0, 3.0, 6.0];
+        let best = |starts: &[usize]| descend(starts, 6, |position| Some((costs[position], ()))).unwrap().0;
+        assert_eq!([best(&[3]), best(&[3, 0])], [4, 1]);
     }
 
     #[test]

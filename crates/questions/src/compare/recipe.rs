@@ -17,6 +17,7 @@ pub enum Effort {
 }
 
 const FEW_ROWS: usize = 400;
+const MANY_ROWS: usize = 10_000;
 const BATCH: usize = 128;
 const RATE: f64 = 0.012;
 /// The steps of a whole run for each training row, and the least for any.
@@ -172,15 +173,21 @@ impl Recipe {
         Block::of("radial").set("centres", self.centres()).set("refits", refits)
     }
 
-    /// The same for PCA's or Isomap's codes. On many rows those win only on smooth surfaces, where refits add little.
+    /// The same for PCA's or Isomap's codes. The more rows there are, the better a network's codes, and the less these
+    /// are worth: they then win only on smooth surfaces, which need neither refits nor many centres.
     fn radial_model(&self) -> Block {
-        let is_lean = self.effort == Effort::Normal && self.rows >= FEW_ROWS;
-        if is_lean { self.radial_decoder().set("refits", 1) } else { self.radial_decoder() }
+        match (self.effort, self.rows) {
+            (Effort::Normal, FEW_ROWS..MANY_ROWS) => self.radial_decoder().set("refits", 1).set("centres", 600),
+            (Effort::Normal, MANY_ROWS..) => self.radial_decoder().set("refits", 1).set("centres", 250),
+            _ => self.radial_decoder(),
+        }
     }
 
     fn centres(&self) -> usize {
         match self.effort {
             Effort::Quick => 250,
+            // Projecting the held-out rows is then most of the time, and that grows with the centres.
+            Effort::Normal if self.rows >= MANY_ROWS => 600,
             Effort::Normal => (self.rows / 5).next_multiple_of(100).clamp(600, 1000),
             Effort::Thorough => 1500,
         }
