@@ -90,3 +90,18 @@ pub trait Analysis: Send + Sync {
 }
 
 crate::family!(Analysis, "analysis");
+
+impl Trained {
+    /// What an analysis finds in it, or in its network if the analysis is about that.
+    pub fn analysed_by(&self, analysis: &dyn Analysis) -> Result<Findings> {
+        let Some(network) = self.network.as_ref().filter(|_| analysis.is_about_network()) else {
+            return analysis.analyse(self);
+        };
+        let mut findings = analysis.analyse(network)?;
+        findings.note(match self.in_components {
+            Some(_) => "it is about the network as trained, in its principal coordinates",
+            None => "it is about the network as trained, without the steps that follow",
+        });
+        Ok(findings)
+    }
+}

@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 use autoassoc_numerics::linalg::add_scaled;
 use autoassoc_numerics::{Spectrum, TrainingData};
 
-use crate::{Analysis, Description, Errors, Findings, HeldOutPart, Model, Problem, Reduced, Result, Split};
+use crate::{Description, Errors, HeldOutPart, Model, Problem, Reduced, Result, Split};
 
 /// Projection costs as much as many passes of training, so the cost of more training rows than this is estimated.
 const MOST_PROJECTED_ROWS: usize = 10_000;
@@ -98,19 +98,6 @@ impl Trained {
                 self.model.infer_with_gaps(&self.params, inputs, observed).output - targets
             }),
         })
-    }
-
-    /// What an analysis finds in it, or in its network if the analysis is about that.
-    pub fn analysed_by(&self, analysis: &dyn Analysis) -> Result<Findings> {
-        let Some(network) = self.network.as_ref().filter(|_| analysis.is_about_network()) else {
-            return analysis.analyse(self);
-        };
-        let mut findings = analysis.analyse(network)?;
-        findings.note(match self.in_components {
-            Some(_) => "it is about the network as trained, in its principal coordinates",
-            None => "it is about the network as trained, without the steps that follow",
-        });
-        Ok(findings)
     }
 
     /// The model's shape and objective.

@@ -3,7 +3,7 @@
 use faer::{Par, Side};
 
 use crate::linalg::{Svd, blocks, column_means, shifted, triangular_factor};
-use crate::{Breakdown, Matrix, MatrixRef, Result, TrainingData};
+use crate::{Breakdown, Matrix, MatrixRef, Result};
 
 /// The columns of wide rows that are centred at once.
 const SLAB: usize = 2048;
@@ -20,14 +20,21 @@ pub struct Spectrum {
 
 impl Spectrum {
     /// From a triangular factor's singular values above the `noise`: forming X′X would lose the small eigenvalues.
-    pub(crate) fn of(data: &TrainingData, centred: bool, noise: f64) -> Result<Self> {
-        let (rows, features) = data.inputs().shape();
-        let centre = if centred { column_means(data.inputs()) } else { vec![0.0; features] };
+    ///
+    /// `factor` gives that of [1 X], which wide `inputs` do without.
+    pub(crate) fn of<'a>(
+        inputs: MatrixRef,
+        factor: impl FnOnce() -> MatrixRef<'a>,
+        centred: bool,
+        noise: f64,
+    ) -> Result<Self> {
+        let (rows, features) = inputs.shape();
+        let centre = if centred { column_means(inputs) } else { vec![0.0; features] };
         let (values, mut vectors) = if features > 2 * rows {
-            decompose_wide(data.inputs(), &centre, noise)?
+            decompose_wide(inputs, &centre, noise)?
         } else {
             // The factor's first row carries the means, and the rest is the centred data's factor.
-            right_vectors(data.factor().get(usize::from(centred).., 1..features + 1), noise)?
+            right_vectors(factor().get(usize::from(centred).., 1..features + 1), noise)?
         };
         for mut vector in vectors.col_iter_mut() {
             let largest = vector.as_ref().iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
@@ -108,8 +115,7 @@ mod tests {
         };
         let (left, right, sizes) = (axes("left", 20), axes("right", 5000), [1.0, 0.1, 1e-3, 1e-6, 1e-8, 1e-10]);
         let rows = Matrix::from_fn(20, 6, |row, axis| left[(row, axis)] * sizes[axis]) * right.transpose();
-        let data = TrainingData::new(rows.clone(), None);
-        let spectrum = data.spectrum(false).unwrap();
+        let spectrum = Spectrum::of(rows.as_ref(), || panic!("wide rows need no factor"), false, 1e-13).unwrap();
         assert_eq!(spectrum.rank(), 6);
         assert!(spectrum.eigenvalues.iter().zip(sizes).all(|(value, size)| (value.sqrt() - size).abs() < 1e-14));
         let vectors = &spectrum.vectors;

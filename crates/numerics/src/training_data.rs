@@ -157,7 +157,10 @@ impl TrainingData {
     }
 
     pub(crate) fn shared_spectrum(&self, centred: bool) -> Result<&Arc<Spectrum>> {
-        let decompose = || Spectrum::of(self, centred, self.singular_value_noise(self.input_energy)).map(Arc::new);
+        let decompose = || {
+            Spectrum::of(self.inputs(), || self.factor(), centred, self.singular_value_noise(self.input_energy))
+                .map(Arc::new)
+        };
         self.spectra[usize::from(centred)].get_or_init(decompose).as_ref().map_err(Clone::clone)
     }
 

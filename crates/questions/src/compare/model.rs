@@ -35,7 +35,8 @@ struct Winner {
     contender: Option<usize>,
 }
 
-/// At the bottleneck with the least validation cost, the first seed's run of the method that won most often.
+/// At the bottleneck with the least validation cost, the run of the most frequent method that gained most on its own
+/// validation rows. One that only just beat PCA there may gain nothing on new rows.
 fn winner(tables: &Tables, dataset: &str) -> Option<Winner> {
     let table = &tables.runs;
     let mut selected = tables.answering();
@@ -46,8 +47,14 @@ fn winner(tables: &Tables, dataset: &str) -> Option<Winner> {
         let (linear, nonlinear): (Vec<usize>, Vec<usize>) =
             own.into_iter().partition(|&run| table.is(runs::LINEAR, run));
         let validation_cost = |side: &[usize]| mean(&table.numbers(runs::VALIDATION_COST, side));
-        match (winners(tables, &nonlinear).first(), linear.first()) {
-            (Some(&run), _) => candidates.push((validation_cost(&nonlinear), Winner { run, contender: Some(run) })),
+        let share_of_linear = |run: usize| {
+            let rival = linear.iter().find(|&&other| table.get(runs::SEED, other) == table.get(runs::SEED, run));
+            validation_cost(&[run]) / validation_cost(rival.copied().as_slice())
+        };
+        let best =
+            winners(tables, &nonlinear).into_iter().min_by(|&a, &b| share_of_linear(a).total_cmp(&share_of_linear(b)));
+        match (best, linear.first()) {
+            (Some(run), _) => candidates.push((validation_cost(&nonlinear), Winner { run, contender: Some(run) })),
             (None, Some(&run)) => {
                 candidates.push((validation_cost(&linear), Winner { run, contender: nonlinear.first().copied() }))
             }
