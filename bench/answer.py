@@ -1,7 +1,6 @@
 """How good, honest and prompt `compare` is: beside a notebook, on data with nothing to find, and by the clock."""
 
 import argparse
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -37,7 +36,7 @@ def compare(arguments: list[str], scratch: Path) -> tuple[pd.DataFrame, float]:
     """The table `comparison`, and the whole command's seconds."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         started = time.perf_counter()
-        subprocess.run([product.PROGRAM, "compare", *arguments, "--out", folder], check=True, capture_output=True)
+        product.call("compare", *arguments, "--out", folder)
         return pd.read_csv(Path(folder) / "comparison.csv"), time.perf_counter() - started
 
 
@@ -130,10 +129,7 @@ def main() -> None:
         metavar="DIR",
         help="Parquet tables with a column `part`, and reference.csv with `table`, `bottleneck` and `notebook`",
     )
-    options = choosing.parse(parser, "MEASURE", measures)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in options.chosen:
-            measures[name](options, Path(scratch))
+    choosing.run(parser, measures)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The command line of a benchmark that has several parts, of which any may be chosen."""
 
 import argparse
-from collections.abc import Collection
+import tempfile
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 
 
 def parse(parser: argparse.ArgumentParser, metavar: str, names: Collection[str]) -> argparse.Namespace:
@@ -13,3 +15,11 @@ def parse(parser: argparse.ArgumentParser, metavar: str, names: Collection[str])
         parser.error(f"{unknown[0]} is not one of {', '.join(names)}")
     options.chosen = options.chosen or list(names)
     return options
+
+
+def run(parser: argparse.ArgumentParser, measures: Mapping[str, Callable[[argparse.Namespace, Path], None]]) -> None:
+    """Takes each chosen measure, with the options and a scratch folder."""
+    options = parse(parser, "MEASURE", measures)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.chosen:
+            measures[name](options, Path(scratch))

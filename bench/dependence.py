@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import subprocess
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,10 +15,6 @@ Floats = NDArray[np.float64]
 COLUMNS = 20
 FRESH_ROWS = 20_000
 PROMISED_RATE = 0.05
-
-
-def command(*arguments: object) -> None:
-    subprocess.run([product.PROGRAM, *map(str, arguments)], check=True, capture_output=True)
 
 
 def mixing(generator: np.random.Generator, columns: int = COLUMNS) -> Floats:
@@ -59,7 +53,7 @@ KINDS: dict[str, Callable[[np.random.Generator, int], Floats]] = {
 
 
 def applied(model: Path, scratch: Path) -> pd.DataFrame:
-    command("apply", model, scratch / "fresh.npy", "-o", scratch / "scored.parquet")
+    product.call("apply", model, scratch / "fresh.npy", "-o", scratch / "scored.parquet")
     return pd.read_parquet(scratch / "scored.parquet")
 
 
@@ -67,7 +61,7 @@ def fresh_gain(folder: Path, scratch: Path) -> float:
     """What the saved model saves of the cost of PCA on the same training rows."""
     runs = pd.read_csv(folder / "runs.csv")
     linear = runs[runs["linear"] & (runs["seed"] == 0)]["run_id"].iloc[0]
-    command("export", folder, "--run", linear, "-o", scratch / "pca.safetensors")
+    product.call("export", folder, "--run", linear, "-o", scratch / "pca.safetensors")
     ours, pca = (applied(model, scratch) for model in (folder / "model.safetensors", scratch / "pca.safetensors"))
     return float(1 - ours["score"].sum() / pca["score"].sum())
 
@@ -84,7 +78,7 @@ def gains(options: argparse.Namespace, scratch: Path) -> None:
         np.save(scratch / "fresh.npy", generator.normal(size=(FRESH_ROWS, COLUMNS)) @ axes)
         folder, bottleneck = scratch / f"gain{number}", generator.integers(1, 5)
         settings = ["--bottleneck", bottleneck, "--missing", "fill", "--effort", options.effort, "--no-surrogates"]
-        command("compare", scratch / "rows.npy", *settings, "--out", folder)
+        product.call("compare", scratch / "rows.npy", *settings, "--out", folder)
 
         found, fresh = pd.read_csv(folder / "comparison.csv").iloc[0], fresh_gain(folder, scratch)
         low = found["gain"] if np.isnan(found["gain_low"]) else found["gain_low"]
@@ -120,7 +114,7 @@ def recordings(options: argparse.Namespace, scratch: Path) -> None:
     for number in range(100):
         generator = np.random.default_rng([options.first_seed, number])
         np.save(scratch / "rows.npy", independent_rows(generator, ["none", "class", "column"][number % 3]))
-        command("run", experiment, "--out", scratch / "split")
+        product.call("run", experiment, "--out", scratch / "split")
         mistaken += (
             "blocks" in json.loads((scratch / "split" / "manifest.json").read_text())["datasets"][0]["splits"][0]
         )
@@ -136,7 +130,7 @@ def false_alarms(options: argparse.Namespace, scratch: Path) -> None:
         axes = mixing(generator)
         np.save(scratch / "rows.npy", repeats(generator, int(generator.integers(800, 2000))) @ axes)
         np.save(scratch / "fresh.npy", generator.normal(size=(FRESH_ROWS, COLUMNS)) @ axes)
-        command("detect", scratch / "rows.npy", "--out", scratch / "detector")
+        product.call("detect", scratch / "rows.npy", "--out", scratch / "detector")
         rates.append((applied(scratch / "detector" / "model.safetensors", scratch)["decision"] == "reject").mean())
     mean, error = np.mean(rates), np.std(rates, ddof=1) / np.sqrt(len(rates))
     print(f"with repeated rows, false alarms on fresh rows are {mean:.1%} ± {error:.1%}")
@@ -148,10 +142,7 @@ def main() -> None:
     measures = {"gains": gains, "recordings": recordings, "alarms": false_alarms}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=0, help="another gives other datasets")
-    options = choosing.parse(parser, "MEASURE", measures)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in options.chosen:
-            measures[name](options, Path(scratch))
+    choosing.run(parser, measures)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """How good and prompt `compare` is on simulations and other wide data, and how fast its models encode."""
 
 import argparse
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -76,15 +74,15 @@ def encoding(options: argparse.Namespace, scratch: Path) -> None:
     rows[:10_000].to_parquet(scratch / "rows.parquet", index=False)
     rows[10_000:].to_parquet(scratch / "new.parquet", index=False)
     fit = f"compare rows.parquet --bottleneck 4 --seeds 1 --no-surrogates --effort {options.effort} --out fit"
-    subprocess.run([product.PROGRAM, *fit.split()], cwd=scratch, check=True, capture_output=True)
+    product.call(*fit.split(), folder=scratch)
     chosen = pd.read_csv(scratch / "fit" / "runs.csv").query("method in ['projected network', 'radial on network']")
     for run in chosen.to_dict("records"):
         export = f"export fit --run {run['run_id']} -o model"
-        subprocess.run([product.PROGRAM, *export.split()], cwd=scratch, check=True, capture_output=True)
+        product.call(*export.split(), folder=scratch)
         for steps in (run["model_projection_steps"], 0):
             apply = f"apply model new.parquet -o codes.parquet --projection-steps {steps}"
             started = time.perf_counter()
-            subprocess.run([product.PROGRAM, *apply.split()], cwd=scratch, check=True, capture_output=True)
+            product.call(*apply.split(), folder=scratch)
             rate = 100_000 / (time.perf_counter() - started)
             print(f"{run['method']}, {steps} steps: apply takes {rate:,.0f} rows a second", flush=True)
 
@@ -98,10 +96,7 @@ def main() -> None:
         metavar="DIR",
         help=".npz files with `X` and `part`, and reference.csv with `table`, `bottleneck` and `quadratic`",
     )
-    options = choosing.parse(parser, "MEASURE", measures)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in options.chosen:
-            measures[name](options, Path(scratch))
+    choosing.run(parser, measures)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,11 @@ class Measurement:
     megabytes: float
 
 
+def call(*arguments: object, folder: Path | None = None) -> None:
+    """One command on all cores, which must succeed. Relative paths start at any `folder`."""
+    subprocess.run([PROGRAM, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+
+
 def start(command: list[str], cores: int) -> "subprocess.Popen[str]":
     chosen = sorted(os.sched_getaffinity(0))[:cores]
     return subprocess.Popen(
