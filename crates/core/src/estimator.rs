@@ -59,7 +59,7 @@ impl Estimator {
             estimator.description.is_solved = true;
         }
         (estimator.components, estimator.parts.projection_steps) = (components, projection_steps);
-        estimator.unfit = estimator.unfit.take().or_else(|| estimator.check_fit(shape.inputs).err());
+        estimator.unfit = estimator.unfit.take().or_else(|| estimator.check_fit().err());
         Ok(estimator)
     }
 
@@ -97,8 +97,8 @@ impl Estimator {
         Self { parts, components: None, description, label: method.clone(), method, refinement_kinds: vec![], unfit }
     }
 
-    /// Why its components and its steps after training do not go with its base, which has that many `inputs`.
-    fn check_fit(&self, inputs: usize) -> std::result::Result<(), String> {
+    /// Why its components and its steps after training do not go with its base.
+    fn check_fit(&self) -> std::result::Result<(), String> {
         let model = &self.description;
         if self.parts.projection_steps > 0 && !model.autoassociative {
             return Err("`projection_steps`: it needs the inputs as targets".into());
@@ -109,7 +109,7 @@ impl Estimator {
         let is_used_in_halves = !self.is_as_trained() || self.components.is_some();
         if let Some(network) = self.network().filter(|_| is_used_in_halves && model.dense.is_none()) {
             let params = vec![0.0; model.size()];
-            let codes = network.forward(&params, Matrix::zeros(1, inputs).as_ref()).codes;
+            let codes = network.forward(&params, Matrix::zeros(1, network.inputs()).as_ref()).codes;
             if codes.and_then(|codes| network.decode(&params, codes.as_ref())).is_none() {
                 let keys = "`components`, `decoder`, `refine` and `projection_steps`";
                 return Err(format!("model `{}`: {keys} need a model with `encode` and `decode`", self.label));
@@ -171,7 +171,7 @@ impl Estimator {
     /// The same with that many steps of projection.
     pub fn with_projection(&self, steps: usize) -> Result<Self> {
         let changed = Self { parts: Parts { projection_steps: steps, ..self.parts.clone() }, ..self.clone() };
-        changed.check_fit(self.network().map_or(0, |network| network.inputs())).map_err(Error::input)?;
+        changed.check_fit().map_err(Error::input)?;
         Ok(changed)
     }
 

@@ -82,9 +82,8 @@ impl Fitted {
         let Intake { preparation, series, .. } = &self.intake;
         match &self.kind {
             Kind::Autoencoder { architecture, settings, image_width } => {
-                let is_calibrated =
-                    |member: &&Member| member.calibration.threshold.is_some() || !member.calibration.scores.is_empty();
-                let score = match self.members.iter().find(is_calibrated).map(|member| &member.scorer) {
+                let calibrated = self.members.iter().find(|member| !member.calibration.is_empty());
+                let score = match calibrated.map(|member| &member.scorer) {
                     Some(Scorer::Networks(_, score)) => Some(score),
                     _ => None,
                 };

@@ -21,11 +21,7 @@ impl Fitted {
             return Ok(());
         }
         let estimator = self.estimator.as_ref().ok_or_else(|| Error::input("a detector has no codes to project"))?;
-        if self
-            .members
-            .iter()
-            .any(|member| !member.calibration.scores.is_empty() || member.calibration.threshold.is_some())
-        {
+        if self.members.iter().any(|member| !member.calibration.is_empty()) {
             return Err(Error::input("the model's threshold holds only with the projection that it was set for"));
         }
         let estimator = estimator.with_projection(steps)?;

@@ -109,9 +109,7 @@ impl Analysis for LinearSide {
         let linear = solution.best(codes);
 
         let (network, exact, mean) = (run.errors(part), linear_errors(run, &linear.fit, part)?, &solution.mean_errors);
-        let of_clean =
-            |fit: &ReducedRank| Errors::of(judged, |inputs, targets, _| fit.residuals(inputs, targets, codes));
-        let clean = solution.clean.as_ref().map(of_clean);
+        let clean = solution.clean.as_ref().map(|fit| errors_through(fit, codes, judged));
         let pca = clean.as_ref().or(run.data().is_autoassociative().then_some(&exact));
 
         let mut findings = Findings::default();
@@ -222,8 +220,12 @@ fn linear_errors(run: &Trained, linear: &ReducedRank, part: HeldOutPart) -> Resu
     if run.data().is_autoassociative() {
         return pca::errors(run, part);
     }
-    let codes = run.description().bottleneck;
-    Ok(Arc::new(Errors::of(run.split.held_out(part), |inputs, targets, _| linear.residuals(inputs, targets, codes))))
+    Ok(Arc::new(errors_through(linear, run.description().bottleneck, run.split.held_out(part))))
+}
+
+/// The errors of a `fit` through that many `codes`.
+fn errors_through(fit: &ReducedRank, codes: usize, rows: &HeldOut) -> Errors {
+    Errors::of(rows, |inputs, targets, _| fit.residuals(inputs, targets, codes))
 }
 
 fn held_out_id(numbers: &[usize]) -> String {

@@ -8,7 +8,7 @@ use autoassoc_api::{
     TrainingData,
 };
 use autoassoc_kernels::FusedProblem;
-use autoassoc_numerics::linalg::{Svd, column_means, shifted, take_rows};
+use autoassoc_numerics::linalg::{Svd, as_row, column_means, shifted, take_rows};
 use autoassoc_optim::executor::{Monitoring, Stopping, TrainingSettings, train};
 use autoassoc_optim::{Adam, AdamSettings, Batching, RateSchedule};
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ impl Initialiser for Pca {
                 0.0
             }
         });
-        let centre = MatrixRef::from_row_major_slice(&spectrum.centre, 1, spectrum.centre.len()) * &encoder;
+        let centre = as_row(&spectrum.centre) * &encoder;
         let codes = shifted((data.inputs() * &encoder).as_ref(), &column_means(centre.as_ref()));
         Start { model, seed, steps: STEPS, is_linear: true }.at(data.inputs(), codes, Some(encoder), data.targets())
     }

@@ -33,6 +33,11 @@ impl Calibration {
         Self { threshold: rate.and_then(|rate| threshold(&scores, rate)), scores }
     }
 
+    /// Whether it has neither a threshold nor scores.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.threshold.is_none() && self.scores.is_empty()
+    }
+
     /// `None` without a threshold.
     pub fn rejects(&self, score: f64) -> Option<bool> {
         self.threshold.map(|threshold| score > with_margin(threshold))

@@ -41,6 +41,8 @@ const MOST_ISOMAP_CODES: usize = 3;
 /// With more codes than the first, a quadratic manifold takes the leading components without a search. With more than
 /// the second it has too many products.
 const MOST_QUADRATIC_CODES: [usize; 2] = [10, 32];
+/// At the quick effort, the search ends at this many codes already.
+const MOST_QUICKLY_SEARCHED_CODES: usize = 3;
 
 /// The recipe for one dataset. It depends on neither the seeds nor the other bottlenecks.
 pub struct Recipe {
@@ -138,7 +140,7 @@ impl Recipe {
 
     fn closed_forms(&self, bottlenecks: &[usize]) -> Vec<Block> {
         let [most_searched, most_quadratic] = MOST_QUADRATIC_CODES;
-        let most_searched = if self.effort == Effort::Quick { MOST_ISOMAP_CODES } else { most_searched };
+        let most_searched = if self.effort == Effort::Quick { MOST_QUICKLY_SEARCHED_CODES } else { most_searched };
         let kinds = [
             (self.radial_model(), 1..=MOST_RADIAL_CODES),
             (self.radial_model().set("codes", "isomap"), 1..=MOST_ISOMAP_CODES),

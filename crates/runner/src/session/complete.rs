@@ -106,8 +106,11 @@ impl Work<'_> {
         let mut trained = 0;
         let is_raced = plan.experiment.design.select.as_ref().is_some_and(|select| !select.race.is_empty());
         // A large split goes through all of its heats while it is in memory, so that it is decomposed once.
-        for batch in Some(plan.batches()).filter(|batches| is_raced && batches.len() > 1).unwrap_or_default() {
-            self.race(batch, &mut trained)?;
+        let batches = if is_raced { plan.batches() } else { vec![] };
+        if batches.len() > 1 {
+            for batch in batches {
+                self.race(batch, &mut trained)?;
+            }
         }
         let mut listed = self.race(plan.runs.clone(), &mut trained)?;
         let mut selected = None;
