@@ -57,10 +57,17 @@ def applied(model: Path, scratch: Path) -> pd.DataFrame:
     return pd.read_parquet(scratch / "scored.parquet")
 
 
+def seed_of(model: Path) -> int:
+    contents = model.read_bytes()
+    header = json.loads(contents[8 : 8 + int.from_bytes(contents[:8], "little")])
+    return int(json.loads(header["__metadata__"]["training"])["seed"])
+
+
 def fresh_gain(folder: Path, scratch: Path) -> float:
     """What the saved model saves of the cost of PCA on the same training rows."""
     runs = pd.read_csv(folder / "runs.csv")
-    linear = runs[runs["linear"] & (runs["seed"] == 0)]["run_id"].iloc[0]
+    # Scores are in the units of a split's own scaling, so those of different splits cannot be compared.
+    linear = runs[runs["linear"] & (runs["seed"] == seed_of(folder / "model.safetensors"))]["run_id"].iloc[0]
     product.call("export", folder, "--run", linear, "-o", scratch / "pca.safetensors")
     ours, pca = (applied(model, scratch) for model in (folder / "model.safetensors", scratch / "pca.safetensors"))
     return float(1 - ours["score"].sum() / pca["score"].sum())
