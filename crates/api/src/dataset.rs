@@ -24,12 +24,16 @@ pub struct Dataset {
     pub features: Matrix,
     /// The name of each feature.
     pub feature_names: Vec<String>,
+    /// What each feature's squared error is multiplied by, in scaled units; empty if they all count alike.
+    pub weights: Vec<f64>,
     /// The columns that play a role, a value for each row.
     pub columns: BTreeMap<String, Vec<String>>,
     /// The column of classes.
     pub label: Option<String>,
     /// The column whose rows stay together, and are scored together, unless the experiment says otherwise.
     pub group: Option<String>,
+    /// The column that numbers an array's runs, which stay together unless there is a `group`, but are scored by rows.
+    pub runs: Option<String>,
     /// The column that marks rows as `train` or `test`, unless the experiment says otherwise.
     pub given_split: Option<String>,
     /// Whether that column says which of two files a row came from, so that no other split may be used.
@@ -78,6 +82,8 @@ impl Dataset {
             columns: BTreeMap::new(),
             label: None,
             group: None,
+            runs: None,
+            weights: vec![],
             given_split: None,
             has_test_file: false,
             is_sorted_sample: false,
@@ -127,6 +133,10 @@ impl Dataset {
         if self.feature_names.len() != features {
             return Err(Error::input(format!("there are {} names for {features} features", self.feature_names.len())));
         }
+        let is_positive = |weight: &f64| weight.is_finite() && *weight > 0.0;
+        if ![0, features].contains(&self.weights.len()) || !self.weights.iter().all(is_positive) {
+            return Err(Error::input(format!("`weights` must have a number above 0 for each of {features} features")));
+        }
         if let Some((name, values)) = self.columns.iter().find(|(_, values)| values.len() != rows) {
             return Err(Error::input(format!("`{name}` has {} values for {rows} rows", values.len())));
         }
@@ -163,6 +173,9 @@ impl Dataset {
         if !self.coding.missing_values.is_empty() || !self.coding.categories.is_empty() {
             hasher
                 .update(serde_json::json!([self.coding.missing_values, self.coding.categories]).to_string().as_bytes());
+        }
+        if !self.weights.is_empty() || !self.coding.fields.is_empty() || self.runs.is_some() {
+            hasher.update(serde_json::json!([self.weights, self.coding.fields, self.runs]).to_string().as_bytes());
         }
         let mut bytes = vec![];
         for values in (0..self.features.ncols()).flat_map(|column| self.features.col_as_slice(column).chunks(1 << 13)) {

@@ -3,6 +3,8 @@
 use autoassoc_numerics::{Filled, Imputer, Matrix, MatrixRef, Scaler};
 use serde::{Deserialize, Serialize};
 
+use crate::Field;
+
 /// It is kept in stores and model files as JSON, so a field may be added, with a default, but never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,6 +34,9 @@ pub struct Coding {
     pub categories: Vec<Category>,
     /// The file's number of columns, if they had no names, so that one of another layout can be told.
     pub width: Option<usize>,
+    /// The arrays whose cells the first features are; none for a table.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Field>,
 }
 
 /// A categorical column.
@@ -96,6 +101,7 @@ impl Preparation {
         let fits = length.checked_mul(columns) == Some(inputs)
             && self.fills.as_ref().is_none_or(|fills| fills.len() == columns)
             && self.imputer.as_ref().is_none_or(|imputer| imputer.fits(columns))
+            && Field::fit(&self.coding.fields, columns)
             && self.constant.iter().all(|&input| input < inputs);
         if fits {
             Ok(())

@@ -1,5 +1,5 @@
 use autoassoc_api::random::sample_rows;
-use autoassoc_api::{Imputer, Matrix, MatrixRef, Preparation, Scaler, Window};
+use autoassoc_api::{Dataset, Field, Imputer, Matrix, MatrixRef, Preparation, Scaler, Window};
 use autoassoc_numerics::Breakdown;
 use autoassoc_numerics::linalg::norm;
 use schemars::JsonSchema;
@@ -64,6 +64,27 @@ impl Scale {
         matches!(self, Self::Minmax | Self::CommonMinmax)
     }
 
+    /// The scaler for those `columns` of a dataset. Each of its variables is fitted apart, and then weighted.
+    fn fit_to_variables(self, dataset: &Dataset, columns: &[usize], mut statistics: &[Statistics]) -> Scaler {
+        let ranges = Field::feature_ranges(&dataset.coding.fields);
+        // A column beside the fields is a variable of its own.
+        let is_together = |first: &usize, second: &usize| {
+            ranges.is_empty() || ranges.iter().any(|range| range.contains(first) && range.contains(second))
+        };
+        let mut scaler = Scaler { offset: vec![], spread: vec![] };
+        for variable in columns.chunk_by(is_together) {
+            let (own, later) = statistics.split_at(variable.len());
+            let Scaler { offset, spread } = self.fit(own);
+            scaler.offset.extend(offset);
+            scaler.spread.extend(spread);
+            statistics = later;
+        }
+        for (spread, &column) in scaler.spread.iter_mut().zip(columns) {
+            *spread /= dataset.weights.get(column).map_or(1.0, |weight| weight.sqrt());
+        }
+        scaler
+    }
+
     /// The scaler for columns with these statistics.
     fn fit(self, columns: &[Statistics]) -> Scaler {
         let least = columns.iter().map(|column| column.least).fold(f64::INFINITY, f64::min);
@@ -99,7 +120,8 @@ pub struct Scaling {
 
 impl Scaling {
     /// `Err` holds a column that has no value in any of the rows.
-    pub fn new(scale: Scale, features: MatrixRef, columns: Vec<usize>, rows: &[usize]) -> Result<Self, usize> {
+    pub fn new(scale: Scale, dataset: &Dataset, columns: Vec<usize>, rows: &[usize]) -> Result<Self, usize> {
+        let features = dataset.features.as_ref();
         let statistics = |&column: &usize| {
             let entries = features.col(column);
             let mut values: Vec<f64> = rows.iter().map(|&row| entries[row]).collect();
@@ -113,7 +135,8 @@ impl Scaling {
             (0..columns.len()).filter(|&place| is_by_column && statistics[place].is_constant()).collect();
         let departure = if constant.is_empty() { 0.0 } else { (rows.len() as f64).sqrt() };
         let preparation = Preparation { constant, departure, ..Preparation::default() };
-        Ok(Self { columns, scaler: scale.fit(&statistics), statistics, preparation, windows: None })
+        let scaler = scale.fit_to_variables(dataset, &columns, &statistics);
+        Ok(Self { columns, scaler, statistics, preparation, windows: None })
     }
 
     /// What fills the gaps in the columns of all these `parts` together, from the training `rows`.
@@ -169,8 +192,8 @@ mod tests {
     #[test]
     fn the_common_scalings_keep_the_ratios_between_columns() {
         let columns = [[1.0, 3.0, 100.0], [-2.0, 12.0, 100.0], [5.0, 5.0, 100.0]];
-        let features = Matrix::from_fn(3, 3, |row, column| columns[column][row]);
-        let fit = |scale| Scaling::new(scale, features.as_ref(), vec![0, 1, 2], &[0, 1]).unwrap().scaler;
+        let dataset = Dataset::new(Matrix::from_fn(3, 3, |row, column| columns[column][row]));
+        let fit = |scale| Scaling::new(scale, &dataset, vec![0, 1, 2], &[0, 1]).unwrap().scaler;
         let (common, rms) = (fit(Scale::Common), (50.0_f64 / 3.0).sqrt());
         assert!(common.offset == [2.0, 5.0, 5.0] && common.spread.iter().all(|spread| (spread - rms).abs() < 1e-14));
         assert_eq!(fit(Scale::CommonMinmax), Scaler { offset: vec![-2.0; 3], spread: vec![14.0; 3] });

@@ -26,7 +26,13 @@ pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
         train.label = Some(label.clone());
     }
     for (name, values) in &mut train.columns {
-        values.extend_from_slice(test.column("test_path", name)?);
+        if train.runs.as_ref() != Some(name) {
+            values.extend_from_slice(test.column("test_path", name)?);
+            continue;
+        }
+        // Each file numbers its runs from 1, and may have only one.
+        let run = |row: usize| format!("test {}", test.columns.get(name).map_or("1", |runs| &runs[row]));
+        values.extend((0..test_rows).map(run));
     }
     let marks = std::iter::repeat_n("train", training_rows).chain(std::iter::repeat_n("test", test_rows));
     train.columns.insert(PART.into(), marks.map(str::to_owned).collect());

@@ -167,8 +167,13 @@ impl Expander<'_> {
     /// One value, `depth` lists deep. It comes to several where a plugin within it has axes of its own.
     fn value(&self, field: &Field, schema: &Json, depth: usize, node: &Node) -> Result<Vec<Json>> {
         if depth > 0 {
-            let Value::List(items) = &node.value else {
-                return Err(node.origin.error(format!("`{}` takes a list here: write [{}]", field.name, node.shown())));
+            let items = match &node.value {
+                Value::List(items) => items,
+                _ if schema["x-takes-one"] == true => std::slice::from_ref(node),
+                _ => {
+                    let fix = format!("`{}` takes a list here: write [{}]", field.name, node.shown());
+                    return Err(node.origin.error(fix));
+                }
             };
             if let Some(length) = schema["maxItems"]
                 .as_u64()

@@ -60,3 +60,27 @@ pub fn release_freed() {
         malloc_trim(0);
     }
 }
+
+/// Asks for huge pages under that many numbers, which makes the first writing of a large matrix several times faster.
+pub fn prefer_huge_pages(start: *const f64, count: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let first = start.addr().next_multiple_of(HUGE_PAGE);
+    let length = (start.addr() + count * size_of::<f64>()).saturating_sub(first) / HUGE_PAGE * HUGE_PAGE;
+    if length > 0 {
+        advise_huge_pages(first, length);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "the standard library cannot ask for this")]
+fn advise_huge_pages(address: usize, bytes: usize) {
+    const MADV_HUGEPAGE: std::ffi::c_int = 14;
+    unsafe extern "C" {
+        fn madvise(address: usize, bytes: usize, advice: std::ffi::c_int) -> std::ffi::c_int;
+    }
+    // SAFETY: this advice changes no contents, whatever the range, and a refusal leaves the pages as they are.
+    unsafe { madvise(address, bytes, MADV_HUGEPAGE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_: usize, _: usize) {}

@@ -1,6 +1,6 @@
 //! What a fitted model does with rows.
 
-use autoassoc_api::{Error, Forward, Matrix, MatrixRef, Model, Result, unknown};
+use autoassoc_api::{Error, Field, Forward, Matrix, MatrixRef, Model, Result, unknown};
 use autoassoc_core::Estimator;
 use autoassoc_numerics::linalg::row_blocks;
 use rayon::prelude::*;
@@ -139,6 +139,27 @@ impl Fitted {
     /// The outputs' names, which are the inputs' unless the dataset had `targets`.
     pub fn output_names(&self) -> &[String] {
         self.intake.target_names.as_ref().unwrap_or(&self.intake.feature_names)
+    }
+
+    /// The arrays whose cells its first features are; none if it was fitted to a table.
+    pub fn fields(&self) -> &[Field] {
+        &self.intake.preparation.coding.fields
+    }
+
+    /// The names of some `outputs` with those of its fields' masked cells among them, each with its place in `outputs`.
+    pub fn with_masked_cells(&self, outputs: &[String]) -> Vec<(String, Option<usize>)> {
+        let is_whole = self.intake.target_names.is_none() && outputs.len() == self.columns().len();
+        let mut outputs = outputs.iter().cloned().zip((0..).map(Some));
+        let fields = if is_whole { self.fields() } else { &[] };
+        let is_masked = fields.iter().flat_map(|field| field.unmasked(std::iter::repeat(0.0))).map(f64::is_nan);
+        let cell = |(name, is_masked)| if is_masked { Some((name, None)) } else { outputs.next() };
+        let cells: Vec<_> = Field::cell_names(fields).into_iter().zip(is_masked).filter_map(cell).collect();
+        cells.into_iter().chain(outputs).collect()
+    }
+
+    /// The columns that it needs of a file.
+    pub(crate) fn columns(&self) -> &[String] {
+        self.intake.preparation.columns(&self.intake.feature_names)
     }
 
     /// The id of the run that it is from; for an ensemble, that of its first network.

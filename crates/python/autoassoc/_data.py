@@ -1,5 +1,6 @@
-"""Arrays, frames and settings, as the library takes them."""
+"""Arrays, frames and settings in the formats that the library reads: .npy, Arrow and JSON."""
 
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -7,12 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
 
 from . import _native
-
-# Up to this, a float holds every whole number.
-EXACT = 2**53
 
 
 def as_json(settings: Mapping[str, Any]) -> str:
@@ -41,10 +39,8 @@ def unmasked(data: Any) -> Any:
 
 def with_names(data: Any) -> Any:
     """A pandas frame of anything whose columns have names. Other data is returned as it is."""
-    if type(data).__module__.startswith("polars"):
-        return _from_polars(data)
-    if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
-        return data.to_pandas()
+    if _is_columnar(data):
+        return _collected(data).to_pandas()
     if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
         return pd.DataFrame(
             {name: data[name].astype(data.dtype[name].base.newbyteorder("=")) for name in data.dtype.names}
@@ -52,77 +48,114 @@ def with_names(data: Any) -> Any:
     return data
 
 
+def is_xarray(data: Any) -> bool:
+    return type(data).__module__.startswith("xarray")
+
+
+def is_table(data: Any) -> bool:
+    """Whether its columns have names and types."""
+    return _is_columnar(data) or isinstance(with_names(data), pd.DataFrame)
+
+
 def as_frame(data: Any) -> _native.Frame:
-    """The columns of an array, of a record array, or of a pandas, polars or Arrow table."""
-    data = with_names(data)
-    if not isinstance(data, pd.DataFrame):
-        return _from_array(data)
-    frame = _native.Frame(True)
-    for name, column in data.items():
-        _add(frame, str(name), column, "numbers")
+    """An array, a record array, an xarray object, or a pandas, polars or Arrow table."""
+    if hasattr(data, "toarray"):
+        raise _native.InputError("the data is sparse; give its .toarray()")
+    if is_table(data):
+        table = pa.table(_collected(data)) if _is_columnar(data) else _from_pandas(with_names(data))
+        stream = io.BytesIO()
+        with pa.ipc.new_stream(stream, table.schema) as writer:
+            writer.write_table(table)
+        return _native.Frame(stream.getvalue())
+    frame = _native.Frame(None)
+    if is_xarray(data):
+        _add_xarray(frame, data)
+    else:
+        rows = np.asarray(unmasked(data))
+        add_array(frame, "", rows.astype(float) if rows.dtype.kind in "OUS" else rows)
+    return frame
+
+
+def add_array(frame: _native.Frame, name: str, array: Any, attributes: Mapping[Any, Any] | None = None) -> None:
+    """Adds an array of NumPy or xarray, whose values are taken only if they are used."""
+    if array.dtype.kind == "O":
+        array = _as_text(array)
+    # Neither order then needs more than a plain copy.
+    is_fortran = isinstance(array, np.ndarray) and not array.flags.c_contiguous and array.flags.f_contiguous
+    header = io.BytesIO()
+    declared = {"descr": np.lib.format.dtype_to_descr(array.dtype), "fortran_order": is_fortran, "shape": array.shape}
+    np.lib.format.write_array_header_2_0(header, declared)
+
+    def values() -> bytes:
+        return np.asarray(array, dtype=array.dtype).tobytes("F" if is_fortran else "C")
+
+    texts = {str(key): value for key, value in (attributes or {}).items() if isinstance(value, str)}
+    frame.add(name, header.getvalue(), values, [str(axis) for axis in getattr(array, "dims", ())], texts)
+
+
+def _as_text(array: Any) -> Any:
+    texts = np.where(pd.isna(np.asarray(array)), "", np.asarray(array).astype(str))
+    return array.copy(data=texts) if is_xarray(array) else texts
+
+
+def _add_xarray(frame: _native.Frame, data: Any) -> None:
+    import xarray
+
+    if isinstance(data, xarray.DataArray):
+        data = data.to_dataset(name=data.name if data.name is not None and data.name not in data.coords else "")
+    data = xarray.decode_cf(data)
+    coordinates = " ".join(map(str, data.coords))
+    for name, variable in data.variables.items():
+        # As a netCDF file has them: moments are counts with units, and each variable lists the coordinates.
+        if variable.dtype.kind == "M" or isinstance(data.indexes.get(name), xarray.CFTimeIndex):
+            variable = xarray.conventions.encode_cf_variable(xarray.Variable(variable.dims, variable.values))
+        add_array(frame, str(name), variable.to_base_variable(), {**variable.attrs, "coordinates": coordinates})
+
+
+def _is_columnar(data: Any) -> bool:
+    return type(data).__module__.startswith("polars") or hasattr(data, "column_names") and hasattr(data, "to_pandas")
+
+
+def _collected(data: Any) -> Any:
+    return data.collect() if hasattr(data, "collect") else data
+
+
+def _from_pandas(data: pd.DataFrame) -> pa.Table:
+    columns = [part for name, column in data.items() for part in _columns(str(name), column)]
+    index = []
     for level, name in enumerate(data.index.names):
         values = data.index.get_level_values(level)
         if name not in data.columns and (name is not None or isinstance(values, pd.DatetimeIndex | pd.PeriodIndex)):
-            _add(frame, str(name or "index"), pd.Series(values), "index")
-    return frame
+            index += _columns(str(name or "index"), pd.Series(values))
+    notes = {"pandas": json.dumps({"index_columns": [field.name for field, _ in index]})}
+    schema = pa.schema([field for field, _ in columns + index], notes)
+    return pa.Table.from_arrays([values for _, values in columns + index], schema=schema)
 
 
-def _from_array(data: Any) -> _native.Frame:
-    if hasattr(data, "toarray"):
-        raise _native.InputError("the data is sparse; give its .toarray()")
-    rows = np.asarray(unmasked(data))
-    if rows.ndim != 2:
-        raise _native.InputError(f"the data must have rows and columns, and its shape is {rows.shape}")
-    if rows.dtype.kind in "mMV":
-        raise _native.InputError(
-            f"the array holds {rows.dtype}, and no numbers; give a frame, whose columns have types"
-        )
-    if np.iscomplexobj(rows):
-        rows = np.stack([rows.real, rows.imag], axis=-1).reshape(len(rows), 2 * rows.shape[1])
-    frame = _native.Frame(False)
-    for number, column in enumerate(rows.T, 1):
-        frame.add_numbers(f"x{number}", _packed(column), "numbers")
-    return frame
-
-
-def _packed(values: Any) -> NDArray[np.float64]:
-    return np.require(values, np.float64, ["CONTIGUOUS", "ALIGNED"])
-
-
-def _from_polars(data: Any) -> pd.DataFrame:
-    # Its own `to_pandas` needs pyarrow.
-    data = data.collect() if hasattr(data, "collect") else data
-    return pd.DataFrame({one.name: one.to_list() if one.dtype.is_nested() else one.to_numpy() for one in data})
-
-
-def _add(frame: _native.Frame, name: str, column: "pd.Series[Any]", kind_of_numbers: str) -> None:
-    def texts() -> list[str | None]:
-        return [None if is_missing else str(value) for value, is_missing in zip(column, column.isna(), strict=True)]
-
-    def add(values: "pd.Series[Any]", kind: str) -> None:
-        frame.add_numbers(name, _packed(values.to_numpy(dtype=float, na_value=np.nan)), kind)
-
-    match pd.api.types.infer_dtype(column):
+def _columns(name: str, column: "pd.Series[Any]") -> list[tuple[pa.Field, pa.Array]]:
+    """A column in Arrow, after converting the types that Arrow lacks or would take for plain numbers."""
+    values: Any = column
+    match kind := pd.api.types.infer_dtype(column):
         case "floating" | "mixed-integer-float" | "integer-na" | "decimal" | "empty":
-            add(column, kind_of_numbers)
-        case "integer":
-            add(column, kind_of_numbers)
-            if (column.astype(float).abs() >= EXACT).any():
-                frame.spell(texts(), True)
+            values = column.to_numpy(dtype=float, na_value=np.nan)
         case "complex":
             values = column.to_numpy(dtype=complex, na_value=np.nan)
-            frame.add_numbers(f"{name}_real", _packed(values.real), kind_of_numbers)
-            frame.add_numbers(f"{name}_imaginary", _packed(values.imag), kind_of_numbers)
-        case "boolean":
-            add(column, "booleans")
-            frame.spell(texts(), False)
-        case "datetime64" | "datetime" | "date":
-            add((pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), "times")
+            real, imaginary = pd.Series(values.real), pd.Series(values.imag)
+            return _columns(f"{name}_real", real) + _columns(f"{name}_imaginary", imaginary)
         case "period":
-            _add(frame, name, column.dt.to_timestamp(), kind_of_numbers)
-        case "timedelta64" | "timedelta":
-            add(pd.to_timedelta(column).dt.total_seconds(), kind_of_numbers)
-        case "string" | "categorical":
-            frame.add_texts(name, texts())
-        case other:
-            frame.add_numbers(name, np.full(len(column), np.nan), other)
+            values = column.dt.to_timestamp()
+        case "categorical":
+            values = column.map(str, na_action="ignore").astype(object)
+        case _ if isinstance(column.dtype, pd.SparseDtype):
+            values = np.asarray(column)
+        case _ if isinstance(column.dtype, np.dtype):
+            values = column.astype(column.dtype.newbyteorder("="))
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        array = None
+    if array is None or pa.types.is_struct(array.type):
+        # The library names such a type in its note, and does not read it.
+        unread = pa.field(name, pa.float64(), metadata={"ARROW:extension:name": f"pandas.{kind}"})
+        return [(unread, pa.nulls(len(column), pa.float64()))]
+    return [(pa.field(name, array.type), array)]

@@ -16,18 +16,31 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import _native
-from ._data import as_frame, as_json, unmasked, with_names
+from ._data import as_frame, as_json, is_xarray, unmasked, with_names
+from ._fields import as_fields
+from ._keys import as_texts
 
 Floats = NDArray[np.float64]
+Rows = tuple[Floats, list[str] | None] | _native.Frame
 USUAL_RATE = 0.05
 # The keys of `[[model]]` that are parameters of their own.
 NETWORK_KEYS = ("bottleneck", "hidden", "activation", "weight_decay")
 CLOSED_FORMS = ("quadratic",)
 NEED_COLUMNS = ("group", "series", "model_per", "split_column", "score_by", "normal", "window")
+# The keys of `[[dataset]]` that say how arrays are read.
+ARRAY_KEYS = {"variables", "row_axes", "transpose", "column_weights"}
 
 
 def _contiguous(rows: Floats) -> Floats:
     return rows if rows.flags.forc and rows.flags.aligned else np.array(rows)
+
+
+def _is_field(X: Any) -> bool:
+    return is_xarray(X) or getattr(X, "ndim", 2) > 2
+
+
+def _count_rows(field: Any) -> int:
+    return max(len(array) for array in field.values() if array.ndim) if isinstance(field, Mapping) else len(field)
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -42,10 +55,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         self.model_.save(path)
 
-    def _training_rows(self, X: ArrayLike) -> tuple[Floats, list[str] | None]:
+    def _training_rows(self, X: Any, keys: Mapping[str, Any]) -> tuple[Rows, dict[str, Any]]:
+        """X as the library takes it, with the `keys` of its dataset."""
         self._is_from_table = False
+        if _is_field(X) or keys.keys() & ARRAY_KEYS:
+            frame = as_frame(X)
+            return frame, {"missing": "error", **as_texts(keys, [X], [frame])}
         rows = validate_data(self, unmasked(with_names(X)), dtype=np.float64, ensure_min_samples=2)
-        return _contiguous(rows), list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        return (_contiguous(rows), names), dict(keys)
 
     def _map(self, method: str, X: ArrayLike) -> Floats:
         """What that method of the model makes of each row."""
@@ -65,6 +83,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _as_read(self, X: Any) -> _native.Frame | None:
         """X as the table that the model came from was read; None if its columns are simply the features."""
+        if _is_field(X):
+            return as_frame(X)
         if not self._is_from_table:
             return None
         if hasattr(self, "feature_names_in_"):
@@ -84,6 +104,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         names = self.model_.feature_names()
         self.n_features_in_ = len(names)
         self._is_from_table = True
+        self.__dict__.pop("feature_names_in_", None)
         if not all(re.fullmatch(r"x\d+(\[t.*\])?", name) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
 
@@ -139,7 +160,7 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Trains on the rows of X; y is not used."""
-        rows, names = self._training_rows(X)
+        rows, dataset = self._training_rows(X, {"scale": self.scale, **(self.dataset or {})})
         model = {key: getattr(self, key) for key in NETWORK_KEYS}
         if (self.model or {}).get("kind") in CLOSED_FORMS:
             # These have no layers, so such a parameter is passed on, and refused, only if it was set.
@@ -149,10 +170,13 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         if "window" in (self.dataset or {}):
             raise _native.InputError("a transformer takes rows one by one; give `window` to `run` or `detect`")
         optimizer = {"kind": self.optimizer} if isinstance(self.optimizer, str) else self.optimizer or {}
-        blocks = [{"scale": self.scale, **(self.dataset or {})}, {**model, **(self.model or {})}, optimizer]
+        blocks = [dataset, {**model, **(self.model or {})}, optimizer]
         analyses = None if self.analyses is None else list(self.analyses)
         settings = [as_json(block) for block in blocks]
-        return self._hold(_native.Autoencoder.fit(rows, names, settings, analyses, self._seed(), (self.n_jobs, False)))
+        self._hold(_native.Autoencoder.fit(rows, settings, analyses, self._seed(), (self.n_jobs, False)))
+        if isinstance(rows, _native.Frame):
+            self._name_features()
+        return self
 
     def _refuse_overridden(self) -> None:
         """Refuses a parameter that was set, and that one of the dicts sets to something else."""
@@ -166,10 +190,14 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         """The codes of these rows."""
         return self._map("encode", X)
 
-    def inverse_transform(self, X: ArrayLike) -> Floats:
-        """The rows that these codes stand for, in the original units."""
+    def inverse_transform(self, X: ArrayLike) -> Any:
+        """The rows that these codes stand for, in the original units.
+
+        A field comes back in its shape, with NaN where it is masked. Several come as a dict, by their names.
+        """
         check_is_fitted(self)
-        return np.asarray(self.model_.decode(_contiguous(check_array(X, dtype=np.float64))))
+        rows = self.model_.decode(_contiguous(check_array(X, dtype=np.float64)))
+        return as_fields(rows, json.loads(self.model_.fields()))
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Minus each row's squared reconstruction error, in scaled units."""
@@ -265,15 +293,19 @@ class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Trains on most of the rows of X, and sets the threshold on the others; y is not used."""
-        rows, names = self._training_rows(X)
+        rows, _ = self._training_rows(X, {})
         rate = self.false_alarm_rate
         if rate is None:
-            rate = max(USUAL_RATE, 1 / (len(rows) // 2 + 1))
+            count = len(rows[0]) if isinstance(rows, tuple) else _count_rows(X)
+            rate = max(USUAL_RATE, 1 / (count // 2 + 1))
             if rate > USUAL_RATE:
-                warnings.warn(f"{len(rows)} rows promise no false-alarm rate below {rate:.3f}", stacklevel=2)
+                warnings.warn(f"{count} rows promise no false-alarm rate below {rate:.3f}", stacklevel=2)
         options = {key: getattr(self, key) for key in ("contaminated", "method", "scale")}
         options |= {"false_alarm_rate": rate, "first_seed": self._seed()}
-        return self._hold(_native.Detector.fit(rows, names, as_json(options), (self.n_jobs, False)))
+        self._hold(_native.Detector.fit(rows, as_json(options), (self.n_jobs, False)))
+        if isinstance(rows, _native.Frame):
+            self._name_features()
+        return self
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Minus the score that `autoassoc apply` gives, so that lower is more unusual."""

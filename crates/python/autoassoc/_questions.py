@@ -10,17 +10,16 @@ import numpy as np
 import pandas as pd
 
 from . import _native
-from ._data import as_frame, as_json
+from ._data import as_frame, as_json, is_table, is_xarray
+from ._keys import as_texts
 
 if TYPE_CHECKING:
     from ._estimators import Autoassociator
 
 Folder = str | os.PathLike[str] | None
+Source = str | os.PathLike[str] | tuple[str, _native.Frame]
 # What the library's notes say of a column that may be misread.
 DOUBTS = ("is used as a", "of the type")
-# The keys of a dataset that give one column, and those that give several.
-ONE_COLUMN = ("label", "time", "group", "series", "model_per", "split_column", "score_by")
-COLUMNS = ("columns", "exclude", "categorical")
 
 
 class Results:
@@ -106,18 +105,14 @@ def _is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def _is_table(data: Any) -> bool:
-    return (
-        hasattr(data, "columns")
-        or getattr(getattr(data, "dtype", None), "names", None) is not None
-        or np.ndim(data) == 2
-    )
+def _is_dataset(data: Any) -> bool:
+    return _is_path(data) or is_table(data) or is_xarray(data) or np.ndim(data) > 1
 
 
 def _named(data: Any) -> Mapping[Any, Any]:
-    if isinstance(data, list | tuple) and data and all(_is_path(one) or _is_table(one) for one in data):
+    if isinstance(data, list | tuple) and data and all(map(_is_dataset, data)):
         return {f"data_{number}": one for number, one in enumerate(data, 1)}
-    return data if isinstance(data, Mapping) else {"data": data}
+    return data if isinstance(data, Mapping) and not is_xarray(data) else {"data": data}
 
 
 def _lab(jobs: int | None, force: bool, out: Folder) -> tuple[int | None, bool]:
@@ -126,31 +121,11 @@ def _lab(jobs: int | None, force: bool, out: Folder) -> tuple[int | None, bool]:
     return jobs, force
 
 
-def _sources(data: Any) -> list[str | os.PathLike[str] | tuple[str, _native.Frame]]:
-    return [one if _is_path(one) else (str(name), as_frame(one)) for name, one in _named(data).items()]
-
-
-def _texts(keys: Mapping[str, Any], data: Any) -> dict[str, Any]:
-    """Labels and columns as the text that the library takes, where Python has numbers or a lone name."""
-    in_memory = [one for one in _named(data).values() if not _is_path(one)]
-
-    def text(key: str, value: Any) -> str:
-        if not np.isscalar(value):
-            raise _native.InputError(f"`{key}` takes the name of a column of the data, and not its values")
-        # Python counts from 0, and the library from 1.
-        if key != "missing_values" and not isinstance(value, str):
-            if any(value not in list(getattr(one, "columns", ())) for one in in_memory):
-                raise _native.InputError(f"`{key}`: no column is named {value!r}; an array's are x1, x2, …")
-        return str(value)
-
-    texts = {key: value for key, value in keys.items() if value is not None}
-    for key in texts.keys() & ONE_COLUMN:
-        texts[key] = text(key, texts[key])
-    for key in texts.keys() & (*COLUMNS, "missing_values"):
-        texts[key] = [text(key, one) for one in ([texts[key]] if np.isscalar(texts[key]) else texts[key])]
-    if np.isscalar(texts.get("normal")):
-        texts["normal"] = str(texts["normal"])
-    return texts
+def _sources(data: Any, keys: Mapping[str, Any]) -> tuple[list[Source], dict[str, Any]]:
+    """The data and its keys, as the library takes them."""
+    named = _named(data)
+    sources = [one if _is_path(one) else (str(name), as_frame(one)) for name, one in named.items()]
+    return sources, as_texts(keys, list(named.values()), [one[1] for one in sources if isinstance(one, tuple)])
 
 
 def compare(
@@ -167,14 +142,14 @@ def compare(
 ) -> Results:
     """Does a nonlinear network reconstruct new rows better than any linear one?
 
-    `data` is an array, a frame, a path or a bundled set's name; or a list of those, or a dict that names them. Other
-    keywords are keys of `[[dataset]]`, such as `label`. Nothing is written unless `out` names a folder. A gain is held
-    against surrogate data, which tells whether it is structure, unless `surrogates` is false.
+    `data` is an array, a frame, an xarray object, a path or a bundled set's name; or a list of those, or a dict that
+    names them. Other keywords are keys of `[[dataset]]`, such as `label`. Nothing is written unless `out` names a
+    folder. A gain is held against surrogate data, which tells whether it is structure, unless `surrogates` is false.
     """
     widths = None if bottleneck is None else np.atleast_1d(bottleneck)
     settings = {"bottleneck": widths, "seeds": seeds, "effort": effort, "surrogates": surrogates}
-    options = as_json({**settings, **_texts(dataset, data)})
-    return Results(*_native.compare(_sources(data), options, out, _lab(jobs, force, out)))._warned()
+    sources, keys = _sources(data, dataset)
+    return Results(*_native.compare(sources, as_json({**settings, **keys}), out, _lab(jobs, force, out)))._warned()
 
 
 def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | None = None, **options: Any) -> Results:
@@ -182,9 +157,8 @@ def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | No
 
     `data` is as for `compare`, and other keywords are the command's options, such as `label` or `window`.
     """
-    return Results(
-        *_native.detect(_sources(data), as_json(_texts(options, data)), out, _lab(jobs, force, out))
-    )._warned()
+    sources, keys = _sources(data, options)
+    return Results(*_native.detect(sources, as_json(keys), out, _lab(jobs, force, out)))._warned()
 
 
 def run(
@@ -206,8 +180,8 @@ def run(
     else:
         source = os.fspath(experiment)
         form = "toml" if isinstance(experiment, str) and "=" in source and not os.path.isfile(source) else "file"
-    sources = [] if data is None else _sources(data)
-    frames = [(*one, as_json(_texts(dataset, data))) for one in sources if isinstance(one, tuple)]
+    sources, keys = ([], {}) if data is None else _sources(data, dataset)
+    frames = [(*one, as_json(keys)) for one in sources if isinstance(one, tuple)]
     if len(frames) < len(sources) or (dataset and not frames):
         raise _native.InputError(
             "`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`"

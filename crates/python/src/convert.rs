@@ -1,13 +1,16 @@
 //! Between Python's values and the library's.
 
+use std::collections::BTreeMap;
+
 use autoassoc::api::Cell;
-use autoassoc::data::read::{Column, Kind};
+use autoassoc::data::read::Variable;
 use autoassoc::{Block, Matrix, MatrixRef};
 use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use serde_json::{Map, Value};
 
 pyo3::create_exception!(autoassoc, InputError, PyValueError, "Data or settings that are refused.");
@@ -49,48 +52,32 @@ pub fn array<'py>(py: Python<'py>, matrix: &Matrix) -> Bound<'py, PyArray2<f64>>
     Array2::from_shape_vec(matrix.shape().f(), columns.concat()).expect("the shape is the values' own").into_pyarray(py)
 }
 
-/// Columns that are gathered one at a time.
+/// A table or arrays, which the library reads as it would a file's.
 #[pyclass(module = "autoassoc._native")]
-pub struct Frame {
-    columns: Vec<Column>,
-    has_names: bool,
-}
+pub struct Frame(pub autoassoc::Frame);
 
 #[pymethods]
 impl Frame {
+    /// The `table` is the bytes of an Arrow stream. Without one, the arrays that are added are the data.
     #[new]
-    fn new(has_names: bool) -> Self {
-        Self { columns: vec![], has_names }
+    fn new(table: Option<PyBackedBytes>) -> Self {
+        Self(table.map_or_else(|| autoassoc::Frame::of_variables(vec![]), autoassoc::Frame::of_arrow))
     }
 
-    /// `kind` is `numbers`, `booleans`, `times` or `index`; any other is the name of a type that is not read.
-    fn add_numbers(&mut self, name: String, values: PyReadonlyArray1<f64>, kind: String) -> PyResult<()> {
-        let kind = match kind.as_str() {
-            "numbers" => Kind::Plain,
-            "booleans" => Kind::Booleans,
-            "times" => Kind::Times,
-            "index" => Kind::Index,
-            _ => Kind::Other(kind),
-        };
-        // A view with strides would be misread where they are no multiple of a number's size, as in packed records.
-        self.columns.push(Column::new(name, values.as_slice()?.to_vec()).of_kind(kind));
+    /// `header` is that of a .npy file, and calling `values` gives the bytes that follow it.
+    fn add(
+        &mut self,
+        name: &str,
+        header: Vec<u8>,
+        values: Py<PyAny>,
+        axes: Vec<String>,
+        attributes: BTreeMap<String, String>,
+    ) -> PyResult<()> {
+        let bytes = move |py: Python| -> PyResult<PyBackedBytes> { Ok(values.bind(py).call0()?.extract()?) };
+        let read = move || Python::attach(&bytes).map_err(autoassoc::Error::input);
+        let mut variable = Variable::of_npy(name, header, read).map_err(raise)?;
+        (variable.axes, variable.attributes) = (axes, attributes);
+        self.0.add(variable);
         Ok(())
-    }
-
-    fn add_texts(&mut self, name: String, texts: Vec<Option<String>>) {
-        self.columns.push(Column::of_texts(name, texts.iter().map(Option::as_deref)));
-    }
-
-    /// Says how the last column's values are written, for when it is a label or a group.
-    fn spell(&mut self, texts: Vec<Option<String>>, is_long: bool) {
-        let spelled = self.columns.pop().map(|column| column.spelled(texts.iter().map(Option::as_deref)));
-        self.columns.extend(spelled.map(|column| if is_long { column.of_kind(Kind::LongIntegers) } else { column }));
-    }
-}
-
-impl Frame {
-    /// Its columns, which it then no longer has.
-    pub fn take(&mut self) -> autoassoc::Frame {
-        autoassoc::Frame::new(std::mem::take(&mut self.columns), self.has_names)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use autoassoc::api::Settings;
 use autoassoc::scoring::{Certificate, with_margin};
 use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params, Training};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
@@ -14,9 +15,28 @@ use crate::waiting::{LabOptions, briefly, in_lab};
 type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
 type Array2<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
 
-fn dataset(rows: MatrixRef, names: Option<Vec<String>>) -> Dataset {
-    let dataset = Dataset::new(rows.to_owned());
-    Dataset { feature_names: names.unwrap_or(dataset.feature_names.clone()), ..dataset }
+/// What an estimator is fitted to.
+#[derive(FromPyObject)]
+enum Rows<'py> {
+    /// Features alone, with their names if they have any.
+    Matrix(PyReadonlyArray2<'py, f64>, Option<Vec<String>>),
+    Frame(PyRef<'py, Frame>),
+}
+
+impl Rows<'_> {
+    /// The dataset that those `keys` make of them, and the keys that are left for its split.
+    fn dataset(&self, py: Python, keys: Settings) -> PyResult<(Dataset, Settings)> {
+        match self {
+            Self::Matrix(rows, names) => {
+                let dataset = Dataset::new(view(rows)?.to_owned());
+                Ok((Dataset { feature_names: names.clone().unwrap_or(dataset.feature_names.clone()), ..dataset }, keys))
+            }
+            Self::Frame(frame) => {
+                let frame = &frame.0;
+                briefly(py, || frame.read(keys))
+            }
+        }
+    }
 }
 
 fn as_json(training: Option<Training>) -> String {
@@ -57,8 +77,8 @@ impl Autoencoder {
     /// `blocks` are the keys of the dataset, the model and the optimizer, as JSON.
     #[staticmethod]
     fn fit(
-        rows: PyReadonlyArray2<f64>,
-        names: Option<Vec<String>>,
+        py: Python,
+        rows: Rows,
         blocks: [String; 3],
         analyses: Option<Vec<String>>,
         seed: u64,
@@ -70,14 +90,14 @@ impl Autoencoder {
             |params, key, value| params.model(key, value),
             |params, key, value| params.optimizer(key, value),
         ];
-        for (block, set) in blocks.iter().zip(setters) {
-            params = keys(block)?.into_iter().fold(params, |params, (key, value)| set(params, &key, value));
+        let (dataset, split) = rows.dataset(py, keys(&blocks[0])?)?;
+        for (block, set) in [split, keys(&blocks[1])?, keys(&blocks[2])?].into_iter().zip(setters) {
+            params = block.into_iter().fold(params, |params, (key, value)| set(params, &key, value));
         }
         if let Some(kinds) = &analyses {
             params = params.analyses(&kinds.iter().map(String::as_str).collect::<Vec<_>>());
         }
-        let matrix = view(&rows)?;
-        in_lab(rows.py(), lab, |lab| params.fit_in(lab, dataset(matrix, names))).map(Self)
+        in_lab(py, lab, |lab| params.fit_in(lab, dataset)).map(Self)
     }
 
     #[staticmethod]
@@ -114,13 +134,17 @@ impl Autoencoder {
         as_json(self.0.training())
     }
 
-    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Array2<'py> {
-        let frame = frame.take();
-        Ok(array(py, &briefly(py, || self.0.rows_of(&frame))?))
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &Frame) -> Array2<'py> {
+        Ok(array(py, &briefly(py, || self.0.rows_of(&frame.0))?))
     }
 
     fn member_names(&self) -> Vec<&str> {
         self.0.member_names()
+    }
+
+    /// The arrays whose cells its first features are, as JSON.
+    fn fields(&self) -> String {
+        serde_json::json!(self.0.fields()).to_string()
     }
 
     fn bottleneck(&self) -> usize {
@@ -149,9 +173,9 @@ impl Detector {
 
     /// `options` are as [`detection`]takes them.
     #[staticmethod]
-    fn fit(rows: PyReadonlyArray2<f64>, names: Option<Vec<String>>, options: &str, lab: LabOptions) -> PyResult<Self> {
-        let request = detection(Detect::new().data("rows", dataset(view(&rows)?, names)), options)?;
-        let saved = in_lab(rows.py(), lab, |lab| lab.detect(&request))?.models.pop();
+    fn fit(py: Python, rows: Rows, options: &str, lab: LabOptions) -> PyResult<Self> {
+        let request = detection(Detect::new().data("rows", rows.dataset(py, Settings::new())?.0), options)?;
+        let saved = in_lab(py, lab, |lab| lab.detect(&request))?.models.pop();
         saved
             .map(|saved| Self(saved.model))
             .ok_or_else(|| raise(autoassoc::Error::failure("every network failed to train")))
@@ -178,9 +202,8 @@ impl Detector {
         self.0.feature_names().to_vec()
     }
 
-    fn rows_of<'py>(&self, py: Python<'py>, frame: &mut Frame) -> Array2<'py> {
-        let frame = frame.take();
-        Ok(array(py, &briefly(py, || self.0.rows_of(&frame))?))
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &Frame) -> Array2<'py> {
+        Ok(array(py, &briefly(py, || self.0.rows_of(&frame.0))?))
     }
 
     fn member_names(&self) -> Vec<&str> {

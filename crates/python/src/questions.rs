@@ -13,7 +13,7 @@ use crate::waiting::{LabOptions, briefly, in_lab};
 
 #[derive(FromPyObject)]
 pub enum Data<'py> {
-    InMemory(String, PyRefMut<'py, Frame>),
+    InMemory(String, PyRef<'py, Frame>),
     Named(PathBuf),
 }
 
@@ -74,7 +74,7 @@ pub fn compare(
     lab: LabOptions,
 ) -> PyResult<(Results, Vec<(String, Autoencoder)>)> {
     let request = data.into_iter().fold(Compare::new(), |request, data| match data {
-        Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
+        Data::InMemory(name, frame) => request.frame(&name, frame.0.clone()),
         Data::Named(path) => request.file(path),
     });
     let request = comparison(request, options)?;
@@ -93,7 +93,7 @@ pub fn detect(
     lab: LabOptions,
 ) -> PyResult<(Results, Vec<(String, Detector)>)> {
     let request = data.into_iter().fold(Detect::new(), |request, data| match data {
-        Data::InMemory(name, mut frame) => request.frame(&name, frame.take()),
+        Data::InMemory(name, frame) => request.frame(&name, frame.0.clone()),
         Data::Named(path) => request.file(path),
     });
     let request = detection(request, options)?;
@@ -108,7 +108,7 @@ pub fn run(
     py: Python,
     form: &str,
     source: &str,
-    data: Vec<(String, PyRefMut<Frame>, String)>,
+    data: Vec<(String, PyRef<Frame>, String)>,
     out: Option<PathBuf>,
     lab: LabOptions,
 ) -> PyResult<Results> {
@@ -117,8 +117,8 @@ pub fn run(
         "toml" => Experiment::from_toml(source),
         _ => Experiment::from_keys(block(source)?),
     };
-    for (name, mut frame, settings) in data {
-        let (frame, settings) = (frame.take(), block(&settings)?);
+    for (name, frame, settings) in data {
+        let (frame, settings) = (frame.0.clone(), block(&settings)?);
         experiment = briefly(py, || experiment.frame(&name, &frame, settings))?;
     }
     in_lab(py, lab, |lab| lab.execute(&lab.prepare(&experiment)?, out.as_deref())).map(Results)

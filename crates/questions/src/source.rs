@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use autoassoc_api::{Dataset, Error, Gather, Result, Settings, unknown};
+use autoassoc_api::{Dataset, Error, Field, Gather, Result, Settings, unknown};
 use autoassoc_data::{DataSettings, File, Frame, Memory, Scale};
 use autoassoc_experiment::{Block, Catalogue};
 use autoassoc_runner::Planner;
@@ -87,20 +87,15 @@ impl Source {
         let given = self.block(&name, options, planner, catalogue)?;
         let variant = given.only_variant("dataset", catalogue)?;
         let (contents, mut settings) = (planner.read(&variant)?.dataset, variant.common::<DataSettings>()?);
-        if contents.image_width.is_some() && !given.has("scale") {
+        let (fields, mut notes) = (&contents.coding.fields, vec![]);
+        let has_fields = fields.len() > 1 || fields.iter().any(Field::is_one_quantity);
+        if (has_fields || contents.image_width.is_some()) && !given.has("scale") {
             settings.scale = Scale::Common;
+            let note = "the cells of each variable share one scale; --scale standard gives each cell its own";
+            notes.extend(has_fields.then(|| note.to_owned()));
         }
         let is_labelled = contents.label.is_some() && (!self.is_bundled(catalogue) || options.has("label"));
-        Ok(Subject {
-            name,
-            given,
-            settings,
-            contents,
-            is_labelled,
-            bottlenecks: vec![],
-            notes: vec![],
-            remarks: vec![],
-        })
+        Ok(Subject { name, given, settings, contents, is_labelled, bottlenecks: vec![], notes, remarks: vec![] })
     }
 
     /// Its block. Rows that are in memory are handed to the planner.

@@ -52,6 +52,6 @@ impl Subject {
 
     /// Whether the scaled rows may be off centre, or far from unit size.
     pub fn needs_normalising(&self) -> bool {
-        !matches!(self.settings.scale, Scale::Standard | Scale::Common)
+        !matches!(self.settings.scale, Scale::Standard | Scale::Common) || !self.contents.weights.is_empty()
     }
 }

@@ -2,9 +2,9 @@
 
 use autoassoc_api::{CellType, Table};
 
-/// Text without the characters that would break a line or steer a terminal.
+/// Text without the characters that would break a line, steer a terminal or make XML invalid.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.chars().map(|c| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { ' ' } else { c }).collect()
 }
 
 /// Whether a column of that type is aligned to the right.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use autoassoc_api::{Error, Result};
 use tempfile::TempPath;
@@ -97,14 +98,44 @@ impl Staged {
             file.set_permissions(replaced.permissions()).map_err(failed)?;
         }
         let checksum = fill_with(path, &file, fill)?;
-        file.sync_data().map_err(failed)?;
+        unless_unsupported(file.sync_data()).map_err(failed)?;
         Ok(Self { partial, destination: path.to_owned(), checksum })
     }
 
     /// Takes the destination's place, in one step.
     pub fn publish(self) -> Result<()> {
-        self.partial.persist(&self.destination).map_err(|refusal| Error::disk(&self.destination, &refusal.error))
+        let Self { mut partial, destination, .. } = self;
+        retry_while_open(cfg!(windows), || std::fs::rename(&partial, &destination))
+            .map_err(|cause| Error::disk(&destination, &cause))?;
+        partial.disable_cleanup(true);
+        Ok(())
     }
+}
+
+/// Some file systems, such as macOS's shares, refuse a full sync. The data has reached them all the same.
+fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    /// `ENOTTY` and `ENOTSUP` on macOS, for which the standard library has no kind.
+    const REFUSALS: [i32; 2] = [25, 45];
+    let is_refusal = |cause: &io::Error| {
+        matches!(cause.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput)
+            || cfg!(target_os = "macos") && cause.raw_os_error().is_some_and(|code| REFUSALS.contains(&code))
+    };
+    synced.or_else(|cause| if is_refusal(&cause) { Ok(()) } else { Err(cause) })
+}
+
+/// Windows refuses to replace a file that is open, as in a virus scanner or a reader, so there it is tried for 2 s.
+fn retry_while_open(is_windows: bool, mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let is_open = |cause: &io::Error| {
+        cause.kind() == io::ErrorKind::PermissionDenied || cause.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    for doubling in 0..11 {
+        match rename() {
+            Err(cause) if is_windows && is_open(&cause) => std::thread::sleep(Duration::from_millis(1 << doubling)),
+            outcome => return outcome,
+        }
+    }
+    rename()
 }
 
 /// Lets `fill` write a new file, which then takes the place of `path` in one step.
@@ -133,6 +164,27 @@ mod tests {
         fn flush(&mut self) -> io::Result<()> {
             Ok(())
         }
+    }
+
+    #[test]
+    fn a_rename_waits_on_windows_for_its_target_to_be_closed() {
+        let attempts = |is_windows: bool, kind: io::ErrorKind| {
+            let mut count = 0;
+            let outcome = retry_while_open(is_windows, || {
+                count += 1;
+                if count < 3 { Err(kind.into()) } else { Ok(()) }
+            });
+            (count, outcome.is_ok())
+        };
+        assert_eq!(attempts(true, io::ErrorKind::PermissionDenied), (3, true));
+        assert_eq!(attempts(true, io::ErrorKind::NotFound), (1, false));
+        assert_eq!(attempts(false, io::ErrorKind::PermissionDenied), (1, false));
+    }
+
+    #[test]
+    fn a_sync_that_is_not_offered_is_no_failure_and_a_full_disk_is() {
+        assert!(unless_unsupported(Err(io::ErrorKind::Unsupported.into())).is_ok());
+        assert!(unless_unsupported(Err(io::ErrorKind::StorageFull.into())).is_err());
     }
 
     #[test]

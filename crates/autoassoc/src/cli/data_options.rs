@@ -1,7 +1,7 @@
 //! The options that say how data is read and divided. Each is a key of `[[dataset]]`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use autoassoc_data::read::Format;
 use autoassoc_questions::{Policy, Request};
@@ -25,7 +25,7 @@ pub struct RowOptions {
     /// A file with the classes as its only column
     #[arg(long, value_name = "FILE", conflicts_with = "label")]
     pub label_path: Option<String>,
-    /// How the columns are scaled [default: standard; common for images, and in `compare` for 200 unnamed columns]
+    /// How the columns are scaled [default: standard; common for images and fields, and in `compare` for 200 unnamed columns]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
     /// How rows are held out [default: at random, unless the rows have times or are a recording]
@@ -37,6 +37,13 @@ pub struct RowOptions {
     /// A file of test rows, with the same columns
     #[arg(long, value_name = "FILE", conflicts_with = "split_column")]
     pub test_path: Option<String>,
+    /// A file with the classes of those test rows as its only column
+    #[arg(long, value_name = "FILE", requires = "test_path", conflicts_with = "label")]
+    pub test_label_path: Option<String>,
+    /// A weight for each column in the cost: numbers, a variable of the data's file, a file of numbers, or cos_latitude
+    #[arg(long, value_name = "W", value_delimiter = ',')]
+    #[serde(skip)]
+    pub column_weights: Vec<String>,
     /// The column whose rows stay on one side of a split
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,
@@ -92,19 +99,31 @@ pub struct Layout {
     /// Whether the first row holds the columns' names
     #[arg(long, value_name = "BOOL")]
     header: Option<bool>,
+    /// How many rows the header has, with any rows of units; 0 for none
+    #[arg(long, value_name = "N")]
+    header_rows: Option<usize>,
+    /// How many rows at the top of the file are passed over, blank ones included
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<usize>,
     /// What separates values: one character, tab or whitespace
     #[arg(long, value_name = "D")]
     delimiter: Option<String>,
     /// The decimal mark
     #[arg(long, value_name = "MARK", value_parser = [".", ","])]
     decimal: Option<String>,
-    /// The sheet of a workbook, or the matrix of a .mat or .npz file
+    /// The arrays of a netCDF, HDF5, .mat or .npz file that are the data, side by side [default: the only one]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    variables: Vec<String>,
+    /// How many of an array's first axes are rows, such as 2 for runs × times [default: 1]
+    #[arg(long, value_name = "N")]
+    row_axes: Option<NonZeroUsize>,
+    /// The sheet of a workbook
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
     /// The text's encoding, such as windows-1252 [default: UTF-8, or what a byte-order mark says]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// Each variable is a row of the file
+    /// Each variable is a row of the file; for an array, reverse its axes
     #[arg(long)]
     transpose: bool,
     /// Numbers or words that stand for a missing feature. A model remembers its own
@@ -118,7 +137,12 @@ impl RowOptions {
         let (data, joined) = data.split_at(if self.join { 1 } else { data.len() });
         let joined = joined.iter().map(|path| path.to_string_lossy().into_owned());
         let appended: Vec<String> = joined.chain(self.append_path.clone()).collect();
-        let options = Block::of_changes(self).set("append_path", Some(appended).filter(|paths| !paths.is_empty()));
+        let mut options = Block::of_changes(self).set("append_path", Some(appended).filter(|paths| !paths.is_empty()));
+        match &self.column_weights[..] {
+            [] => {}
+            [path] if Path::new(path).is_file() => options = options.set("column_weights_path", path),
+            weights => options = options.set("column_weights", weights),
+        }
         data.iter().fold(Request::new(), Request::file).set_all(&options)
     }
 }
@@ -133,6 +157,11 @@ impl Layout {
             encoding: self.encoding.clone(),
             transpose: self.transpose,
             missing_values: self.missing_values.clone(),
+            header_rows: self.header_rows,
+            skip_rows: self.skip_rows.unwrap_or(0),
+            variables: self.variables.clone(),
+            row_axes: self.row_axes.map(NonZeroUsize::get),
+            ..Format::default()
         }
     }
 }

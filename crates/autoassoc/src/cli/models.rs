@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use autoassoc_api::{Error, Result, Settings, Table, row};
-use autoassoc_data::read::{Reader, empty_rows_note};
+use autoassoc_data::read::{Format, Reader, empty_rows_note};
 use serde_json::json;
 
 use super::arguments;
-use super::data_options::Layout;
 use super::print::{remark, say};
 use crate::{Block, Inspection, Lab};
 
@@ -19,8 +18,8 @@ pub fn export(lab: &Lab, folder: &Path, run: &str, output: &Path) -> Result<()> 
     Ok(())
 }
 
-fn open(path: &Path, layout: &Layout) -> Result<Reader> {
-    let reader = Reader::open(path, &layout.format())?;
+fn open(path: &Path, format: &Format) -> Result<Reader> {
+    let reader = Reader::open(path, format)?;
     reader.notes.iter().for_each(|note| say(format!("read {}: {note}", path.display())));
     Ok(reader)
 }
@@ -38,7 +37,7 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
     }
     let extras = crate::Apply { alarm: arguments.alarm, contributions: arguments.contributions };
     let overwrite = lab.overwrite().reading([model_path]);
-    let mut reader = open(data, &arguments.layout)?;
+    let mut reader = open(data, &arguments.layout.format().expecting(model.fields()))?;
     reader.choose(&arguments.columns)?;
     let counts = model.apply(reader, output, &overwrite, extras)?;
     let has_threshold = model.threshold_count() > 0;
@@ -74,7 +73,8 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
 
 pub fn decode(lab: &Lab, arguments: &arguments::Decode) -> Result<()> {
     let arguments::Decode { model, codes, output, layout } = arguments;
-    let counts = lab.load(model)?.decode_file(open(codes, layout)?, output, &lab.overwrite().reading([model]))?;
+    let counts =
+        lab.load(model)?.decode_file(open(codes, &layout.format())?, output, &lab.overwrite().reading([model]))?;
     say(format!("{} rows: {} with a missing code; wrote {}", counts.rows, counts.unscored, output.display()));
     Ok(())
 }

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use crate::support::{Lab, assert_has, fixture};
 
 /// The table that `fixtures/formats/make.py` writes too.
-fn expected() -> Matrix {
+pub fn expected() -> Matrix {
     Matrix::from_fn(12, 3, |row, column| (((row * 7 + column * 3) % 11) as f64 - 4.0) / 4.0 + column as f64)
 }
 
 /// The table as text: `heading`, and then each row as `line` makes it of its number and cells.
-fn text(heading: &str, line: impl Fn(usize, [String; 3]) -> String) -> String {
+pub fn text(heading: &str, line: impl Fn(usize, [String; 3]) -> String) -> String {
     let rows = (0..12).map(|row| line(row, [0, 1, 2].map(|column| expected()[(row, column)].to_string())) + "\n");
     heading.to_owned() + &rows.collect::<String>()
 }
@@ -23,13 +23,13 @@ fn clean() -> String {
     text("a,b,c\n", |_, cells| cells.join(","))
 }
 
-fn load(bytes: impl AsRef<[u8]>, name: &str, mut settings: Value) -> Result<Dataset> {
+pub fn load(bytes: impl AsRef<[u8]>, name: &str, mut settings: Value) -> Result<Dataset> {
     let lab = Lab::new();
     settings["path"] = json!(lab.write(name, bytes));
     serde_json::from_value::<File>(settings).unwrap().load(&Request::default())
 }
 
-fn read(text: impl AsRef<[u8]>) -> Result<Dataset> {
+pub fn read(text: impl AsRef<[u8]>) -> Result<Dataset> {
     load(text, "data.csv", json!({}))
 }
 
@@ -111,9 +111,12 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
         (text("plot,475,560,668\n", |row, cells| format!("p{row},{}", cells.join(","))).into(), &["set `header`"]),
         (text("2021,2019,2020\n", |_, cells| cells.join(",")).into(), &["set `header`"]),
         (b"+1 2:-0.05 3:1.03\n-1 1:1.5 3:2\n".into(), &["LIBSVM", "load_svmlight_file"]),
-        (b"\x89HDF\r\n\x1a\n\0".into(), &["HDF5", "convert"]),
+        (b"\x89HDF\r\n\x1a\n\0".into(), &["damaged"]),
         (b"\xfd7zXZ\0\0".into(), &["xz", "unpack"]),
-        (b"@relation r\n@attribute a real\n@attribute b real\n@data\n{0 1, 1 2}\n".into(), &["row 5", "sparse"]),
+        (
+            b"@relation r\n@attribute a real\n@attribute b real\n@data\n1,2,{0.5}\n".into(),
+            &["row 5", "instance weight"],
+        ),
         ((clean() + "1,oops,2\n").into(), &["row 14", "`oops`", "column `b`"]),
         ((clean() + "\n\n1,inf,2\n").replace('\n', "\r\n").into(), &["row 16", "finite"]),
         ((clean() + "1,2\n").into(), &["row 14 has 2 values"]),
@@ -244,7 +247,7 @@ fn typed_columns_keep_their_types() {
 
 #[test]
 fn every_variable_of_a_matlab_file_is_seen() {
-    let listed = ["`data.X` (12 × 3)", "`sparse` (12 × 3)", "`wave` (complex)"];
+    let listed = ["`data.X` (12 × 3)", "`sparse` (12 × 3)", "`wave` (12 × 3)"];
     assert_has(&load_fixture("variables.mat", json!({})).unwrap_err().message, &listed);
     for (sheet, label, second) in [("data.X", "names", "bb"), ("sparse", "codes", "1")] {
         let dataset = load_fixture("variables.mat", json!({ "sheet": sheet, "label": label })).unwrap();

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use autoassoc_api::{Coding, Dataset, Error, LeftOut, Matrix, Request, Result, Source};
+use autoassoc_api::{Coding, Dataset, Error, LeftOut, Request, Result, Source};
 
+use super::fields;
 use super::roles::{FILE_COLUMN, Roles};
 use super::rows::whole_rows;
 use super::settings::{File, Missing};
-use super::warnings::{self, abridged};
-use crate::read::{Column, Features, Format, Kind, Reader, Sheet, admit, chronology, empty_rows_note};
+use super::warnings;
+use crate::read::{Column, Features, Format, Kind, Reader, Sheet};
+use crate::read::{abridged, admit, check_grids, chronology, empty_rows_note, matrix};
 use crate::test_rows;
 
 impl Source for File {
@@ -19,8 +21,8 @@ impl Source for File {
             let stray = || Error::setting("test_label_path", "`test_label_path` needs a `test_path`");
             return if self.test_label_path.is_some() { Err(stray()) } else { Ok(dataset) };
         };
-        if self.label_path.is_some() != self.test_label_path.is_some() {
-            return Err(Error::setting("test_path", "give both `label_path` and `test_label_path`, or neither"));
+        if self.label_path.is_some() && self.test_label_path.is_none() {
+            return Err(Error::setting("test_path", "the test rows need labels too; give `test_label_path`"));
         }
         let test = self.read_test(test_path, &dataset, request).and_then(|test| test_rows::append(dataset, test));
         test.map_err(|error| Error { key: Some("test_path".into()), ..error })
@@ -28,8 +30,13 @@ impl Source for File {
 }
 
 impl File {
+    /// Its format, in which the variable of weights is not taken for the data.
+    pub(crate) fn layout(&self) -> Format {
+        Format { reserved: self.weights_name().cloned(), ..self.format.clone() }
+    }
+
     fn read(&self, request: &Request) -> Result<Dataset> {
-        let reader = Reader::open(&self.path, &self.format)?;
+        let reader = Reader::open(&self.path, &self.layout())?;
         // Rows to train a detector on often have no labels, where the rows that judge it do.
         let lacks_label = self.label.as_ref().is_some_and(|label| reader.position("label", label).is_err());
         let unlabelled = (lacks_label && self.test_path.is_some()).then(|| Self { label: None, ..self.clone() });
@@ -47,8 +54,10 @@ impl File {
             append_path: vec![],
             ..self.clone()
         };
-        let reader = Reader::open(path, &self.format)?;
-        let added = usize::from(self.label.is_some() && train.label.is_none());
+        let reader = Reader::open(path, &self.layout().expecting(&train.coding.fields))?;
+        // A label that only this file has is one more of its columns, unless it is a variable beside them.
+        let is_within = |label: &String| reader.position("label", label).is_ok_and(|column| column < reader.width);
+        let added = usize::from(self.label.as_ref().is_some_and(is_within) && train.label.is_none());
         let coding = Coding { width: train.coding.width.map(|width| width + added), ..train.coding.clone() };
         // Its rows are one more file.
         let is_own =
@@ -70,7 +79,8 @@ impl File {
         let others = sheet.columns.iter_mut().enumerate().filter(|(index, _)| !roles.is_named(*index));
         others.for_each(|(_, column)| column.mark_missing(&self.format.missing_values));
         let mut notes = std::mem::take(&mut reader.notes);
-        let columns = roles.choose_features(&sheet, &reader, &mut notes)?;
+        let mut columns = roles.choose_features(&sheet, &reader, &mut notes)?;
+        let weights = self.weights(&reader, &mut columns, &mut notes)?;
         notes.extend(warnings::codes(&sheet, &columns));
         if self.exclude_counters && self.columns.is_none() {
             notes.extend(warnings::rising(&sheet, &columns));
@@ -79,7 +89,14 @@ impl File {
             notes.push(empty_rows_note(sheet.empty_rows));
         }
         let features = Features::learn(&sheet, &columns, |index| roles.categorical.contains(&index))?;
-        self.dataset(&reader, sheet, &roles, features, notes)
+        let weights = features.by_feature(&weights);
+        let has_categories = features.categorical().any(|column| column < reader.width);
+        let fields = if has_categories { vec![] } else { fields::remembered(&reader, &sheet, &columns, &self.format) };
+        let mut dataset = Dataset { weights, ..self.dataset(&reader, sheet, &roles, features, notes)? };
+        let fills_lines = |width: &usize| dataset.feature_names.len().is_multiple_of(*width);
+        dataset.image_width = self.image_width.or(fields::image_width(&fields).filter(fills_lines));
+        dataset.coding.fields = fields;
+        Ok(dataset)
     }
 
     /// As [`interpret`](Self::interpret), with the features of those `names` that were made by that `coding`.
@@ -104,7 +121,10 @@ impl File {
         let sheet = self.sheet(&mut reader, &mut roles)?;
         let mut notes = std::mem::take(&mut reader.notes);
         roles.choose_features(&sheet, &reader, &mut notes)?;
-        Ok(Dataset { feature_names: names.to_vec(), ..self.dataset(&reader, sheet, &roles, features, notes)? })
+        let mut dataset =
+            Dataset { feature_names: names.to_vec(), ..self.dataset(&reader, sheet, &roles, features, notes)? };
+        dataset.image_width = self.image_width.or(fields::image_width(&reader.fields));
+        Ok(dataset)
     }
 
     /// The rows of every file, with the columns that other files give.
@@ -136,22 +156,26 @@ impl File {
             reader.notes.push(format!("the rows of {} files", files.len()));
         }
         if let Some(path) = &self.label_path {
-            let mut columns = Reader::open(path, &Format::default())?.read_all()?.columns;
-            if columns.len() != 1 || columns[0].numbers.len() != sheet.lines.len() || self.label.is_some() {
-                let fix = format!(
-                    "`label_path` must have one column of {} rows, and takes the place of `label`",
-                    sheet.lines.len()
-                );
-                return Err(Error::setting("label_path", fix));
+            if self.label.is_some() {
+                return Err(Error::setting("label_path", "a file of labels takes the place of `label`; give only one"));
             }
-            add("label", columns.remove(0), &mut sheet);
+            add("label", labels(path, sheet.lines.len())?, &mut sheet);
+        }
+        for (name, &index) in &roles.named {
+            if let Kind::Other(kind) = &sheet.columns[index].kind {
+                return Err(Error::input(format!("`{name}` is of the type {kind}, and cannot name classes or groups")));
+            }
+            if roles.time != Some(index) {
+                sheet.columns[index].take_as_names();
+            }
         }
         Ok(sheet)
     }
 
     /// Adds the rows of a file with the columns of the `first`, in any order, and returns their number.
     fn append(&self, path: &Path, first: &Reader, roles: &Roles, sheet: &mut Sheet) -> Result<usize> {
-        let mut reader = Reader::open(path, &self.format)?;
+        let mut reader = Reader::open(path, &self.layout().expecting(&first.fields))?;
+        check_grids(&first.fields, &reader.fields).map_err(|error| error.within(path.display()))?;
         let extra = reader.names().iter().find(|name| first.named(name).is_none()).map(|name| ("has", name));
         if let Some((verb, name)) =
             extra.or(first.names().iter().find(|name| reader.named(name).is_none()).map(|name| ("lacks", name)))
@@ -169,6 +193,10 @@ impl File {
         if let Some(name) = (0..places.len()).find(is_mixed).map(|index| &first.names()[index]) {
             let cause = format!("`{name}` is text in only one of {} and the files before it", path.display());
             return Err(Error::input(format!("{cause}; store it alike in all, or `exclude` it")));
+        }
+        if let Some(index) = first.run_column {
+            let earlier = sheet.columns[index].numbers.extent().greatest;
+            columns[places[index]].numbers.to_mut().iter_mut().for_each(|run| *run += earlier);
         }
         let count = lines.len();
         admit(sheet.lines.len() + count, places.len())?;
@@ -222,21 +250,26 @@ impl File {
                 .iter()
                 .map(|(name, count)| format!("`{name}` has a level that training did not in {count} rows")),
         );
+        let time = roles.time.map(|index| sheet.columns[index].name.clone());
+        // Its other columns would keep their matrix from becoming that of the features.
+        drop(sheet);
         Ok(Dataset {
             columns,
             label: self.label.clone().or(self.label_path.as_ref().map(|_| "label".into())),
             chronology: times.as_deref().map(chronology),
             times: times.unwrap_or_default(),
             series: (!self.append_path.is_empty() && roles.named.contains_key(FILE_COLUMN)).then(|| FILE_COLUMN.into()),
-            time: roles.time.map(|index| sheet.columns[index].name.clone()),
+            time,
             fills_gaps: self.missing == Missing::Fill,
             coding: Coding {
                 missing_values: self.format.missing_values.clone(),
                 categories,
                 width: (!reader.has_names).then_some(reader.width),
+                fields: vec![],
             },
             row_numbers: rows.iter().map(|row| row + 1).collect(),
-            image_width: self.image_width.or(reader.image_width).filter(|width| names.len().is_multiple_of(*width)),
+            image_width: self.image_width,
+            runs: reader.run_column.map(|index| reader.names()[index].clone()),
             left_out,
             feature_names: names,
             notes,
@@ -251,15 +284,22 @@ fn role_columns(sheet: &Sheet, roles: &Roles, rows: &[usize]) -> BTreeMap<String
     roles.named.iter().map(|(name, &index)| (name.clone(), texts(index))).collect()
 }
 
-/// A column at a time, each freed as it is copied, so that the data is never held twice.
-fn matrix(columns: Vec<Column>, rows: &[usize]) -> Matrix {
-    let mut matrix = Matrix::with_capacity(rows.len(), columns.len());
-    // The last first, since an allocator gives memory back only from the end of its heap.
-    for (place, Column { numbers, .. }) in columns.into_iter().rev().enumerate() {
-        matrix.resize_with(rows.len(), place + 1, |row, _| numbers[rows[row]]);
+/// The only column of a file, which must have that many `rows`.
+fn labels(path: &Path, rows: usize) -> Result<Column> {
+    let read = |format: &Format| -> Result<(bool, Sheet)> {
+        let mut reader = Reader::open(path, format)?;
+        reader.keep_spelling([0]);
+        Ok((reader.has_names, reader.read_all().map_err(|error| error.within(path.display()))?))
+    };
+    let (has_names, mut sheet) = read(&Format::default())?;
+    // Nothing but their number tells the first of some words from a name for them.
+    if has_names && sheet.lines.len() + 1 == rows {
+        (_, sheet) = read(&Format { header: Some(false), ..Format::default() })?;
     }
-    let width = matrix.ncols();
-    (0..width / 2)
-        .for_each(|place| autoassoc_numerics::faer::perm::swap_cols_idx(matrix.as_mut(), place, width - 1 - place));
-    matrix
+    let (width, height) = (sheet.columns.len(), sheet.lines.len());
+    if (width, height) != (1, rows) {
+        let cause = format!("must have one column of {rows} labels, and it has {width} of {height}");
+        return Err(Error::setting("label_path", format!("{} {cause}", path.display())));
+    }
+    Ok(sheet.columns.remove(0))
 }

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::counters;
 use super::settings::File;
-use super::warnings::{abridged, misuse};
-use crate::read::{Content, Kind, Reader, Sheet};
+use super::warnings::misuse;
+use crate::read::{Content, Kind, Reader, Sheet, abridged};
 
 /// The column that says which of several files a row is from, unless they have one of that name.
 pub const FILE_COLUMN: &str = "file";
@@ -36,7 +36,7 @@ impl Roles {
         };
         let others = request.role_columns.iter().filter(|name| !is_added(name));
         let wanted = file.label.iter().map(|label| ("label", label)).chain(others.map(|name| ("path", name)));
-        let roles = Self {
+        let mut roles = Self {
             named: wanted
                 .filter_map(|(key, name)| Some((name.clone(), mistakes.check(reader.position(key, name))?)))
                 .collect(),
@@ -47,6 +47,7 @@ impl Roles {
             chosen: file.columns.as_deref().and_then(|names| mistakes.check(all("columns", names))),
             time: file.time.as_ref().and_then(|name| mistakes.check(reader.position("time", name))),
         };
+        roles.named.extend(reader.run_column.map(|index| (reader.names()[index].clone(), index)));
         mistakes.finish().map(|()| roles)
     }
 
@@ -68,6 +69,7 @@ impl Roles {
             |index: usize| self.is_named(index) || self.time == Some(index) || self.excluded.contains(&index);
         let mut candidates: Vec<usize> = (0..contents.len()).collect();
         candidates.retain(|&index| contents[index] == Content::Numbers && !has_role(index));
+        candidates.retain(|&index| sheet.columns[index].kind != Kind::Cell);
         counters::find(sheet, &candidates, &self.named.values().copied().collect::<Vec<_>>())
     }
 
@@ -98,8 +100,9 @@ impl Roles {
                 (_, Some(false)) => "not among `columns`".into(),
                 (Content::Numbers, _) | (_, Some(true)) => {
                     let is_at_an_end = !has_companions && (index == 0 || index + 1 == reader.names().len());
-                    if is_chosen.is_none() {
-                        notes.extend(misuse(column, is_at_an_end.then_some(index), self.has_label));
+                    if is_chosen.is_none() && column.kind != Kind::Cell {
+                        let end = is_at_an_end.then_some(index);
+                        notes.extend(misuse(column, end, &reader.argument(index), self.has_label));
                     }
                     features.push(index);
                     continue;
@@ -111,11 +114,20 @@ impl Roles {
         }
         features.iter().map(|&index| reader.check_unique(index)).gather()?;
         let reasons: Vec<String> =
-            left_out.into_iter().map(|(reason, names)| format!("{} ({reason})", abridged(&names))).collect();
+            left_out.into_iter().map(|(reason, names)| format!("{} ({reason})", counted(&names))).collect();
         if features.is_empty() {
             return Err(Error::input(format!("no column is a numeric feature: {}", reasons.join("; "))));
         }
         notes.extend(reasons.into_iter().map(|reason| format!("not a feature: {reason}")));
         Ok(features)
     }
+}
+
+/// The names, or their number if they are as many as a mask's cells.
+fn counted(names: &[String]) -> String {
+    const MOST_NAMED: usize = 40;
+    if names.len() <= MOST_NAMED {
+        return abridged(names);
+    }
+    format!("{} columns, from {} to {}", names.len(), names[0], names[names.len() - 1])
 }

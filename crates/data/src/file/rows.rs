@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use autoassoc_api::{Error, Result};
 
 use super::settings::Missing;
-use super::warnings::abridged;
-use crate::read::{Column, Sheet};
+use crate::read::{Column, Sheet, abridged};
+
+/// The most columns whose gaps are counted one by one.
+const MOST_CAUSES: usize = 8;
 
 /// The rows that are used. `needed` are the columns of roles, which cannot be filled.
 pub fn whole_rows(
@@ -62,9 +64,13 @@ pub fn whole_rows(
     if causes.is_empty() {
         return Ok(rows);
     }
+    if causes.len() > MOST_CAUSES {
+        let others = causes.split_off(MOST_CAUSES - 1).len();
+        causes.push(format!("and gaps in {others} more columns"));
+    }
     let advice = ". The option `missing` (--missing fill) keeps rows that lack only features";
     let account =
-        format!("missing values: {}{}", abridged(&causes), if missing == Missing::Fill { "" } else { advice });
+        format!("missing values: {}{}", causes.join(", "), if missing == Missing::Fill { "" } else { advice });
     if rows.is_empty() {
         return Err(Error::setting("missing", format!("every row has {account}")));
     }

@@ -18,7 +18,8 @@ pub enum Missing {
     Error,
 }
 
-/// A table in a file: CSV, TSV or whitespace, gzipped or not; ARFF; Parquet; Arrow; .npy; .npz; .mat; xlsx; IDX.
+/// A table or arrays in a file: CSV, TSV or whitespace, gzipped or not; ARFF; Parquet; Arrow; xlsx; netCDF; HDF5; .mat;
+/// .npy; .npz; IDX.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct File {
     /// The file, relative to the experiment.
@@ -33,7 +34,7 @@ pub struct File {
     pub label_path: Option<PathBuf>,
     /// A file of test rows, with the same columns. All rows of `path` are then for training and validation.
     pub test_path: Option<PathBuf>,
-    /// The classes of those rows, where the others' are in `label_path`.
+    /// A file with the classes of those rows as its only column.
     pub test_label_path: Option<PathBuf>,
     /// The features, with ranges such as `3-26`; by default every numeric column that has no other role.
     #[schemars(extend("format" = "text"))]
@@ -56,6 +57,13 @@ pub struct File {
     /// A row with a missing feature is dropped, is filled from its other values, or is an error.
     #[serde(default)]
     pub missing: Missing,
+    /// A weight for each column in the cost: a list of numbers, the name of a variable in the file, or `cos_latitude`.
+    /// It multiplies the column's squared error, in scaled units.
+    #[serde(default)]
+    #[schemars(extend("format" = "text", "x-takes-one" = true))]
+    pub column_weights: Vec<String>,
+    /// A file that holds those weights and nothing else.
+    pub column_weights_path: Option<PathBuf>,
     /// The width in pixels, if each row is an image.
     #[schemars(range(min = 1))]
     pub image_width: Option<usize>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::read::{Column, Kind, Sheet};
+use crate::read::{Column, Kind, Numbers, Sheet, abridged};
 
 const CLASS_NAMES: [&str; 9] =
     ["label", "labels", "class", "classes", "target", "targets", "category", "outcome", "cls"];
@@ -30,19 +30,19 @@ const MOST_CLASSES: usize = 20;
 
 /// A warning for a feature that nobody asked for, and that looks like an identifier, a class or a time.
 ///
-/// `end` is its position, if that is the first or the last.
-pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<String> {
+/// `end` is its position, if that is the first or the last, and `argument` how an option gives it.
+pub fn misuse(column: &Column, end: Option<usize>, argument: &str, has_label: bool) -> Option<String> {
     let (name, for_class) = (&column.name, if has_label { "exclude" } else { "label" });
     if column.kind == Kind::Booleans {
         return Some(format!(
             "`{name}` is true or false, and is used as a feature of 1 and 0; if it is a class, give --{for_class} \
-             {name}"
+             {argument}"
         ));
     }
     if column.is_called(&TIME_NAMES) && column.numbers.is_sorted() && column.numbers.first() < column.numbers.last() {
         return Some(format!(
             "`{name}` is used as a feature, but looks like a time; \
-             the option `time` (--time {name}) splits the rows by it"
+             the option `time` (--time {argument}) splits the rows by it"
         ));
     }
     let (is_called_identifier, is_called_class) = (column.is_called_identifier(), column.is_called(&CLASS_NAMES));
@@ -59,7 +59,7 @@ pub fn misuse(column: &Column, end: Option<usize>, has_label: bool) -> Option<St
         return None;
     };
     Some(format!(
-        "`{name}` is used as a feature, but looks like {looks_like}; the option `{option}` (--{option} {name}) takes \
+        "`{name}` is used as a feature, but looks like {looks_like}; the option `{option}` (--{option} {argument}) takes \
          it out"
     ))
 }
@@ -72,7 +72,11 @@ pub fn rising(sheet: &Sheet, features: &[usize]) -> Option<String> {
             && column.numbers.windows(2).filter(|pair| pair[0] < pair[1]).count() >= LEAST_RISES
             && !column.is_called(&TIME_NAMES)
     };
-    let columns = features.iter().map(|&index| &sheet.columns[index]).filter(never_falls);
+    let columns = features
+        .iter()
+        .map(|&index| &sheet.columns[index])
+        .filter(|column| column.kind != Kind::Cell)
+        .filter(never_falls);
     let names: Vec<String> = columns.map(|column| format!("`{}`", column.name)).collect();
     (!names.is_empty()).then(|| {
         format!(
@@ -103,41 +107,34 @@ pub fn codes(sheet: &Sheet, features: &[usize]) -> Vec<String> {
     columns.into_iter().map(warning).collect()
 }
 
-/// A whole number, of nines, repeated or huge, that lies further from the column's other values than they are spread.
-fn suspect(numbers: &[f64]) -> Option<String> {
+/// A number of nines, a repeated or a huge one, that lies further from the column's other values than they are spread.
+fn suspect(numbers: &Numbers) -> Option<String> {
     /// As netCDF's fill value is.
     const HUGE: f64 = 1e30;
+    let written = |code: f64| match code as f32 {
+        _ if code.abs() >= HUGE => format!("{code:e}"),
+        single if f64::from(single) == code && code.fract() != 0.0 => single.to_string(),
+        _ => code.to_string(),
+    };
     let range = |left_out: f64| {
         let others = numbers.iter().filter(|&&number| number != left_out);
         others.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, greatest), &number| {
             (if number < least { number } else { least }, if number > greatest { number } else { greatest })
         })
     };
-    let (least, greatest) = range(f64::NAN);
+    let extent = numbers.extent();
     let is_code = |&end: &f64| {
-        if end.fract() != 0.0 || end == 0.0 {
+        let is_nines = end.abs() >= 99.0 && written(end.abs()).bytes().all(|digit| b"9.".contains(&digit));
+        if !is_nines && (end.fract() != 0.0 || end == 0.0) {
             return false;
         }
-        let is_nines = end.abs() >= 99.0 && end.abs().to_string().bytes().all(|digit| digit == b'9');
         // A count that is mostly small has repeated large values too, so those must be negative.
         let is_repeated = || end < 0.0 && numbers.iter().filter(|&&number| number == end).count() > 1;
         let (low, high) = range(end);
         let is_huge = end.abs() >= HUGE && low.abs().max(high.abs()) < HUGE.sqrt();
         low < high && (low - end).max(end - high) > high - low && (is_nines || is_huge || is_repeated())
     };
-    [least, greatest]
-        .into_iter()
-        .find(is_code)
-        .map(|code| if code.abs() < HUGE { code.to_string() } else { format!("{code:e}") })
-}
-
-/// A list that fits on a few lines.
-pub fn abridged(items: &[String]) -> String {
-    const MOST: usize = 40;
-    match items {
-        [first @ .., last] if items.len() > MOST => format!("{}, … {last}", first[..MOST / 2].join(", ")),
-        _ => items.join(", "),
-    }
+    [extent.least, extent.greatest].into_iter().find(is_code).map(written)
 }
 
 #[cfg(test)]
@@ -146,9 +143,10 @@ mod tests {
 
     #[test]
     fn a_code_stands_apart_and_is_of_nines_or_repeated() {
-        let with = |extra: &[f64]| suspect(&[&[19.5, 20.0, 21.5, f64::NAN], extra].concat());
-        let codes = [&[9999.0][..], &[-200.0, -200.0], &[9.96921e36]].map(|extra| with(extra).unwrap());
-        assert_eq!(codes, ["9999", "-200", "9.96921e36"]);
+        let with = |extra: &[f64]| suspect(&[&[19.5, 20.0, 21.5, f64::NAN], extra].concat().into());
+        let codes = [&[9999.0][..], &[-200.0, -200.0], &[9.96921e36], &[f64::from(-9999.99_f32)]]
+            .map(|extra| with(extra).unwrap());
+        assert_eq!(codes, ["9999", "-200", "9.96921e36", "-9999.99"]);
         assert!(
             [&[-200.0][..], &[0.0, 0.0], &[-200.5, -200.5], &[99.0, 80.0]].iter().all(|extra| with(extra).is_none())
         );

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::dialect::Decimal;
 use super::number::Token;
+use super::numbers::Numbers;
 
 /// Up to this, f64 holds every whole number.
 pub const EXACT: f64 = (1_u64 << 53) as f64;
@@ -14,7 +15,7 @@ pub struct Column {
     /// Its name.
     pub name: String,
     /// A number for each row; NaN where the cell is missing or is not a number.
-    pub numbers: Vec<f64>,
+    pub numbers: Numbers,
     /// The text of the cells that are not numbers, or whose spelling is kept, by ascending row.
     words: Vec<(usize, Box<str>)>,
     /// What its file says that it is.
@@ -37,7 +38,9 @@ pub enum Kind {
     Text,
     /// A pandas frame's index.
     Index,
-    /// A vector that a .mat or .npz file holds beside its matrix.
+    /// A cell of a field, which is a feature whatever its values look like.
+    Cell,
+    /// A variable that a file of arrays holds beside its data.
     Beside,
     /// A type that is not read, by its name.
     Other(String),
@@ -46,19 +49,64 @@ pub enum Kind {
 impl Column {
     /// A column of numbers, in which NaN is missing.
     pub fn new(name: impl Into<String>, numbers: Vec<f64>) -> Self {
-        let mut column = Self::named(&name.into(), numbers);
-        // Without a branch, so that the usual column is passed over quickly.
-        if column.numbers.iter().fold(false, |has_any, number| has_any | number.is_infinite()) {
-            for (row, number) in column.numbers.iter_mut().enumerate().filter(|(_, number)| number.is_infinite()) {
+        Self::named(&name.into(), vec![]).with_numbers(numbers.into())
+    }
+
+    /// As [`new`](Self::new), for numbers of which none is infinite.
+    pub(super) fn named(name: &str, numbers: impl Into<Numbers>) -> Self {
+        Self { name: name.into(), numbers: numbers.into(), ..Self::default() }
+    }
+
+    /// The same with these numbers. An infinite one becomes a word, so that it is refused with its row.
+    pub(super) fn with_numbers(self, numbers: Numbers) -> Self {
+        Self { numbers, ..self }.with_infinities_as_words()
+    }
+
+    pub(super) fn with_infinities_as_words(self) -> Self {
+        let mut column = self;
+        if column.numbers.extent().has_infinity() {
+            let numbers = column.numbers.to_mut().iter_mut().enumerate();
+            for (row, number) in numbers.filter(|(_, number)| number.is_infinite()) {
                 column.words.push((row, std::mem::replace(number, f64::NAN).to_string().into()));
             }
+            column.words.sort_by_key(|(row, _)| *row);
         }
         column
     }
 
-    /// As [`new`](Self::new), for numbers of which none is infinite.
-    pub(super) fn named(name: &str, numbers: Vec<f64>) -> Self {
-        Self { name: name.into(), numbers, ..Self::default() }
+    /// Values as they are, infinite or not.
+    pub(super) fn of_values<T: Into<f64>>(values: Vec<T>) -> Self {
+        Self::named("", values.into_iter().map(T::into).collect::<Vec<f64>>())
+    }
+
+    /// Those that are too long for f64 keep their digits as words.
+    pub(super) fn of_integers<T: Into<i128>>(integers: impl IntoIterator<Item = T>) -> Self {
+        let (mut numbers, mut words) = (vec![], vec![]);
+        for (row, integer) in integers.into_iter().map(T::into).enumerate() {
+            let number = i64::try_from(integer).map_or_else(|_| integer as f64, |integer| integer as f64);
+            if number.abs() >= EXACT {
+                words.push((row, integer.to_string().into()));
+            }
+            numbers.push(number);
+        }
+        Self { numbers: numbers.into(), ..Self::of_words(words, &Kind::LongIntegers) }
+    }
+
+    pub(super) fn of_strings(texts: Vec<String>) -> Self {
+        Self::of_texts("", texts.iter().map(|text| Some(text.trim())))
+    }
+
+    /// One that has no numbers yet. It is of that `kind` if it has any words.
+    pub(super) fn of_words(mut words: Vec<(usize, Box<str>)>, kind: &Kind) -> Self {
+        words.sort_by_key(|(row, _)| *row);
+        Self { kind: if words.is_empty() { Kind::Plain } else { kind.clone() }, words, ..Self::default() }
+    }
+
+    /// The same with each number changed. A cell that becomes NaN is missing.
+    pub(super) fn map_numbers(mut self, change: impl Fn(f64) -> f64) -> Self {
+        self.numbers.to_mut().iter_mut().for_each(|number| *number = change(*number));
+        self.words.retain(|(row, _)| !self.numbers[*row].is_nan());
+        self
     }
 
     /// A column of text, in which `None` is missing.
@@ -82,7 +130,7 @@ impl Column {
     pub(super) fn push(&mut self, text: &str, decimal: Decimal, keep_spelling: bool) {
         let is_usual = decimal == Decimal::Point && !keep_spelling && matches!(self.kind, Kind::Plain);
         match fast_float2::parse::<f64, _>(text) {
-            Ok(number) if is_usual && number.abs() < EXACT => self.numbers.push(number),
+            Ok(number) if is_usual && number.abs() < EXACT => self.numbers.to_mut().push(number),
             _ => self.push_any(text.trim(), decimal, keep_spelling),
         }
     }
@@ -109,7 +157,13 @@ impl Column {
         if is_word || keep_spelling && !text.is_empty() && self.kind != Kind::Text {
             self.words.push((self.numbers.len(), text.into()));
         }
-        self.numbers.push(number);
+        self.numbers.to_mut().push(number);
+    }
+
+    /// Adds a cell whose file gives its number, its text, or both.
+    pub(super) fn push_typed(&mut self, number: f64, word: Option<&str>) {
+        self.words.extend(word.map(|word| (self.numbers.len(), word.into())));
+        self.numbers.to_mut().push(number);
     }
 
     pub(super) fn slice(&self, rows: Range<usize>) -> Self {
@@ -119,7 +173,7 @@ impl Column {
         Self {
             name: self.name.clone(),
             words: words.collect(),
-            numbers: self.numbers[rows].to_vec(),
+            numbers: self.numbers[rows].to_vec().into(),
             kind: self.kind.clone(),
         }
     }
@@ -130,15 +184,15 @@ impl Column {
         Self {
             name: self.name.clone(),
             words: words.collect(),
-            numbers: rows.iter().map(|&row| self.numbers[row]).collect(),
+            numbers: rows.iter().map(|&row| self.numbers[row]).collect::<Vec<_>>().into(),
             kind: self.kind.clone(),
         }
     }
 
-    pub(super) fn append(&mut self, mut later: Self) {
+    pub(super) fn append(&mut self, later: Self) {
         let earlier = self.numbers.len();
         self.words.extend(later.words.into_iter().map(|(row, word)| (earlier + row, word)));
-        self.numbers.append(&mut later.numbers);
+        self.numbers.to_mut().extend_from_slice(&later.numbers);
         if self.kind == Kind::Plain {
             self.kind = later.kind;
         }
@@ -151,7 +205,17 @@ impl Column {
             self.words.retain(|(row, word)| **word != *code && self.numbers[*row] != value);
             // A code that was stored in f32 is not quite itself.
             let is_code = |number: f64| number == value || number == f64::from(value as f32);
-            self.numbers.iter_mut().filter(|number| is_code(**number)).for_each(|number| *number = f64::NAN);
+            if self.numbers.iter().any(|&number| is_code(number)) {
+                let numbers = self.numbers.to_mut().iter_mut();
+                numbers.filter(|number| is_code(**number)).for_each(|number| *number = f64::NAN);
+            }
+        }
+    }
+
+    /// Takes it for a column of names, such as regions, in which `NA` is one more. Among numbers that is still missing.
+    pub(crate) fn take_as_names(&mut self) {
+        if self.kind == Kind::Plain && self.strays().next().is_some() {
+            self.kind = Kind::Text;
         }
     }
 
@@ -168,13 +232,17 @@ impl Column {
 
     /// How many cells are numbers.
     pub fn count_numbers(&self) -> usize {
-        self.numbers.iter().filter(|number| !number.is_nan()).count()
+        self.numbers.extent().count
     }
 
     /// The cells that are neither numbers nor missing, with their rows.
     pub(super) fn strays(&self) -> impl Iterator<Item = (usize, &str)> {
-        let words = self.words.iter().map(|(row, word)| (*row, &**word));
-        words.filter(|(row, word)| self.numbers[*row].is_nan() && !self.says_missing(word))
+        self.words().filter(|(row, word)| self.numbers[*row].is_nan() && !self.says_missing(word))
+    }
+
+    /// The cells that have a spelling, with their rows.
+    pub(super) fn words(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.words.iter().map(|(row, word)| (*row, &**word))
     }
 
     fn says_missing(&self, word: &str) -> bool {

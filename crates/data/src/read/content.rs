@@ -35,7 +35,10 @@ impl Column {
         match &self.kind {
             Kind::Beside => unwanted("beside the matrix of features"),
             Kind::Other(name) => Content::Unwanted(format!("of the type {name}")),
-            _ if numbers + words == 0 => unwanted("empty"),
+            _ if numbers + words == 0 => {
+                unwanted(if self.kind == Kind::Cell { "masked in every row" } else { "empty" })
+            }
+            Kind::Cell => Content::Numbers,
             Kind::Times => Content::Time,
             _ if 2 * count_words(is_date) > numbers + words || is_called_time && words == 0 => Content::Time,
             Kind::Text => unwanted("text"),

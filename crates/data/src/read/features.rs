@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use autoassoc_api::{Category, Coding, Error, Gather, Result, unknown};
+use autoassoc_api::{Category, Coding, Error, Field, Gather, Result, unknown};
 
 use super::column::{Column, Kind};
 use super::reader::Reader;
 use super::sheet::Sheet;
+use super::variable::written;
 
 /// A column with more levels than this is an identifier, and would make as many features as rows.
 const MOST_LEVELS: usize = 1000;
@@ -30,7 +31,7 @@ impl Features {
 
     /// Finds the features of those `names`, which were made by that `coding`. `what` they are is for the error.
     ///
-    /// They are found by name, or by position among the reader's `chosen` columns or in a file without names.
+    /// They are found by name, or by position among the reader's `chosen` columns or where the file only numbers them.
     pub fn find(reader: &Reader, names: &[String], coding: &Coding, what: &str) -> Result<Self> {
         let firsts: HashMap<String, &Category> =
             coding.categories.iter().filter_map(|category| Some((category.features().next()?, category))).collect();
@@ -40,6 +41,9 @@ impl Features {
             wanted.push(category.map_or(name, |category| &category.column));
             next += category.map_or(1, |category| category.levels.len());
             categories.push(category.cloned());
+        }
+        if reader.chosen.is_none() {
+            check_grids(&coding.fields, &reader.fields)?;
         }
         let sources = locate(reader, &wanted, coding.width, what)?.into_iter().zip(categories).collect();
         Ok(Self {
@@ -57,6 +61,12 @@ impl Features {
     /// The positions of the categorical columns, whose spelling must be kept.
     pub fn categorical(&self) -> impl Iterator<Item = usize> {
         self.sources.iter().filter(|(_, category)| category.is_some()).map(|(position, _)| *position)
+    }
+
+    /// For each feature, the value that its column has among `values`.
+    pub(crate) fn by_feature(&self, values: &[f64]) -> Vec<f64> {
+        let counts = self.sources.iter().map(|(_, category)| category.as_ref().map_or(1, |own| own.levels.len()));
+        values.iter().zip(counts).flat_map(|(&value, count)| std::iter::repeat_n(value, count)).collect()
     }
 
     pub(crate) fn categories(&self) -> Vec<Category> {
@@ -91,7 +101,7 @@ impl Features {
                 *self.unseen.entry(category.column.clone()).or_default() += unseen;
             }
             let indicator = |place: usize| {
-                own.iter().map(|own| own.map_or(f64::NAN, |own| f64::from(own == Some(place)))).collect()
+                own.iter().map(|own| own.map_or(f64::NAN, |own| f64::from(own == Some(place)))).collect::<Vec<f64>>()
             };
             features.extend(category.features().zip(0..).map(|(name, place)| Column::named(&name, indicator(place))));
         }
@@ -125,31 +135,63 @@ fn category(column: &Column) -> Result<Category> {
     Ok(Category { column: column.name.clone(), levels: levels.into_iter().collect() })
 }
 
+/// Refuses `later` fields whose cells would be taken for other places than they are, on the `earlier` ones' grids.
+pub fn check_grids(earlier: &[Field], later: &[Field]) -> Result<()> {
+    let is_alone = earlier.len() == 1 && later.len() == 1;
+    for first in earlier {
+        let Some(second) = later.iter().find(|second| is_alone || second.name == first.name) else { continue };
+        if first.shape() != second.shape() && first.axes.len() > 1 && second.axes.len() > 1 {
+            let [expected, found] = [first, second].map(|field| written(&field.shape()));
+            let fix = "see --row-axes and --transpose";
+            return Err(Error::input(format!("its rows are {found}, and must be {expected} as in training; {fix}")));
+        }
+        for (axis, other) in first.axes.iter().zip(&second.axes).filter(|(axis, other)| axis.name == other.name) {
+            // They may have been stored in f32.
+            let tolerance = 1e-6 * autoassoc_numerics::linalg::max_abs(&axis.coordinates);
+            let mut pairs = axis.coordinates.iter().zip(&other.coordinates);
+            if let Some((expected, found)) = pairs.find(|(first, second)| (*first - *second).abs() > tolerance) {
+                let cause = format!("its `{}` has {found} where that of training has {expected}", axis.name);
+                return Err(Error::input(format!("{cause}; put it on the same grid")));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// `trained_width` is that of the file that the model was trained on, if it had no names.
 fn locate(reader: &Reader, wanted: &[&String], trained_width: Option<usize>, what: &str) -> Result<Vec<usize>> {
-    let width = reader.chosen.as_ref().map_or(reader.width, Vec::len);
-    let is_by_position = reader.chosen.is_some() || !reader.has_names;
-    if is_by_position && width == wanted.len() {
-        return Ok(reader.chosen.clone().unwrap_or_else(|| (0..width).collect()));
-    }
     let missing: Vec<&&String> = wanted.iter().filter(|name| reader.named(name).is_none()).collect();
-    if is_by_position
-        && (reader.chosen.is_some() || !missing.is_empty() || trained_width.is_some_and(|trained| trained != width))
-    {
+    let numbered = reader.chosen.clone().unwrap_or_else(|| reader.placeholders());
+    let is_by_position = reader.chosen.is_some() || !reader.has_names || !missing.is_empty() && !numbered.is_empty();
+    if is_by_position && numbered.len() == wanted.len() {
+        return Ok(numbered);
+    }
+    // Training left some of its numbered columns out, and this file has them all.
+    if is_by_position && reader.chosen.is_none() && trained_width == Some(numbered.len()) {
+        let place =
+            |name: &&String| numbered.get(name.strip_prefix('x')?.parse::<usize>().ok()?.checked_sub(1)?).copied();
+        if let Some(places) = wanted.iter().map(|name| place(name).or(reader.named(name))).collect() {
+            return Ok(places);
+        }
+    }
+    let is_unnamed = !reader.has_names || numbered.len() == reader.width;
+    if reader.chosen.is_some() || is_by_position && is_unnamed && (!missing.is_empty() || trained_width.is_some()) {
         let columns = if reader.chosen.is_some() { "are chosen" } else { "without names" };
         let trained = trained_width
             .filter(|&trained| trained != wanted.len())
             .map_or(String::new(), |trained| format!(" from a file of {trained}"));
         return Err(Error::input(format!(
-            "the file has the wrong width: {width} columns {columns}, and the model has {} {what}{trained}; \
+            "the file has the wrong width: {} columns {columns}, and the model has {} {what}{trained}; \
              see --columns and --transpose",
+            numbered.len(),
             wanted.len()
         )));
     }
     if let Some(first) = missing.first() {
         let hint = unknown("column", first, reader.names().iter().map(String::as_str));
+        let by_position = if trained_width.is_some() { ". --columns gives them by position" } else { "" };
         return Err(Error::input(format!(
-            "the data lacks {} of the model's {} {what}: {hint}",
+            "the data lacks {} of the model's {} {what}: {hint}{by_position}",
             missing.len(),
             wanted.len()
         )));

@@ -57,7 +57,6 @@ pub fn is_numberlike(text: &str) -> bool {
     is_number(text) || plain.parse::<f64>().is_ok_and(|number| !number.is_nan())
 }
 
-/// Whether a comma in the text could be separating thousands, as in `1,234`.
 /// A class or a category as it is told from others: `1.0` is `1`, since one program writes what another does not.
 pub fn level(text: &str) -> &str {
     let is_whole =
@@ -65,6 +64,7 @@ pub fn level(text: &str) -> &str {
     text.split_once('.').filter(is_whole).map_or(text, |(whole, _)| whole)
 }
 
+/// Whether that `mark` in the text could be separating thousands, as in `1,234`.
 pub fn may_group_thousands(text: &str, mark: char) -> bool {
     let Some((head, tail)) = text.trim_start_matches(['-', '+']).split_once(mark) else { return false };
     (1..=3).contains(&head.len())

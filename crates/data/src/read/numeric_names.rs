@@ -14,7 +14,8 @@ pub fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric
     // An order in the first row says nothing where the rows of data have one too.
     let order_is_rare = 4 * others.iter().filter(|row| is_ordered(row)).count() < others.len();
     let has_fractions = others.iter().flatten().any(|value| value.fract() != 0.0);
-    if counts_from_zero(first) && (has_fractions || values.len() >= 4 && order_is_rare) {
+    let is_plain_start = values.len() <= 3 && starts_a_series(&values, &others);
+    if counts_from_zero(first) && !is_plain_start && (has_fractions || values.len() >= 4 && order_is_rare) {
         return Ok(true);
     }
     let is_series = values.len() >= 5 && is_ordered(&values) && order_is_rare;
@@ -26,7 +27,7 @@ pub fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric
     let is_beyond_chance = values.len() >= 8 || values.len() >= 6 && !others.iter().any(|row| is_ordered(row));
     if is_series && is_beyond_chance || stands_apart(&values, &others) {
         let cause = "the first row's numbers are unlike the others, so they could be names such as wavelengths or days";
-        return Err(Error::setting("header", format!("{cause}; set `header` to true or false")));
+        return Err(Error::setting("header", format!("{cause}; set `header`, with --header true or --header false")));
     }
     Ok(false)
 }
@@ -35,6 +36,18 @@ pub fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric
 fn counts_from_zero(record: &StringRecord) -> bool {
     let mut names = record.iter().skip_while(|text| text.is_empty()).enumerate();
     record.len() >= 2 && names.all(|(position, text)| text.trim() == position.to_string())
+}
+
+/// Whether some column rises from its value in the `first` row by a usual step, as x does in a table of cos x.
+fn starts_a_series(first: &[f64], others: &[Vec<f64>]) -> bool {
+    const LEAST_ROWS: usize = 5;
+    let continues = |column: usize| {
+        let later = others.iter().filter(|row| row.len() == first.len()).map(|row| row[column]);
+        let values: Vec<f64> = std::iter::once(first[column]).chain(later).take(2 * LEAST_ROWS).collect();
+        let steps: Vec<f64> = values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
+        steps.len() >= LEAST_ROWS && is_ordered(&values) && steps[1..].iter().any(|step| steps[0] <= 2.0 * step)
+    };
+    (0..first.len()).any(continues)
 }
 
 fn is_ordered(values: &[f64]) -> bool {

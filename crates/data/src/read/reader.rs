@@ -3,16 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use autoassoc_api::{Error, Gather, Result, unknown};
+use autoassoc_api::{Error, Field, Gather, Result, unknown};
 
+use super::advice;
 use super::column::{Column, Kind};
 use super::format::Format;
-use super::limits::{admit, admit_bytes};
-use super::records::{self, Records};
+use super::limits::{admit, admit_bytes, unless_damaged};
+use super::records::Records;
 use super::sheet::Sheet;
+use super::text::Source;
+use super::weights::Weigher;
 
 /// Reads every column, given whether each one's spelling is kept.
-pub(super) type Deferred = Box<dyn FnOnce(&[bool]) -> Result<Vec<Column>> + Send>;
+pub(super) type Deferred = Box<dyn FnOnce(&[bool]) -> Result<Sheet> + Send>;
 
 enum Body {
     /// Parsed as they are asked for.
@@ -44,9 +47,12 @@ pub struct Reader {
     pub has_names: bool,
     /// What was assumed or skipped, for the user to see.
     pub notes: Vec<String>,
-    /// The width in pixels, if the file holds images.
-    pub image_width: Option<usize>,
-    /// Among columns that are in memory, the first whose type is a time.
+    /// The arrays whose cells the first columns are; none for a table.
+    pub(crate) fields: Vec<Field>,
+    /// The column that numbers the runs, where the rows have several axes.
+    pub(crate) run_column: Option<usize>,
+    pub(super) weigher: Weigher,
+    /// The first column whose type is a time.
     pub typed_time: Option<usize>,
 }
 
@@ -59,7 +65,7 @@ impl Reader {
             return Err(Error::input("the columns differ in length"));
         }
         let typed_time = columns.iter().position(|column| column.kind == Kind::Times);
-        Ok(Self { has_names, width, typed_time, ..Self::deferred(names, Box::new(|_| Ok(columns)))? })
+        Ok(Self { has_names, width, typed_time, ..Self::deferred(names, Box::new(|_| Ok(Sheet::of(columns))))? })
     }
 
     /// The columns' names. One that the file repeats has `.1`, `.2`, … after the first.
@@ -117,9 +123,30 @@ impl Reader {
 
     /// Refuses a column whose name does not tell it from another.
     pub(crate) fn check_unique(&self, column: usize) -> Result<()> {
-        self.repeated
-            .get(&column)
-            .map_or(Ok(()), |name| Err(Error::input(format!("two columns are named `{name}`; rename one"))))
+        let Some(name) = self.repeated.get(&column) else { return Ok(()) };
+        let fix = "rename one, or if the names take several rows, set `header_rows`";
+        Err(Error::input(format!("two columns are named `{name}`; {fix}")))
+    }
+
+    /// A column as an option's value that can be pasted into a shell: its name, or else its number.
+    pub(crate) fn argument(&self, column: usize) -> String {
+        advice::quoted(&self.names[column]).unwrap_or_else(|| (column + 1).to_string())
+    }
+
+    /// The columns that are only numbered, as 0, 1, … or x1, x2, …, in the order of their numbers.
+    pub(super) fn placeholders(&self) -> Vec<usize> {
+        let numbered = |prefix: &str, first: usize| -> Vec<usize> {
+            (first..).map_while(|number| self.named(&format!("{prefix}{number}"))).collect()
+        };
+        if !self.has_names {
+            return (0..self.width).collect();
+        }
+        Some(numbered("", 0)).filter(|columns| !columns.is_empty()).unwrap_or_else(|| numbered("x", 1))
+    }
+
+    /// A weight for each cell of its fields, by the variable of that `name` or by latitude.
+    pub(crate) fn weights(&self, name: &str) -> Result<Vec<f64>> {
+        unless_damaged(|| self.weigher.weights(name))
     }
 
     fn numbered(&self, number: &str) -> Option<usize> {
@@ -132,6 +159,9 @@ impl Reader {
     }
 
     fn unknown(&self, key: &str, column: &str) -> Error {
+        if let Some(variable) = self.weigher.variable(column) {
+            return Error::setting(key, format!("{} does not have one value for each row", variable.describe()));
+        }
         Error::setting(key, unknown("column", column, self.names.iter().map(String::as_str)))
     }
 
@@ -144,9 +174,9 @@ impl Reader {
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
         self.body = match std::mem::replace(&mut self.body, Body::Whole(Sheet::default(), 0)) {
             Body::Deferred(read) => {
-                let mut columns = read(&self.keeps_spelling)?;
-                columns.iter_mut().zip(&self.names).for_each(|(column, name)| column.name.clone_from(name));
-                Body::Whole(Sheet::of(columns), 0)
+                let mut sheet = unless_damaged(|| read(&self.keeps_spelling))?;
+                sheet.columns.iter_mut().zip(&self.names).for_each(|(column, name)| column.name.clone_from(name));
+                Body::Whole(sheet, 0)
             }
             other => other,
         };
@@ -157,7 +187,8 @@ impl Reader {
                 let range = *next..sheet.lines.len().min(next.saturating_add(most));
                 *next = range.end;
                 let columns = sheet.columns.iter().map(|column| column.slice(range.clone())).collect();
-                Ok(Sheet { columns, lines: sheet.lines[range].to_vec(), ..Sheet::default() })
+                let empty_rows = std::mem::take(&mut sheet.empty_rows);
+                Ok(Sheet { columns, lines: sheet.lines[range].to_vec(), empty_rows, ..Sheet::default() })
             }
             Body::Deferred(_) => unreachable!("it has just been read"),
         }
@@ -170,21 +201,38 @@ impl Reader {
         if sheet.lines.is_empty() { Err(Error::input("it has no rows of data")) } else { Ok(sheet) }
     }
 
-    /// `kinds` are those that the file declares, if it does.
-    pub(super) fn from_records(
-        source: records::Source,
-        format: &Format,
-        kinds: Vec<Kind>,
-        mut notes: Vec<String>,
-    ) -> Result<Self> {
-        let (records, names) = Records::new(source, format, kinds, &mut notes)?;
-        let width = records.width();
-        Ok(Self { notes, ..Self::new(Body::Records(records), names, width)? })
+    pub(super) fn from_records(source: Source, format: &Format, mut notes: Vec<String>) -> Result<Self> {
+        let (records, heading) = Records::new(source, format)?;
+        notes.extend(heading.notes);
+        Ok(Self { notes, ..Self::new(Body::Records(records), heading.names, heading.width)? })
     }
 
     pub(super) fn deferred(names: Vec<String>, read: Deferred) -> Result<Self> {
         let width = names.len();
-        Self::new(Body::Deferred(read), Some(names), width)
+        Self::deferred_or_unnamed(Some(names), width, read)
+    }
+
+    pub(super) fn deferred_or_unnamed(names: Option<Vec<String>>, width: usize, read: Deferred) -> Result<Self> {
+        Self::new(Body::Deferred(read), names, width)
+    }
+
+    /// The same with a further column for each of these vectors, which are no features.
+    pub(super) fn with_beside(self, vectors: Vec<(String, Column)>) -> Result<Self> {
+        let Body::Deferred(read) = self.body else { unreachable!("rows in memory are deferred until they are read") };
+        let (own, vectors): (Vec<String>, Vec<Column>) = vectors.into_iter().unzip();
+        let (count, names) = (self.names.len(), [self.names, own.clone()].concat());
+        let read_both = move |keeps_spelling: &[bool]| {
+            let mut sheet = read(&keeps_spelling[..count])?;
+            let rows = sheet.lines.len();
+            if let Some((name, vector)) = own.iter().zip(&vectors).find(|(_, vector)| vector.numbers.len() != rows) {
+                return Err(Error::input(format!("`{name}` has {} values for {rows} rows", vector.numbers.len())));
+            }
+            sheet.columns.extend(vectors.into_iter().map(|vector| vector.of_kind(Kind::Beside)));
+            Ok(sheet)
+        };
+        let mut reader = Self::deferred(names, Box::new(read_both))?;
+        reader.repeated.extend(self.repeated);
+        Ok(Self { has_names: self.has_names, width: self.width, typed_time: self.typed_time, ..reader })
     }
 
     fn new(body: Body, names: Option<Vec<String>>, width: usize) -> Result<Self> {
@@ -212,7 +260,9 @@ impl Reader {
             path: PathBuf::new(),
             has_names,
             notes: vec![],
-            image_width: None,
+            fields: vec![],
+            run_column: None,
+            weigher: Weigher::default(),
             typed_time: None,
         })
     }

@@ -51,6 +51,7 @@ impl Sheet {
     /// Refuses the cells of that column which are neither numbers nor missing.
     pub fn check_numeric(&self, column: usize) -> Result<()> {
         const MOST_NAMED: usize = 5;
+        const HEADER_ROWS: usize = 10;
         let column = &self.columns[column];
         let name = &column.name;
         if let Kind::Other(kind) = &column.kind {
@@ -70,11 +71,14 @@ impl Sheet {
             count if count <= MOST_NAMED => format!(". Rows {} have others", others.join(", ")),
             count => format!(". Rows {} and {} more have others", others.join(", "), count - MOST_NAMED),
         };
-        let fix = match row {
-            _ if word.to_lowercase().contains("inf") && is_numberlike(word) => "every value must be finite",
-            _ if is_numberlike(word) => "write it without units and with the file's decimal mark, or set `decimal`",
-            0 => "if this row holds names, set `header`, and if units, remove it; otherwise correct it",
-            _ => "correct it, name it in `missing_values`, or `exclude` the column",
+        let fix = if word.to_lowercase().contains("inf") && is_numberlike(word) {
+            "every value must be finite"
+        } else if is_numberlike(word) {
+            "write it without units and with the file's decimal mark, or set `decimal`"
+        } else if row < HEADER_ROWS {
+            "correct it or name it in `missing_values`; if it is in or above the header, set `header_rows` and `skip_rows`"
+        } else {
+            "correct it, name it in `missing_values`, or `exclude` the column"
         };
         let word: String = word.chars().take(60).map(|c| if c == '\n' { ' ' } else { c }).collect();
         Err(Error::input(format!(

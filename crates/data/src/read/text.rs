@@ -8,9 +8,12 @@ use csv::StringRecord;
 use encoding_rs::Encoding;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::Format;
 use super::dialect::Delimiter;
-use super::records::Source;
+use super::format::Format;
+
+/// A record, with its row's number in the file.
+pub type Row = (usize, StringRecord);
+pub type Source = Box<dyn Iterator<Item = Result<Row>> + Send>;
 
 /// How much of a file is looked at to tell its delimiter. No row may be longer.
 pub const LONGEST_ROW: u64 = 8 << 20;
@@ -70,6 +73,7 @@ pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
 }
 
 pub fn records(mut input: impl BufRead + Send + 'static, format: &Format, notes: &mut Vec<String>) -> Result<Source> {
+    skip_lines(&mut input, format.skip_rows).map_err(Error::input)?;
     let mut start = vec![];
     input.by_ref().take(LONGEST_ROW).read_to_end(&mut start).map_err(Error::input)?;
     if start.contains(&0) {
@@ -88,24 +92,29 @@ pub fn records(mut input: impl BufRead + Send + 'static, format: &Format, notes:
     let delimiter = match &format.delimiter {
         Some(given) => Delimiter::named(given)?,
         None => Delimiter::detect(|candidate| {
-            split(Cursor::new(sample.to_vec()), candidate, csv::ReaderBuilder::new())
-                .map_while(Result::ok)
-                .map(|(_, record)| record)
-                .collect()
+            split(Cursor::new(sample.to_vec()), candidate, 0).map_while(Result::ok).map(|(_, record)| record).collect()
         }),
     };
     if delimiter != Delimiter::Byte(b',') {
         notes.push(format!("values are separated by {delimiter}"));
     }
-    Ok(split(Cursor::new(start).chain(input), delimiter, csv::ReaderBuilder::new()))
+    Ok(split(Cursor::new(start).chain(input), delimiter, format.skip_rows))
 }
 
-/// The records of some text. `dialect` may say how it quotes and comments.
-pub fn split(
-    mut input: impl BufRead + Send + 'static,
-    delimiter: Delimiter,
-    mut dialect: csv::ReaderBuilder,
-) -> Source {
+/// Passes over lines as bytes, so that a stray quote or another encoding in them does no harm.
+fn skip_lines(input: &mut impl BufRead, count: usize) -> std::io::Result<()> {
+    for _ in 0..count {
+        let is_within = |byte: &std::io::Result<u8>| byte.as_ref().is_ok_and(|byte| !b"\r\n".contains(byte));
+        let Some(end) = input.by_ref().bytes().find(|byte| !is_within(byte)).transpose()? else { break };
+        if end == b'\r' && input.fill_buf()?.starts_with(b"\n") {
+            input.consume(1);
+        }
+    }
+    Ok(())
+}
+
+/// The records of some text, above which that many lines were `skipped`.
+fn split(mut input: impl BufRead + Send + 'static, delimiter: Delimiter, skipped: usize) -> Source {
     // The parser ends a record at a CR, before it has counted the LF that follows.
     let counts_own_line =
         !input.fill_buf().is_ok_and(|start| start.iter().find(|byte| b"\r\n".contains(byte)) == Some(&b'\r'));
@@ -113,16 +122,17 @@ pub fn split(
         Delimiter::Byte(byte) => byte,
         Delimiter::Whitespace => b' ',
     };
+    let mut dialect = csv::ReaderBuilder::new();
     let mut reader =
         dialect.has_headers(false).flexible(true).delimiter(byte).buffer_capacity(1 << 16).from_reader(input.take(0));
-    let (mut rows, mut size) = (0, (0, 0));
+    let (mut rows, mut size) = (skipped, (0, 0));
     Box::new(std::iter::from_fn(move || {
         let mut record = StringRecord::with_capacity(size.0, size.1);
         let first_line = reader.position().line();
         reader.get_mut().set_limit(LONGEST_ROW);
         let outcome = reader.read_record(&mut record);
         if reader.get_ref().limit() == 0 {
-            let line = (first_line as usize).max(rows + 1);
+            let line = (skipped + first_line as usize).max(rows + 1);
             return Some(Err(Error::input(format!("row {line} {TOO_LONG}, or has a quote that is never closed"))));
         }
         // Blank lines are skipped and a quoted cell may hold line breaks, so the record's first line is
@@ -131,7 +141,7 @@ pub fn split(
         let own_breaks = if has_breaks { record.as_slice().matches('\n').count() } else { 0 };
         let breaks = own_breaks + usize::from(counts_own_line);
         size = (record.as_slice().len() * 9 / 8, record.len() + 1);
-        rows = (reader.position().line() as usize).saturating_sub(breaks).max(rows + 1);
+        rows = (skipped + reader.position().line() as usize).saturating_sub(breaks).max(rows + 1);
         match outcome {
             Ok(false) => None,
             Ok(true) if has_breaks && holds_rows(&record, byte) => Some(Err(Error::input(format!(

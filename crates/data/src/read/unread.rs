@@ -9,9 +9,8 @@ pub fn refusal(path: &Path, start: &[u8]) -> Option<String> {
     let starts = |signature: &[u8]| start.starts_with(signature);
     let through = |reader: &str| format!("convert it with {reader} and DataFrame.to_parquet");
     let (format, fix) = match start {
-        _ if starts(b"MATLAB 7.3") => ("a MATLAB 7.3 (HDF5) file", "save it with -v7".into()),
-        _ if starts(b"\x89HDF") => ("an HDF5 file", through("pandas.read_hdf or h5py")),
-        _ if starts(b"CDF\x01") || starts(b"CDF\x02") => ("a netCDF file", through("xarray's to_dataframe")),
+        _ if starts(b"\x0e\x03\x13\x01") => ("an HDF4 file", "convert it with h4toh5".into()),
+        _ if starts(b"GRIB") => ("a GRIB file", "convert it with grib_to_netcdf".into()),
         _ if starts(b"\xfd7zXZ") => ("packed with xz", UNPACK.into()),
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => ("packed with bzip2", UNPACK.into()),
         _ if starts(b"\x28\xb5\x2f\xfd") => ("packed with zstd", UNPACK.into()),
@@ -24,20 +23,20 @@ pub fn refusal(path: &Path, start: &[u8]) -> Option<String> {
         _ if starts(b"<stata_dta>") => ("a Stata file", through("pandas.read_stata")),
         _ if starts(b"SQLite format") => ("an SQLite database", through("pandas.read_sql")),
         _ if starts(b"FEA1") => ("a Feather 1 file", through("pandas.read_feather")),
-        _ if path.extension().is_some_and(|extension| extension == "mat")
-            && start.iter().take(4).any(|&byte| byte == 0) =>
-        {
+        _ if has_extension(path, "mat") && start.iter().take(4).any(|&byte| byte == 0) => {
             ("a MATLAB 4 file", "load it and save it with -v7, or with scipy.io.savemat".into())
         }
-        _ if path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl") => {
-            ("JSON", through("pandas.read_json"))
-        }
+        _ if has_extension(path, "json") || has_extension(path, "jsonl") => ("JSON", through("pandas.read_json")),
         _ if is_libsvm(start) => {
             ("in LIBSVM's sparse format", "convert it with sklearn.datasets.load_svmlight_file and numpy.savez".into())
         }
         _ => return None,
     };
     Some(format!("it is {format}, which autoassoc does not read; {fix}"))
+}
+
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// Whether the first line is a label and then rising pairs such as `3:0.5`. Times of day have no such

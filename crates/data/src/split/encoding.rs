@@ -33,7 +33,7 @@ impl Encoding {
         let Splitter { dataset, settings, input_columns, target_columns, .. } = splitter;
         let features = dataset.features.as_ref();
         let fit = |columns: &[usize]| {
-            Scaling::new(settings.scale, features, columns.to_vec(), &partition.train).map_err(|column| {
+            Scaling::new(settings.scale, dataset, columns.to_vec(), &partition.train).map_err(|column| {
                 Error::input(format!("no training row has a value for `{}`", dataset.feature_names[column]))
             })
         };

@@ -91,10 +91,9 @@ impl Splitter {
     /// The dataset's `rows`, from those `places`, with their gaps filled.
     fn filled(&self, rows: &Matrix, places: &[usize]) -> Result<Matrix> {
         let features = self.dataset.features.as_ref();
-        let columns =
-            Scaling::new(Scale::Standard, features, (0..features.ncols()).collect(), places).map_err(|column| {
-                Error::input(format!("no row has a value for `{}`", self.dataset.feature_names[column]))
-            })?;
+        let columns = Scaling::new(Scale::Standard, &self.dataset, (0..features.ncols()).collect(), places).map_err(
+            |column| Error::input(format!("no row has a value for `{}`", self.dataset.feature_names[column])),
+        )?;
         let mut filled = rows.clone();
         Scaling::imputer(&[&columns], features, places)?.fill(&mut filled);
         Ok(filled)

@@ -1,5 +1,7 @@
 //! The columns of the files that a model reads and writes.
 
+use autoassoc_tables::{Chunk, Values};
+
 pub const ROW: &str = "row";
 pub const MEMBER: &str = "member";
 pub const SCORE: &str = "score";
@@ -22,8 +24,8 @@ pub fn contribution(feature: &str) -> String {
 }
 
 /// The column `row` of a chunk with that `height`, after that many `earlier` rows.
-pub fn row_numbers(earlier: usize, height: usize) -> (String, autoassoc_tables::Values) {
-    (ROW.into(), autoassoc_tables::Values::Integers((1..=height).map(|row| (earlier + row) as i64).collect()))
+pub fn row_numbers(earlier: usize, height: usize) -> (String, Values) {
+    (ROW.into(), Values::Integers((1..=height).map(|row| (earlier + row) as i64).collect()))
 }
 
 /// How many rows of that many columns are held at once.
@@ -32,4 +34,14 @@ pub fn chunk_rows(columns: usize) -> usize {
     // Parquet keeps a record for each column of each chunk until the end, so wide chunks must not be too short.
     const LEAST_ROWS: usize = 128;
     (CELLS / columns).max(LEAST_ROWS)
+}
+
+/// A column for each of the `outputs`, whose places are among the `values`. A masked cell's is empty.
+pub fn reconstructions(outputs: &[(String, Option<usize>)], mut values: Vec<Vec<f64>>) -> Chunk {
+    let Some(height) = values.first().map(Vec::len) else { return vec![] };
+    let column = |(name, place): &(String, Option<usize>)| {
+        let values = place.map_or_else(|| vec![f64::NAN; height], |place| std::mem::take(&mut values[place]));
+        (reconstructed(name), Values::Floats(values))
+    };
+    outputs.iter().map(column).collect()
 }

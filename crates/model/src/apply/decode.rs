@@ -5,7 +5,7 @@ use std::path::Path;
 
 use autoassoc_api::{Error, Matrix, Result};
 use autoassoc_data::read::{Features, Reader, Sheet};
-use autoassoc_tables::{Chunk, Overwrite, Values};
+use autoassoc_tables::{Chunk, Overwrite};
 
 use super::columns;
 use super::stream::{Counts, write_chunks};
@@ -82,8 +82,8 @@ impl Fitted {
         }
         let numbers = columns::row_numbers(counts.rows, height);
         counts.rows += height;
-        let names = self.output_names().iter().map(|name| columns::reconstructed(name));
-        Ok([numbers].into_iter().chain(names.zip(outputs.into_iter().map(Values::Floats))).collect())
+        let names = self.with_masked_cells(self.output_names());
+        Ok([numbers].into_iter().chain(columns::reconstructions(&names, outputs)).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use autoassoc_api::{Matrix, Preparation, Result, Scaler};
 use autoassoc_data::Frame;
-use autoassoc_data::read::{Features, Reader, Sheet, all_times};
+use autoassoc_data::read::{Features, Format, Reader, Sheet, all_times};
 use autoassoc_data::series::{Continuity, SeriesNumbers, time_order};
 use autoassoc_numerics::linalg::take_rows;
 
@@ -25,7 +25,7 @@ impl Fitted {
     /// Its rows from columns that are found by name, coded and windowed as `apply` does. A row that cannot be scored is
     /// all NaN. A model that fills gaps leaves them as NaN here, and fills them when it is given the rows.
     pub fn rows_of(&self, frame: &Frame) -> Result<Matrix> {
-        let mut reader = frame.reader()?;
+        let mut reader = frame.reader(&Format::default().expecting(self.fields()))?;
         let mut feeder = Feeder::new(self, &mut reader, self.intake.preparation.window.is_some())?;
         let mut sheet = reader.read_all()?;
         let mut times = feeder.times(&sheet)?;

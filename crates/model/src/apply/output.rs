@@ -76,12 +76,15 @@ impl Outputs {
     }
 
     /// The codes, the reconstructions of the `outputs`, and if `features` are given, their contributions.
-    pub fn into_columns(self, outputs: &[String], features: Option<&[String]>) -> Vec<(String, Values)> {
-        let codes = (0..).map(columns::code).zip(self.codes);
-        let reconstruction = outputs.iter().map(|name| columns::reconstructed(name)).zip(self.reconstruction);
-        let contributions =
-            features.into_iter().flatten().map(|name| columns::contribution(name)).zip(self.contributions);
-        codes.chain(reconstruction).chain(contributions).map(|(name, values)| (name, Values::Floats(values))).collect()
+    pub fn into_columns(
+        self,
+        outputs: &[(String, Option<usize>)],
+        features: Option<&[String]>,
+    ) -> Vec<(String, Values)> {
+        let codes = (0..).map(columns::code).zip(self.codes.into_iter().map(Values::Floats));
+        let contributions = features.into_iter().flatten().map(|name| columns::contribution(name));
+        let contributions = contributions.zip(self.contributions.into_iter().map(Values::Floats));
+        codes.chain(columns::reconstructions(outputs, self.reconstruction)).chain(contributions).collect()
     }
 }
 

@@ -119,6 +119,8 @@ struct Scoring<'a> {
     feeder: Feeder<'a>,
     /// The columns that are passed through.
     others: Vec<usize>,
+    /// The columns that are reconstructed, each with its place among the model's outputs unless it is masked.
+    outputs: Vec<(String, Option<usize>)>,
     /// The column that says which member of a bundle a row is for.
     claimed: Option<usize>,
     /// Each member's position, by its name.
@@ -136,7 +138,9 @@ impl<'a> Scoring<'a> {
     fn new(model: &'a Fitted, reader: &mut Reader, extras: Apply) -> Result<Self> {
         let intake = &model.intake;
         let feeder = Feeder::new(model, reader, extras.alarm.is_some() || intake.preparation.window.is_some())?;
-        let taken: HashSet<usize> = feeder.features.positions().into_iter().collect();
+        let outputs = model.with_masked_cells(intake.preparation.columns(model.output_names()));
+        let masked = outputs.iter().filter(|(_, place)| place.is_none()).filter_map(|(name, _)| reader.named(name));
+        let taken: HashSet<usize> = feeder.features.positions().into_iter().chain(masked).collect();
         let others: Vec<usize> = (0..reader.names().len()).filter(|index| !taken.contains(index)).collect();
         reader.keep_spelling(others.iter().copied());
 
@@ -149,6 +153,7 @@ impl<'a> Scoring<'a> {
             model,
             feeder,
             others,
+            outputs,
             claimed: intake.member_column.as_ref().and_then(|name| reader.named(name)),
             places: model.member_names().into_iter().zip(0..).collect(),
             alarm: extras.alarm,
@@ -208,7 +213,7 @@ impl<'a> Scoring<'a> {
             self.model.members[(*judge)?].calibration.rejects(score).filter(|_| !score.is_nan())
         };
         let decisions: Vec<Option<bool>> = judges.iter().zip(&outputs.scores).map(decide).collect();
-        let features = self.model.intake.preparation.columns(self.model.feature_names());
+        let features = self.model.columns();
 
         let mut own: Chunk = vec![];
         if !self.places.is_empty() {
@@ -222,10 +227,7 @@ impl<'a> Scoring<'a> {
         own.push((columns::DECISION.into(), Values::Texts(decisions.iter().map(word).collect())));
         own.push((columns::TOP_FEATURES.into(), outputs.top_features(features)));
         own.extend(self.alarms(&inputs.series, &decisions).map(|raised| (columns::ALARM.into(), raised)));
-        own.extend(outputs.into_columns(
-            self.model.intake.preparation.columns(self.model.output_names()),
-            self.has_contributions.then_some(features),
-        ));
+        own.extend(outputs.into_columns(&self.outputs, self.has_contributions.then_some(features)));
         self.counts.unscored += inputs.reasons.len();
         let reasons = (0..judges.len()).map(|row| inputs.reasons.remove(&row).map(Cow::from));
         own.push((columns::REASON.into(), Values::Texts(reasons.collect())));

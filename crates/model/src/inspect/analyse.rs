@@ -210,7 +210,7 @@ fn analyse(analyses: &[(&str, Arc<dyn Analysis>)], run: &Trained) -> Result<Vec<
 fn load(intake: &Intake, file: File) -> Result<Dataset> {
     let features = intake.preparation.columns(&intake.feature_names);
     let wanted = [features, intake.target_names.as_deref().unwrap_or_default()].concat();
-    let mut reader = Reader::open(&file.path, &file.format)?;
+    let mut reader = Reader::open(&file.path, &file.format.expecting(&intake.preparation.coding.fields))?;
     reader.choose(file.columns.as_deref().unwrap_or_default())?;
     let group = intake.series.group.clone().filter(|group| reader.named(group).is_some());
     let request = Request { role_columns: group.into_iter().collect() };

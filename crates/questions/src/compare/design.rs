@@ -122,6 +122,10 @@ impl Survey {
         let (count, (features, targets)) = (dataset.features.nrows(), splitter.widths());
         if count < LEAST_ROWS || features < 2 {
             let read = dataset.notes.first().cloned().unwrap_or_else(|| format!("{count} rows, {features} features"));
+            let is_cause =
+                |note: &&String| ["left out", "not a feature", "is read as"].iter().any(|words| note.contains(words));
+            let losses = dataset.notes.iter().filter(is_cause);
+            let read = losses.fold(read, |read, loss| format!("{read}; {loss}"));
             let needs = format!("a comparison needs at least {LEAST_ROWS} rows and 2 features");
             return Err(Error::input(format!("{needs}; it has {read}")));
         }
