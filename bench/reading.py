@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import product
@@ -42,7 +43,10 @@ def command(arguments: list[object], scratch: Path, program: Path = product.PROG
 
 def read_matrix(data: Path) -> float:
     started = time.perf_counter()
-    READERS[data.suffix[1:]](data).to_numpy()
+    if data.suffix == ".h5":
+        h5py.File(data)["u"][:]
+    else:
+        READERS[data.suffix[1:]](data).to_numpy()
     return time.perf_counter() - started
 
 
@@ -106,11 +110,24 @@ def measure(rows: int, scratch: Path) -> None:
         np.testing.assert_allclose(scores[0], scores[1], rtol=1e-10)
 
 
+def measure_hdf5(scratch: Path) -> None:
+    """An array of 1 GB, as it is and compressed."""
+    data, field = scratch / "field.h5", np.random.default_rng(0).normal(size=(2000, 250, 250)).round(2)
+    for compression in (None, "gzip"):
+        with h5py.File(data, "w") as file:
+            file.create_dataset("u", data=field, compression=compression)
+        ours, memory = command([data], scratch, ROOT / "target" / "release" / "examples" / "read")
+        theirs = min(read_afresh(data) for _ in range(3))
+        print(f"HDF5, compression {compression}: read in {ours:.2f} s, and {memory / field.nbytes:.2f} times its memory")
+        print(f"  h5py's call {theirs:.2f} s: {theirs / ours:.2f}x, required 0.67x", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     with tempfile.TemporaryDirectory() as scratch:
         measure(parser.parse_args().rows, Path(scratch))
+        measure_hdf5(Path(scratch))
 
 
 if __name__ == "__main__":
