@@ -16,6 +16,8 @@ pub struct Field {
     pub units: Option<String>,
     /// Whether each value is two cells, its real and then its imaginary part.
     pub is_complex: bool,
+    /// Whether its array had the rows on its last axes.
+    pub is_transposed: bool,
     /// The cells that are no features, in ascending order.
     pub masked: Vec<usize>,
 }

@@ -54,7 +54,7 @@ impl Frame {
         settings.insert("path".into(), "".into());
         let file: File = serde_json::from_value(settings.clone().into()).map_err(Error::input)?;
         settings.retain(|key, _| !File::takes(key));
-        Ok((file.interpret(self.reader(&file.layout())?, &roles.request())?, settings))
+        Ok((file.interpret(self.reader(&file.layout(&roles.request()))?, &roles.request())?, settings))
     }
 
     /// Its columns, as an open file of that `format`.

@@ -71,7 +71,7 @@ def as_frame(data: Any) -> _native.Frame:
     if is_xarray(data):
         _add_xarray(frame, data)
     else:
-        rows = np.asarray(unmasked(data))
+        rows = np.asarray(unmasked(np.asanyarray(data)))
         add_array(frame, "", rows.astype(float) if rows.dtype.kind in "OUS" else rows)
     return frame
 
@@ -103,11 +103,12 @@ def _add_xarray(frame: _native.Frame, data: Any) -> None:
 
     if isinstance(data, xarray.DataArray):
         data = data.to_dataset(name=data.name if data.name is not None and data.name not in data.coords else "")
-    data = xarray.decode_cf(data)
+    stacked = [name for name in data.dims if isinstance(data.indexes.get(name), pd.MultiIndex)]
+    data = xarray.decode_cf(data.reset_index(stacked))
     coordinates = " ".join(map(str, data.coords))
     for name, variable in data.variables.items():
         # As a netCDF file has them: moments are counts with units, and each variable lists the coordinates.
-        if variable.dtype.kind == "M" or isinstance(data.indexes.get(name), xarray.CFTimeIndex):
+        if variable.dtype.kind in "mM" or isinstance(data.indexes.get(name), xarray.CFTimeIndex):
             variable = xarray.conventions.encode_cf_variable(xarray.Variable(variable.dims, variable.values))
         add_array(frame, str(name), variable.to_base_variable(), {**variable.attrs, "coordinates": coordinates})
 

@@ -28,7 +28,7 @@ NETWORK_KEYS = ("bottleneck", "hidden", "activation", "weight_decay")
 CLOSED_FORMS = ("quadratic",)
 NEED_COLUMNS = ("group", "series", "model_per", "split_column", "score_by", "normal", "window")
 # The keys of `[[dataset]]` that say how arrays are read.
-ARRAY_KEYS = {"variables", "row_axes", "transpose", "column_weights"}
+ARRAY_KEYS = {"variables", "row_axes", "column_weights"}
 
 
 def _contiguous(rows: Floats) -> Floats:
@@ -58,6 +58,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _training_rows(self, X: Any, keys: Mapping[str, Any]) -> tuple[Rows, dict[str, Any]]:
         """X as the library takes it, with the `keys` of its dataset."""
         self._is_from_table = False
+        if "transpose" in keys:
+            raise _native.InputError("an estimator takes its rows on the first axis; give it X.T, without `transpose`")
         if _is_field(X) or keys.keys() & ARRAY_KEYS:
             frame = as_frame(X)
             return frame, {"missing": "error", **as_texts(keys, [X], [frame])}

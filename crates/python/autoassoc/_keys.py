@@ -58,6 +58,8 @@ def _added(key: str, values: Any, data: list[Any], frames: list[_native.Frame]) 
     taken = {str(name).lower() for name in getattr(data[0], "columns", getattr(data[0], "variables", ()))}
     name = f"{key}_values" if key in taken else key
     array = values if is_xarray(values) else np.asarray(values)
+    if is_xarray(array) and is_xarray(data[0]):
+        array = array.reindex_like(data[0])
     if array.dtype.kind in "mM":
         array = (array - np.zeros((), array.dtype)) / np.timedelta64(1, "s")
     add_array(frames[0], name, array)
@@ -68,7 +70,7 @@ def _weights(weights: Any, data: list[Any], frames: list[_native.Frame]) -> list
     if isinstance(weights, str):
         return [weights]
     # Only an array's axes can say how these are spread over the cells.
-    if (is_xarray(weights) or np.ndim(weights) > 1) and len(frames) == len(data) == 1 and not is_table(data[0]):
+    if len(frames) == len(data) == 1 and not is_table(data[0]) and (is_xarray(data[0]) or np.ndim(data[0]) > 2):
         return [_added("column_weights", weights, data, frames)]
     if isinstance(weights, Mapping | pd.Series) and all(isinstance(one, pd.DataFrame) for one in data):
         return [repr(float(weights.get(name, 1.0))) for name in _weighted_columns(weights, data[0])]

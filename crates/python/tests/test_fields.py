@@ -68,3 +68,20 @@ def test_runs_and_times_are_rows_in_either_order_of_memory():
     flat = cost(runs.reshape(120, 6), group=np.repeat(np.arange(1, 13), 10), scale="standard")
     for stored in (runs, np.asfortranarray(runs), runs.astype(">f8")):
         assert cost(stored, row_axes=2, scale="standard") == flat
+
+
+def test_axes_and_weights_go_by_their_names_and_coordinates(ocean):
+    heat = ocean["heat"].isel(lon=slice(4))
+    weights = 1 + heat["lat"]
+    assert cost(heat, column_weights=weights.sortby("lat", ascending=False)) == cost(heat, column_weights=weights)
+    assert cost(heat.stack(cell=("lat", "lon")), scale="common") == cost(heat)
+    network = autoassoc.Autoassociator(1, activation="identity", analyses=[]).fit(heat)
+    with pytest.raises(autoassoc.InputError, match="lat × lon"):
+        network.transform(heat.transpose("time", "lon", "lat"))
+
+
+def test_a_model_of_a_transposed_field_reads_that_field_and_an_image_may_give_the_labels():
+    cube = np.random.default_rng(0).normal(size=(12, 12, 12))
+    transposed, plain = (autoassoc.compare(rows, transpose=rows is cube, **QUICK) for rows in (cube, cube.T))
+    np.testing.assert_array_equal(transposed.models["data"].transform(cube), plain.models["data"].transform(cube.T))
+    assert cost(cube, row_axes=2, label=cube[:, :, 0] > 0) == cost(cube, row_axes=2)

@@ -93,6 +93,11 @@ impl Source {
             settings.scale = Scale::Common;
             let note = "the cells of each variable share one scale; --scale standard gives each cell its own";
             notes.extend(has_fields.then(|| note.to_owned()));
+        } else if !given.has("scale") && contents.runs.is_some() {
+            // The last axis of runs × times × values may as well hold different quantities.
+            notes.push(
+                "each value gets a scale of its own; if they are one field or spectrum, give --scale common".into(),
+            );
         }
         let is_labelled = contents.label.is_some() && (!self.is_bundled(catalogue) || options.has("label"));
         Ok(Subject { name, given, settings, contents, is_labelled, bottlenecks: vec![], notes, remarks: vec![] })

@@ -104,7 +104,8 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
     let noted = |quoted: &[usize]| {
         text("a,b,c,note\n", |row, cells| cells.join(",") + if quoted.contains(&row) { ",\"big" } else { ",ok" })
     };
-    let files: [(Vec<u8>, &[&str]); 21] = [
+    let files: [(Vec<u8>, &[&str]); 22] = [
+        (text("a,b,c\n", |_, cells| format!("{}1 cm,{},{}", cells[0], cells[1], cells[2])).into(), &["without units"]),
         (noted(&[4]).into(), &["row 6", "quote"]),
         (noted(&[4, 5]).into(), &["row 6", "quote"]),
         (noted(&[10]).replace('\n', "\r\n").into(), &["row 12", "quote"]),

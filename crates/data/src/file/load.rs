@@ -30,13 +30,14 @@ impl Source for File {
 }
 
 impl File {
-    /// Its format, in which the variable of weights is not taken for the data.
-    pub(crate) fn layout(&self) -> Format {
-        Format { reserved: self.weights_name().cloned(), ..self.format.clone() }
+    /// Its format, in which no variable that has another use is taken for the data.
+    pub(crate) fn layout(&self, request: &Request) -> Format {
+        let roles = self.label.iter().chain(&self.time).chain(&request.role_columns).cloned().collect();
+        Format { reserved: self.weights_name().cloned(), roles, ..self.format.clone() }
     }
 
     fn read(&self, request: &Request) -> Result<Dataset> {
-        let reader = Reader::open(&self.path, &self.layout())?;
+        let reader = Reader::open(&self.path, &self.layout(request))?;
         // Rows to train a detector on often have no labels, where the rows that judge it do.
         let lacks_label = self.label.as_ref().is_some_and(|label| reader.position("label", label).is_err());
         let unlabelled = (lacks_label && self.test_path.is_some()).then(|| Self { label: None, ..self.clone() });
@@ -54,7 +55,7 @@ impl File {
             append_path: vec![],
             ..self.clone()
         };
-        let reader = Reader::open(path, &self.layout().expecting(&train.coding.fields))?;
+        let reader = Reader::open(path, &self.layout(request).expecting(&train.coding.fields))?;
         // A label that only this file has is one more of its columns, unless it is a variable beside them.
         let is_within = |label: &String| reader.position("label", label).is_ok_and(|column| column < reader.width);
         let added = usize::from(self.label.as_ref().is_some_and(is_within) && train.label.is_none());
@@ -174,7 +175,7 @@ impl File {
 
     /// Adds the rows of a file with the columns of the `first`, in any order, and returns their number.
     fn append(&self, path: &Path, first: &Reader, roles: &Roles, sheet: &mut Sheet) -> Result<usize> {
-        let mut reader = Reader::open(path, &self.layout().expecting(&first.fields))?;
+        let mut reader = Reader::open(path, &first.format.expecting(&first.fields))?;
         check_grids(&first.fields, &reader.fields).map_err(|error| error.within(path.display()))?;
         let extra = reader.names().iter().find(|name| first.named(name).is_none()).map(|name| ("has", name));
         if let Some((verb, name)) =
@@ -297,6 +298,11 @@ fn labels(path: &Path, rows: usize) -> Result<Column> {
         (_, sheet) = read(&Format { header: Some(false), ..Format::default() })?;
     }
     let (width, height) = (sheet.columns.len(), sheet.lines.len());
+    // Such as the classes of an image's pixels.
+    if width > 1 && width * height == rows && !has_names {
+        let texts: Vec<_> = (0..rows).map(|row| sheet.columns[row % width].text(row / width)).collect();
+        return Ok(Column::of_texts("", texts.iter().map(Option::as_deref)));
+    }
     if (width, height) != (1, rows) {
         let cause = format!("must have one column of {rows} labels, and it has {width} of {height}");
         return Err(Error::setting("label_path", format!("{} {cause}", path.display())));

@@ -6,7 +6,7 @@ use super::advice::abridged;
 use super::block;
 use super::broadcast::{Broadcast, Grid};
 use super::cf;
-use super::choice::{Choice, choose};
+use super::choice::{Choice, choose, find};
 use super::column::{Column, Kind};
 use super::format::Format;
 use super::limits::admit;
@@ -18,6 +18,8 @@ use super::weights::Weigher;
 /// The data's cells become columns. Each other variable that has a value for every row is a column too, and no feature.
 pub fn open(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
     format.refuse_header_keys()?;
+    let format =
+        &Format { transpose: format.transpose || is_stored_as_in_training(&variables, format), ..format.clone() };
     if format.transpose {
         variables = variables.into_iter().map(Variable::transposed).collect();
     }
@@ -26,6 +28,7 @@ pub fn open(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
     let rows = row_grid(&data, row_axes)?;
     let grids: Vec<Grid> = data.iter().map(|variable| cell_grid(variable, row_axes)).collect();
     let mut fields: Vec<Field> = data.iter().zip(&grids).map(|(variable, grid)| field(variable, grid)).collect();
+    fields.iter_mut().for_each(|field| field.is_transposed = format.transpose);
     let width = fields.iter().map(Field::cells).fold(0, usize::saturating_add);
     let mut notes = account(&data, &rows, &fields, format);
     admit(size(&rows.shape), width).map_err(|error| error.within(&notes[0]))?;
@@ -52,7 +55,7 @@ pub fn open(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
     let runs = rows.shape.split_last().filter(|(_, leading)| size(leading) > 1).map(|(&length, _)| length);
     let run_column = runs.map(|_| names.len());
     names.extend(runs.map(|_| if names.iter().any(|name| name == "run") { "run_number" } else { "run" }.to_owned()));
-    let time = beside.iter().position(|other| cf::is_time(&other.variable) && other.follows_first_axis());
+    let time = beside.iter().position(|other| cf::is_clock(&other.variable) && other.follows_first_axis());
 
     let weigher = Weigher::new(others.into_iter().map(|(variable, _)| variable).collect(), grids, &fields);
     let body = Body { data, fields: fields.clone(), row_axes, rows: size(&rows.shape), width, beside, time, runs };
@@ -63,6 +66,13 @@ pub fn open(mut variables: Vec<Variable>, format: &Format) -> Result<Reader> {
         reader.fields = fields;
     }
     Ok(reader)
+}
+
+/// Whether a model's field was transposed, and these arrays have its cells on their first axes too.
+fn is_stored_as_in_training(variables: &[Variable], format: &Format) -> bool {
+    let Some(field) = format.expected.first().filter(|field| field.is_transposed) else { return false };
+    let own = find(variables.iter(), &field.name).or((variables.len() == 1).then_some(0));
+    own.is_some_and(|own| cell_grid(&variables[own].clone().transposed(), 0).shape.ends_with(&field.shape()))
 }
 
 /// What is read once rows are asked for.
@@ -172,7 +182,7 @@ fn field(variable: &Variable, grid: &Grid) -> Field {
         axes: grid.shape.iter().enumerate().map(axis).collect(),
         units: variable.attribute("units").map(str::to_owned),
         is_complex: variable.holds == Holds::Complex,
-        masked: vec![],
+        ..Field::default()
     }
 }
 
@@ -222,7 +232,7 @@ fn account(data: &[Variable], rows: &Grid, fields: &[Field], format: &Format) ->
     };
     let mut notes: Vec<String> = data.iter().zip(fields).map(note).collect();
     let is_as_expected = !format.expected.is_empty() || format.row_axes.is_some() || format.transpose;
-    if fields[0].axes.len() > 1 && !is_as_expected && data[0].axes.first().is_none_or(|axis| axis != "time") {
+    if fields[0].axes.len() > 1 && !is_as_expected && data[0].axes.first().is_none_or(|axis| !axis.contains("time")) {
         notes.push(
             "if the first two axes are both rows, as runs × times or an image's pixels are, give --row-axes 2; \
              if the last axis is the rows, give --transpose"

@@ -62,9 +62,9 @@ impl Grid {
 }
 
 impl Broadcast {
-    /// Whether it changes along no axis but the first.
+    /// Whether it changes along no axis but the first that is longer than 1.
     pub fn follows_first_axis(&self) -> bool {
-        self.strides.iter().skip(1).all(|&stride| stride == 0)
+        self.shape.iter().zip(&self.strides).filter(|(length, _)| **length > 1).skip(1).all(|(_, &stride)| stride == 0)
     }
 
     /// Its value at each point, with the last axis running fastest, given the variable's own `values`.

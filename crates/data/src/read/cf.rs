@@ -109,6 +109,14 @@ pub fn is_time(variable: &Variable) -> bool {
     variable.attribute("units").is_some_and(|units| units.contains(" since "))
 }
 
+/// Whether it [`is_time`], is marked as the axis of time, or is called `time` and never falls.
+pub fn is_clock(variable: &Variable) -> bool {
+    let is_called_time = variable.holds == Holds::Real && variable.short_name().eq_ignore_ascii_case("time");
+    is_time(variable)
+        || variable.attribute("axis") == Some("T")
+        || is_called_time && variable.flat().is_ok_and(|times| times.numbers.is_sorted())
+}
+
 /// The `counts` of a variable that [`is_time`] as seconds since 1970, spelled as dates. Units that fit no calendar,
 /// such as months, are left as they are counted, which still puts them in order.
 pub fn times(variable: &Variable, counts: Column) -> Column {

@@ -22,8 +22,11 @@ pub fn choose(variables: Vec<Variable>, format: &Format) -> Result<Choice> {
         Some(wanted) => wanted,
         None if variables.len() == 1 => vec![0],
         None => {
-            let is_free =
-                |index: usize| !auxiliaries[index] && Some(&variables[index].name) != format.reserved.as_ref();
+            let is_free = |index: usize| {
+                let variable = &variables[index];
+                let has_role = !is_vector(variable) && format.roles.contains(&variable.name);
+                !auxiliaries[index] && !has_role && Some(&variable.name) != format.reserved.as_ref()
+            };
             evident(&variables, (0..variables.len()).filter(|&index| is_free(index)).collect())?
         }
     };

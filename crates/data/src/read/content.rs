@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::column::{Column, Kind};
 use super::dates::is_date;
-use super::number::is_numberlike;
+use super::number::{has_unit, is_numberlike};
 
 /// What a column is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +44,8 @@ impl Column {
             Kind::Text => unwanted("text"),
             Kind::Index => unwanted("a row index"),
             _ if is_unnamed || counts_rows && (position == 0 || is_called_index) => unwanted("a row index"),
+            // It is then refused, where leaving it out would lose a measurement.
+            _ if 2 * count_words(has_unit) > numbers + words => Content::Numbers,
             _ if 2 * (numbers + count_words(is_numberlike)) < numbers + words => unwanted("text"),
             Kind::LongIntegers => unwanted("an identifier"),
             _ if self.is_called_identifier() && self.distinct_integers() == Some(numbers) => unwanted("an identifier"),

@@ -25,7 +25,7 @@ pub fn moment(text: &str, format: &str) -> Option<NaiveDateTime> {
     if chrono::Datelike::year(&date) < 1000 {
         return None;
     }
-    let rest = rest.trim_start_matches(['T', ' ']).trim_end_matches(" UTC");
+    let rest = rest.trim_start_matches(['T', ' ', '_']).trim_end_matches(" UTC");
     let time = TIMES.iter().find_map(|format| NaiveTime::parse_from_str(rest, format).ok());
     let zoned = |time: &str| DateTime::parse_from_str(&format!("{date} {rest}"), &format!("%Y-%m-%d {time}%#z")).ok();
     let with_zone = || TIMES.into_iter().find_map(zoned).map(|moment| moment.naive_utc());

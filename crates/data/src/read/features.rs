@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use autoassoc_api::{Category, Coding, Error, Field, Gather, Result, unknown};
+use autoassoc_api::{Category, Coding, Error, Field, FieldAxis, Gather, Result, unknown};
 
 use super::column::{Column, Kind};
 use super::reader::Reader;
@@ -140,12 +140,17 @@ pub fn check_grids(earlier: &[Field], later: &[Field]) -> Result<()> {
     let is_alone = earlier.len() == 1 && later.len() == 1;
     for first in earlier {
         let Some(second) = later.iter().find(|second| is_alone || second.name == first.name) else { continue };
+        if let Some(axis) = moved_axis(first, second) {
+            let order: Vec<&str> = first.axes.iter().map(|axis| axis.name.as_str()).collect();
+            let cause = format!("its axis `{}` is not in the same place as in training", axis.name);
+            return Err(Error::input(format!("{cause}; order the axes as {}", order.join(" × "))));
+        }
         if first.shape() != second.shape() && first.axes.len() > 1 && second.axes.len() > 1 {
             let [expected, found] = [first, second].map(|field| written(&field.shape()));
             let fix = "see --row-axes and --transpose";
             return Err(Error::input(format!("its rows are {found}, and must be {expected} as in training; {fix}")));
         }
-        for (axis, other) in first.axes.iter().zip(&second.axes).filter(|(axis, other)| axis.name == other.name) {
+        for (axis, other) in first.axes.iter().zip(&second.axes).filter(|(axis, other)| axis.length == other.length) {
             // They may have been stored in f32.
             let tolerance = 1e-6 * autoassoc_numerics::linalg::max_abs(&axis.coordinates);
             let mut pairs = axis.coordinates.iter().zip(&other.coordinates);
@@ -156,6 +161,15 @@ pub fn check_grids(earlier: &[Field], later: &[Field]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An axis that both fields have, in different places.
+fn moved_axis<'a>(first: &'a Field, second: &Field) -> Option<&'a FieldAxis> {
+    let has_moved = |(place, axis): &(usize, &FieldAxis)| {
+        !axis.name.is_empty()
+            && second.axes.iter().position(|other| other.name == axis.name).is_some_and(|at| at != *place)
+    };
+    first.axes.iter().enumerate().find(has_moved).map(|(_, axis)| axis)
 }
 
 /// `trained_width` is that of the file that the model was trained on, if it had no names.

@@ -39,6 +39,9 @@ pub struct Format {
     /// A variable that has another use, and so is not the data.
     #[serde(skip)]
     pub reserved: Option<String>,
+    /// The labels, groups and the like, which are not the data even if they have several axes.
+    #[serde(skip)]
+    pub roles: Vec<String>,
 }
 
 impl Format {

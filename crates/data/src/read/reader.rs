@@ -36,7 +36,7 @@ pub struct Reader {
     repeated: HashMap<usize, String>,
     keeps_spelling: Vec<bool>,
     pub(super) bytes: u64,
-    pub(super) format: Format,
+    pub(crate) format: Format,
     /// The columns that are a model's features, in its order, where they are not to be found by name.
     pub(super) chosen: Option<Vec<usize>>,
     /// The number of columns, without any vectors beside a matrix.

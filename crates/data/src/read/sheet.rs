@@ -3,7 +3,7 @@
 use autoassoc_api::{Error, Result};
 
 use super::column::{Column, Kind};
-use super::number::is_numberlike;
+use super::number::{has_unit, is_numberlike};
 
 /// Some rows of a file, or of several.
 #[derive(Default)]
@@ -73,8 +73,8 @@ impl Sheet {
         };
         let fix = if word.to_lowercase().contains("inf") && is_numberlike(word) {
             "every value must be finite"
-        } else if is_numberlike(word) {
-            "write it without units and with the file's decimal mark, or set `decimal`"
+        } else if is_numberlike(word) || has_unit(word) {
+            "write it without units and with the file's decimal mark, or set `decimal`, or `exclude` the column"
         } else if row < HEADER_ROWS {
             "correct it or name it in `missing_values`; if it is in or above the header, set `header_rows` and `skip_rows`"
         } else {

@@ -217,15 +217,19 @@ impl<'a> Placement<'a> {
 
 /// Transposes whole rows into their columns, from the row `first` on, in tiles that stay in the cache.
 fn spread_rows(numbers: &[f64], first: usize, columns: &mut [&mut [f64]]) {
-    const TILE_ROWS: usize = 64;
     const SHARES: usize = 8;
     let width = columns.len();
     let share = width.div_ceil(SHARES).max(8);
     columns.par_chunks_mut(share).enumerate().for_each(|(number, columns)| {
-        for (tile, first) in numbers.chunks(TILE_ROWS * width).zip((first..).step_by(TILE_ROWS)) {
+        for (tile, first) in numbers.chunks(SLAB_ROWS * width).zip((first..).step_by(SLAB_ROWS)) {
+            // A tile of fixed height is written by whole vectors. A short one repeats its last row, which is not written.
+            let height = tile.len() / width;
+            let rows: [&[f64]; SLAB_ROWS] = std::array::from_fn(|row| &tile[row.min(height - 1) * width..][..width]);
             for (column, place) in columns.iter_mut().zip(number * share..) {
-                for (number, row) in column[first..].iter_mut().zip(tile.chunks_exact(width)) {
-                    *number = row[place];
+                let values = rows.map(|row| row[place]);
+                match column[first..first + height].first_chunk_mut() {
+                    Some(whole) => *whole = values,
+                    None => column[first..first + height].copy_from_slice(&values[..height]),
                 }
             }
         }
@@ -245,7 +249,7 @@ pub fn written(shape: &[usize]) -> String {
 /// The stretches of its first axis in which an array of that stored `shape` is read. Each is a multiple of `chunk`.
 pub fn slab_ranges(shape: &[usize], chunk: usize) -> impl Iterator<Item = Range<usize>> + Send + use<> {
     let (length, rest) = shape.split_first().map_or((1, 1), |(&length, rest)| (length, size(rest)));
-    let step = (SLAB_VALUES / rest.max(1)).max(SLAB_ROWS).next_multiple_of(chunk.max(1));
+    let step = (SLAB_VALUES / rest.max(1)).next_multiple_of(SLAB_ROWS).max(SLAB_ROWS).next_multiple_of(chunk.max(1));
     (0..length).step_by(step).map(move |start| start..length.min(start + step))
 }
 

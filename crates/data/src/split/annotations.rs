@@ -31,7 +31,8 @@ impl Annotations {
     pub fn read(settings: &DataSettings, dataset: &Dataset) -> Result<Self> {
         let Grouping { group, series, score_by, model_per } = &settings.grouping;
         // Rows that are scored together must not be on both sides of a split either.
-        let group = group.as_ref().or(score_by.as_ref()).or(dataset.group.as_ref()).or(dataset.runs.as_ref());
+        let group = group.as_ref().or(score_by.as_ref()).or(dataset.group.as_ref());
+        let group = group.or(dataset.runs.as_ref().filter(|_| series.is_none()));
         let label = dataset.label.as_ref().filter(|_| dataset.labels().is_some());
         Ok(Self {
             marks: marks(settings, dataset)?,

@@ -82,6 +82,8 @@ fn choose_scale(subject: &mut Subject) {
     if is_open && names.len() >= FIELD_COLUMNS && names.iter().all(is_unnamed) {
         let count = names.len();
         subject.settings.scale = Scale::Common;
+        // They are about the scale too.
+        subject.notes.clear();
         subject.notes.push(format!(
             "{count} columns without names are taken as one quantity, such as a field or a spectrum, and get \
              `common` scaling; --scale standard gives each its own"
@@ -122,8 +124,9 @@ impl Survey {
         let (count, (features, targets)) = (dataset.features.nrows(), splitter.widths());
         if count < LEAST_ROWS || features < 2 {
             let read = dataset.notes.first().cloned().unwrap_or_else(|| format!("{count} rows, {features} features"));
-            let is_cause =
-                |note: &&String| ["left out", "not a feature", "is read as"].iter().any(|words| note.contains(words));
+            let is_cause = |note: &&String| {
+                ["left out", "not a feature", "is read as", "--transpose"].iter().any(|words| note.contains(words))
+            };
             let losses = dataset.notes.iter().filter(is_cause);
             let read = losses.fold(read, |read, loss| format!("{read}; {loss}"));
             let needs = format!("a comparison needs at least {LEAST_ROWS} rows and 2 features");
