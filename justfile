@@ -53,6 +53,7 @@ bench mnist="": _build (_python "bench")
     bench/.venv/bin/python bench/fields.py
     bench/.venv/bin/python bench/dependence.py
     bench/.venv/bin/python bench/structure.py
+    bench/.venv/bin/python bench/dimension.py --seeds 2
     bench/.venv/bin/python bench/density.py
     bench/.venv/bin/python bench/detection.py
     cargo build --release --examples

@@ -118,7 +118,9 @@ def measure_hdf5(scratch: Path) -> None:
             file.create_dataset("u", data=field, compression=compression)
         ours, memory = command([data], scratch, ROOT / "target" / "release" / "examples" / "read")
         theirs = min(read_afresh(data) for _ in range(3))
-        print(f"HDF5, compression {compression}: read in {ours:.2f} s, and {memory / field.nbytes:.2f} times its memory")
+        print(
+            f"HDF5, compression {compression}: read in {ours:.2f} s, and {memory / field.nbytes:.2f} times its memory"
+        )
         print(f"  h5py's call {theirs:.2f} s: {theirs / ours:.2f}x, required 0.67x", flush=True)
 
 

@@ -14,5 +14,5 @@ if [ "${1:-}" = git ]; then
 else
   package=$(ls -t "$root"/target/wheels/autoassoc-*.whl | head -n 1)
 fi
-environment/bin/pip install --quiet "$package" polars pytest xarray
+environment/bin/pip install --quiet "$package" onnxruntime polars pytest xarray
 environment/bin/pytest --quiet -p no:cacheprovider "$root/crates/python/tests"

@@ -18,6 +18,7 @@ pub mod hessian;
 mod landscape;
 mod learning;
 mod line;
+mod optimizers;
 mod orthogonality;
 pub mod pca;
 mod portrait;
@@ -30,7 +31,9 @@ mod wording;
 pub use autoassociation::{Autoassociation, LimitsFigure};
 pub use basin::Basin;
 pub use census::{Census, CensusFigure};
-pub use comparison::{AnswerFigure, Comparison, CostFigure, GainFigure, LinearSide};
+pub use comparison::{
+    AnswerFigure, Comparison, CostFigure, ErrorFigure, ErrorsInUnits, GainFigure, LinearSide, RmsErrors,
+};
 pub use components::{Components, ModesFigure};
 pub use decoder_axes::{DecoderAxes, DecoderAxesFigure};
 pub use density::{Density, DensityFigure};
@@ -42,9 +45,13 @@ pub use hessian::{Hessian, SpectrumFigure, VerdictsFigure};
 pub use landscape::{Landscape, LandscapeFigure};
 pub use learning::LearningFigure;
 pub use line::{Line, LineFigure};
+pub use optimizers::OptimizersFigure;
 pub use orthogonality::Orthogonality;
 pub use pca::{AngleFigure, GapFigure, Pca};
-pub use portrait::{CodesFigure, CurveFigure, ImagesFigure, PlaneFigure, Portrait, RegionFigure};
+pub use portrait::{
+    AlongCodeFigure, CodesFigure, CourseFigure, CurveFigure, ExamplesFigure, ImagesFigure, Meaning, PlaneFigure,
+    Portrait, RegionFigure, SurfaceFigure,
+};
 pub use shown::ShownFigure;
 pub use test_blocks::TestBlocks;
 pub use units::Units;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use autoassoc_api::{Analysis, Errors, Findings, HeldOutPart, Output, Result, Trained, columns};
+use autoassoc_api::{Analysis, Errors, Findings, HeldOutPart, Matrix, MatrixRef, Output, Result, Trained, columns};
 use autoassoc_core::{Plane, project};
 use autoassoc_figure::{Drawing, Figure, View};
 use autoassoc_numerics::ReducedRank;
@@ -86,16 +86,18 @@ pub(crate) fn errors(run: &Trained, part: HeldOutPart) -> Result<Arc<Errors>> {
     let (rows, model) = (run.split.held_out(part), run.description());
     let steps = if rows.observed.is_some() { run.model.projection_steps() } else { 0 };
     let fit = ReducedRank::principal(run.data(), model.has_bias())?;
-    let errors = || {
-        Errors::of(rows, |inputs, targets, observed| {
-            let (codes, (centre, axes)) = (fit.encode(inputs, model.bottleneck), fit.decoder());
-            let plane = Plane { centre, axes: axes.subcols(0, codes.ncols()) };
-            let mut residuals = project(&plane, codes, inputs, observed, steps).outputs;
-            residuals -= targets;
-            residuals
-        })
-    };
+    let errors = || Errors::of(rows, |inputs, _, observed| residuals(run, &fit, inputs, observed));
     Ok(run.data().shared_by((part, model.has_bias(), model.bottleneck, steps), || Arc::new(errors())))
+}
+
+/// What the principal `fit` leaves of these rows, with as many codes and steps of projection as the run has.
+pub(crate) fn residuals(run: &Trained, fit: &ReducedRank, inputs: MatrixRef, observed: Option<MatrixRef>) -> Matrix {
+    let steps = if observed.is_some() { run.model.projection_steps() } else { 0 };
+    let (codes, (centre, axes)) = (fit.encode(inputs, run.description().bottleneck), fit.decoder());
+    let plane = Plane { centre, axes: axes.subcols(0, codes.ncols()) };
+    let mut residuals = project(&plane, codes, inputs, observed, steps).outputs;
+    residuals -= inputs;
+    residuals
 }
 
 /// The gap to the floor through training, with `pca` in the curves.

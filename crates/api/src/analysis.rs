@@ -83,6 +83,11 @@ pub trait Analysis: Send + Sync {
         false
     }
 
+    /// Whether no selection depends on it, so that with `[select]` only the chosen runs need it.
+    fn is_for_selected_runs(&self) -> bool {
+        false
+    }
+
     /// Whether it makes data for a picture, of which one seed's is enough.
     fn is_illustration(&self) -> bool {
         false

@@ -48,6 +48,10 @@ pub struct Dataset {
     pub series: Option<String>,
     /// The column that has those times.
     pub time: Option<String>,
+    /// If the times are dates, and so are in seconds, the earliest as it is written.
+    pub first_date: Option<String>,
+    /// The column that pictures are coloured by, and its value in each row, where that is asked for.
+    pub colour: Option<(String, Vec<String>)>,
     /// Whether a saved model fills a missing value too, and does not leave its row unscored.
     pub fills_gaps: bool,
     /// How its file's cells became features, which a saved model does again.
@@ -91,6 +95,8 @@ impl Dataset {
             times: vec![],
             series: None,
             time: None,
+            first_date: None,
+            colour: None,
             fills_gaps: false,
             coding: crate::Coding::default(),
             row_numbers: vec![],
@@ -176,6 +182,9 @@ impl Dataset {
         }
         if !self.weights.is_empty() || !self.coding.fields.is_empty() || self.runs.is_some() {
             hasher.update(serde_json::json!([self.weights, self.coding.fields, self.runs]).to_string().as_bytes());
+        }
+        if let Some(colour) = &self.colour {
+            hasher.update(serde_json::json!(colour).to_string().as_bytes());
         }
         let mut bytes = vec![];
         for values in (0..self.features.ncols()).flat_map(|column| self.features.col_as_slice(column).chunks(1 << 13)) {

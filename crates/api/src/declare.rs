@@ -38,6 +38,9 @@ impl Schema {
             .outputs()
             .iter()
             .try_for_each(|output| self.add_column(runs::TABLE, ColumnSchema::of(output, &producer)))?;
+        for spec in study.tables_by_run() {
+            self.add_table(spec.name, TableSchema::of(spec, &[runs::RUN_ID.output()], &producer))?;
+        }
         study.tables().iter().try_for_each(|spec| self.add_table(spec.name, TableSchema::of(spec, &[], &producer)))
     }
 

@@ -31,6 +31,7 @@ mod stop;
 mod study;
 mod table;
 mod tables;
+mod tags;
 mod trained;
 
 pub use account::Account;
@@ -62,4 +63,5 @@ pub use stop::Stop;
 pub use study::{Answer, Need, Outcome, Study, Sweep};
 pub use table::Table;
 pub use tables::{RunRows, Tables};
+pub use tags::{Tag, Tags};
 pub use trained::{InComponents, Trained};

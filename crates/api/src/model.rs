@@ -49,6 +49,12 @@ pub trait Model: Send + Sync {
     /// The outputs for these codes, if the model can start from them.
     fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix>;
 
+    /// The decoder's Jacobians at these codes, side by side: with p codes, column r·p + i has the slope of row r's
+    /// outputs along code i.
+    fn jacobians(&self, _params: &[f64], _codes: MatrixRef) -> Option<Matrix> {
+        None
+    }
+
     /// The pass through every layer of a dense network; empty for other models.
     fn layers(&self, _params: &[f64], _inputs: MatrixRef) -> Vec<LayerPass> {
         vec![]

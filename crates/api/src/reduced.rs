@@ -48,6 +48,8 @@ impl Reduced {
             copies: split.copies,
             train_labels: split.train_labels.clone(),
             train_numbers: split.train_numbers.clone(),
+            train_positions: split.train_positions.clone(),
+            tags: split.tags.clone(),
             validation,
             calibration: held_out(&split.calibration).0,
             test,

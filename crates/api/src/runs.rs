@@ -139,6 +139,8 @@ table! {
         RUN_ID: String = super::RUN_ID.output();
         /// The steps taken.
         STEP: i64 = identity("step");
+        EVALUATIONS: i64 = super::EVALUATIONS.output();
+        SECONDS: f64 = super::SECONDS.output();
         COST: f64 = super::COST.output();
         OBJECTIVE: f64 = super::OBJECTIVE.output();
         GRAD_NORM: f64 = super::GRAD_NORM.output();

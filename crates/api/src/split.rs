@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use autoassoc_numerics::linalg::{discount_gaps, row_blocks, take_rows};
 
-use crate::{Cell, Matrix, MatrixRef, Model, Preparation, Scaler, TrainingData};
+use crate::{Cell, Matrix, MatrixRef, Model, Preparation, Scaler, Tags, TrainingData};
 
 /// Scaled rows that are not trained on.
 #[derive(Clone)]
@@ -28,6 +28,8 @@ pub struct HeldOut {
     pub places: Vec<usize>,
     /// Each row's number among its file's rows of data, from 1.
     pub numbers: Vec<usize>,
+    /// Each row's position in the dataset, by which its [`Tags`] are found.
+    pub positions: Vec<usize>,
     /// With `model_per` and no `normal`, the other members' rows are the anomalies, and are kept here.
     pub rivals: Option<Rivals>,
 }
@@ -86,6 +88,7 @@ impl HeldOut {
             is_copy: rows.iter().map(|&row| self.is_copy[row]).collect(),
             places: pick(&self.places),
             numbers: pick(&self.numbers),
+            positions: pick(&self.positions),
             rivals: None,
         }
     }
@@ -102,6 +105,7 @@ impl HeldOut {
             is_copy: self.is_copy.clone(),
             places: self.places.clone(),
             numbers: self.numbers.clone(),
+            positions: self.positions.clone(),
             rivals: None,
         }
     }
@@ -135,6 +139,10 @@ pub struct Split {
     pub train_labels: Vec<Cell>,
     /// Each training row's number among its file's rows of data, from 1.
     pub train_numbers: Vec<usize>,
+    /// Each training row's position in the dataset.
+    pub train_positions: Vec<usize>,
+    /// What the dataset says of each of its rows.
+    pub tags: Arc<Tags>,
     /// The rows that settings are chosen on.
     pub validation: HeldOut,
     /// The rows that thresholds are set on, and that decide nothing else. All count as normal.
@@ -154,6 +162,11 @@ pub struct Split {
 }
 
 impl Split {
+    /// The rows that a model is judged on: the test rows, or without any the validation rows.
+    pub fn judged_part(&self) -> HeldOutPart {
+        if self.test.normal_rows > 0 { HeldOutPart::Test } else { HeldOutPart::Validation }
+    }
+
     /// The rows of that part.
     pub fn held_out(&self, part: HeldOutPart) -> &HeldOut {
         match part {

@@ -93,6 +93,11 @@ pub trait Study: Send + Sync {
         &[]
     }
 
+    /// The tables that it makes as an analysis would, with each row's `run_id` before the declared columns.
+    fn tables_by_run(&self) -> &'static [TableSpec] {
+        &[]
+    }
+
     /// What it reads beyond the columns that every sweep has. Planning refuses an experiment that lacks any.
     fn needs(&self) -> &'static [Need] {
         &[]

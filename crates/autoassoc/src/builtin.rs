@@ -10,8 +10,8 @@ pub fn plugins() -> Plugins {
         default_model: "dense".into(),
         default_optimizers: ["varpro", "lbfgs"].map(Into::into).into(),
         default_analyses: ["pca", "end_of_learning", "hessian"].map(Into::into).into(),
-        held_out_analyses: vec!["linear_side".into()],
-        standing_studies: ["ranking", "comparison"].map(Into::into).into(),
+        held_out_analyses: ["linear_side", "errors"].map(Into::into).into(),
+        standing_studies: ["ranking", "comparison", "rms_errors"].map(Into::into).into(),
         ..Plugins::default()
     };
     let Plugins { datasets, parts, optimizers, analyses, studies, figures, .. } = &mut plugins;
@@ -99,6 +99,7 @@ pub fn plugins() -> Plugins {
     analyses.add_built_in::<analysis::Detection>("detection");
     analyses.add_built_in::<analysis::TestBlocks>("test_blocks");
     analyses.add_built_in::<analysis::LinearSide>("linear_side");
+    analyses.add_built_in::<analysis::ErrorsInUnits>("errors");
     analyses.add_built_in::<analysis::DecoderAxes>("decoder_axes");
 
     studies.add_built_in::<analysis::Census>("census");
@@ -108,10 +109,14 @@ pub fn plugins() -> Plugins {
     studies.add_built_in::<analysis::Ensemble>("ensemble");
     studies.add_built_in::<analysis::Ranking>("ranking");
     studies.add_built_in::<analysis::Comparison>("comparison");
+    studies.add_built_in::<analysis::RmsErrors>("rms_errors");
+    studies.add_built_in::<analysis::Meaning>("meaning");
 
     // In their order on the page.
     figures.add_built_in::<analysis::AnswerFigure>("answer");
+    figures.add_built_in::<analysis::ErrorFigure>("error");
     figures.add_built_in::<analysis::GainFigure>("gain");
+    figures.add_built_in::<analysis::OptimizersFigure>("optimizers");
     figures.add_built_in::<analysis::ImagesFigure>("images");
     figures.add_built_in::<analysis::CostFigure>("cost");
     figures.add_built_in::<analysis::ScoresFigure>("scores");
@@ -133,6 +138,10 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::PhiFigure>("phi");
     figures.add_built_in::<analysis::DecoderAxesFigure>("decoder_axes");
     figures.add_built_in::<analysis::CodesFigure>("codes");
+    figures.add_built_in::<analysis::CourseFigure>("course");
+    figures.add_built_in::<analysis::AlongCodeFigure>("along_code");
+    figures.add_built_in::<analysis::SurfaceFigure>("surface");
+    figures.add_built_in::<analysis::ExamplesFigure>("examples");
     figures.add_built_in::<analysis::CurveFigure>("curve");
     figures.add_built_in::<analysis::RegionFigure>("region");
     figures.add_built_in::<analysis::PlaneFigure>("plane");

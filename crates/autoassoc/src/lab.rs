@@ -35,11 +35,13 @@ pub struct Prepared {
     pub max_failures: Option<usize>,
     /// The arguments that repeat it, before and after `--out`; `None` if no file holds it.
     pub(crate) arguments: Option<(Vec<String>, Vec<String>)>,
+    /// Whether a larger experiment will follow it up.
+    pub(crate) is_interim: bool,
 }
 
 impl Prepared {
     pub(crate) fn of(plan: Plan) -> Self {
-        Self { plan, max_failures: None, arguments: None }
+        Self { plan, max_failures: None, arguments: None, is_interim: false }
     }
 
     /// Where its results go unless the caller says: `results/NAME`.
@@ -81,7 +83,7 @@ impl Lab {
         let plan = Plan::new(experiment, &self.plugins, self.threads()?)?;
         let arguments =
             experiment.arguments().map(|(file, overrides)| (vec!["run".into(), file.display().to_string()], overrides));
-        Ok(Prepared { plan, max_failures: None, arguments })
+        Ok(Prepared { arguments, ..Prepared::of(plan) })
     }
 
     /// Runs a prepared experiment, as [`run_in`](Self::run_in) with a folder and as [`run`](Self::run) without.
@@ -221,6 +223,7 @@ impl Lab {
             command: [self.program.clone()].into_iter().chain(words).collect::<Vec<_>>().join(" "),
             commit: option_env!("AUTOASSOC_COMMIT").map(str::to_owned),
             overwrite: self.overwrite(),
+            is_interim: prepared.is_some_and(|prepared| prepared.is_interim),
         }
     }
 }

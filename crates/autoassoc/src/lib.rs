@@ -43,7 +43,7 @@ pub use autoassoc_analysis as analysis;
 pub use autoassoc_api as api;
 pub use autoassoc_api::{Dataset, Error, Matrix, MatrixRef, Result};
 pub use autoassoc_core as models;
-pub use autoassoc_core::burn;
+pub use autoassoc_core::{Half, burn};
 pub use autoassoc_data as data;
 pub use autoassoc_data::Frame;
 pub use autoassoc_experiment as experiment;

@@ -49,6 +49,8 @@ pub struct SavedModel<Model> {
     pub model: Model,
     /// From a comparison, the best plain network on the same split, and where that was written.
     pub network: Option<(Model, Option<PathBuf>)>,
+    /// From a comparison, the winner at each bottleneck, from the narrowest, and where that was written.
+    pub by_bottleneck: Vec<(Model, Option<PathBuf>)>,
 }
 
 impl Lab {
@@ -106,15 +108,21 @@ impl Lab {
         asked: Asked<P>,
         view: fn(&Results, Fitted) -> Model,
     ) -> Result<Answered<Model>> {
-        let Asked { mut prepared, policy, subjects, mut planner, command, folder } = asked;
+        let Asked { mut prepared, policy, mut subjects, mut planner, command, folder } = asked;
         let (folder, files) = folder.unzip();
-        let mut finished = self.train(&prepared, folder.as_deref(), Store::default())?;
-        while let Some(design) = policy.follow_up(&prepared.plan, &finished.tables, &subjects) {
-            prepared.plan = plan_for(design, &subjects, &mut planner)?;
-            let earlier = finished.tally.trained;
-            finished = self.train(&prepared, folder.as_deref(), finished.store)?;
-            finished.tally.trained += earlier;
-        }
+        let (mut store, mut trained) = (Store::default(), 0);
+        let mut finished = loop {
+            prepared.is_interim = !policy.is_last(&prepared.plan.experiment.design);
+            let finished = self.train(&prepared, folder.as_deref(), store)?;
+            trained += finished.tally.trained;
+            if !prepared.is_interim {
+                break finished;
+            }
+            let design = policy.follow_up(&prepared.plan.experiment.design, &finished.tables, &mut subjects);
+            prepared.plan.release_splits();
+            (prepared.plan, store) = (plan_for(design, &subjects, &mut planner)?, finished.store);
+        };
+        finished.tally.trained = trained;
         let results = self.conclude(&prepared, finished, folder.as_deref())?;
         let experiment = format!(
             "# Written by `autoassoc {command}`, which replaces it each time. Copy it to change it, \
@@ -133,10 +141,21 @@ impl Lab {
         }
         let mut models = vec![];
         for (index, (subject, fitted)) in subjects.into_iter().zip(fitted).enumerate() {
-            let Some(Models { model, network }) = fitted else { continue };
+            let Some(Models { model, network, by_bottleneck }) = fitted else { continue };
             let [path, network_path] = files.as_ref().map_or([None, None], |files| files.models(index).map(Some));
             let network = network.map(|network| (view(&results, network), network_path));
-            models.push(SavedModel { dataset: subject.name, path, model: view(&results, model), network });
+            let with_path = |model: Fitted| {
+                let path = files.as_ref().map(|files| files.at_bottleneck(index, model.bottleneck()));
+                (view(&results, model), path)
+            };
+            let by_bottleneck = by_bottleneck.into_iter().map(with_path).collect();
+            models.push(SavedModel {
+                dataset: subject.name,
+                path,
+                model: view(&results, model),
+                network,
+                by_bottleneck,
+            });
         }
         Ok(Answered { results, experiment, experiment_file: files.map(|files| files.experiment()), models })
     }

@@ -1,10 +1,12 @@
 //! What a unit does with its weighted sum.
 
-use autoassoc_api::{ActivationInfo, ActivationKernel, Symmetry};
+use autoassoc_api::{ActivationInfo, ActivationKernel, Matrix, Symmetry};
 use autoassoc_kernels::activations as kernels;
 use burn::tensor::{Tensor, activation as functions};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::graph::{Graph, Value};
 
 /// A function applied to each entry, with its derivatives in burn's operations.
 pub trait Activation: std::fmt::Debug + Send + Sync {
@@ -19,6 +21,11 @@ pub trait Activation: std::fmt::Debug + Send + Sync {
 
     /// The second derivative f″(a), which Hessian products of the contraction penalty need.
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2>;
+
+    /// The same function in ONNX's operators, without which a model that uses it cannot be exported as a graph.
+    fn in_graph(&self, _graph: &Graph, _sums: Value) -> Option<Value> {
+        None
+    }
 }
 
 autoassoc_api::family!(Activation, "activation");
@@ -41,6 +48,12 @@ fn sigmoid(sums: Tensor<2>) -> Tensor<2> {
     tail.clone().mask_where(is_upper, -tail + 1.0)
 }
 
+/// `numerator` / (1 + e⁻ᵃ). Runtimes would fuse their own sigmoid into operators that have no f64.
+fn over_one_plus_exp(graph: &Graph, numerator: Value, sums: Value) -> Value {
+    let tail = graph.apply("Exp", &[graph.apply("Neg", &[sums])]);
+    graph.apply("Div", &[numerator, graph.apply("Add", &[tail, graph.number(1.0)])])
+}
+
 /// f(a) = a: a linear unit.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Identity {}
@@ -60,6 +73,10 @@ impl Activation for Identity {
 
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         sums.zeros_like()
+    }
+
+    fn in_graph(&self, _: &Graph, sums: Value) -> Option<Value> {
+        Some(sums)
     }
 }
 
@@ -82,6 +99,10 @@ impl Activation for Sigmoid {
 
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         self.slope(sums.clone()) * (self.apply(sums) * -2.0 + 1.0)
+    }
+
+    fn in_graph(&self, graph: &Graph, sums: Value) -> Option<Value> {
+        Some(over_one_plus_exp(graph, graph.number(1.0), sums))
     }
 }
 
@@ -107,6 +128,10 @@ impl Activation for Tanh {
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         self.slope(sums.clone()) * sums.tanh() * -2.0
     }
+
+    fn in_graph(&self, graph: &Graph, sums: Value) -> Option<Value> {
+        Some(graph.apply("Tanh", &[sums]))
+    }
 }
 
 /// f(a) = max(0, a).
@@ -128,6 +153,10 @@ impl Activation for Relu {
 
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         sums.zeros_like()
+    }
+
+    fn in_graph(&self, graph: &Graph, sums: Value) -> Option<Value> {
+        Some(graph.apply("Max", &[sums, graph.number(0.0)]))
     }
 }
 
@@ -151,6 +180,12 @@ impl Activation for Softplus {
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         Sigmoid {}.slope(sums)
     }
+
+    fn in_graph(&self, graph: &Graph, sums: Value) -> Option<Value> {
+        let tail = graph.apply("Exp", &[graph.apply("Neg", &[graph.apply("Abs", &[sums])])]);
+        let rounding = graph.apply("Log", &[graph.apply("Add", &[tail, graph.number(1.0)])]);
+        Some(graph.apply("Add", &[Relu {}.in_graph(graph, sums)?, rounding]))
+    }
 }
 
 /// f(a) = a / (1 + e⁻ᵃ), also called swish.
@@ -172,6 +207,10 @@ impl Activation for Silu {
 
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         Sigmoid {}.slope(sums.clone()) * 2.0 + sums.clone() * Sigmoid {}.curvature(sums)
+    }
+
+    fn in_graph(&self, graph: &Graph, sums: Value) -> Option<Value> {
+        Some(over_one_plus_exp(graph, sums, sums))
     }
 }
 
@@ -204,5 +243,20 @@ impl Activation for Gelu {
 
     fn curvature(&self, sums: Tensor<2>) -> Tensor<2> {
         Self::density(sums.clone()) * (-(sums.clone() * sums) + 2.0)
+    }
+
+    fn in_graph(&self, graph: &Graph, sums: Value) -> Option<Value> {
+        // Runtimes have no erf in f64. Within ±REACH, Φ is a square wave smoothed by the normal density, to rounding.
+        const REACH: f64 = 8.5;
+        const TERMS: usize = 24;
+        let frequency = |term: usize| (2 * term + 1) as f64 * std::f64::consts::FRAC_PI_2 / REACH;
+        let amplitude = |term: usize| libm::exp(-0.5 * frequency(term).powi(2)) / (frequency(term) * REACH);
+        let within = graph.apply("Min", &[graph.apply("Max", &[sums, graph.number(-REACH)]), graph.number(REACH)]);
+        let [frequencies, amplitudes] = [&frequency as &dyn Fn(usize) -> f64, &amplitude]
+            .map(|of| graph.matrix(Matrix::from_fn(1, TERMS, |_, term| of(term)).as_ref()));
+        let waves = graph.apply("Sin", &[graph.apply("Mul", &[graph.with_axis(within, 2), frequencies])]);
+        let distribution =
+            graph.apply("Add", &[graph.sums(graph.apply("Mul", &[waves, amplitudes]), 2), graph.number(0.5)]);
+        Some(graph.apply("Mul", &[sums, distribution]))
     }
 }

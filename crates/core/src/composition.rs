@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use autoassoc_api::{Basis, Description, Forward, Matrix, MatrixRef, Model, ParameterRole, TensorSlot};
-use autoassoc_numerics::linalg::blocks_of;
+use autoassoc_numerics::linalg::{as_row, blocks_of};
 
 use crate::decoder::{Decoder, DenseDecoder, Expanded, central_differences};
+use crate::graph::{Graph, Half, Value};
 use crate::projection::{Projected, project};
 use crate::solved::{ClosedForm, Codec, MatrixShape, Refinement, Solution};
 use crate::weights::SOLVED;
@@ -51,6 +52,19 @@ impl Composition {
     /// The base with its first few refinements, within any basis.
     pub fn stage<'a>(&'a self, refinements: usize, params: &'a [f64]) -> Stage<'a> {
         Stage { model: self, params, refinements }
+    }
+
+    /// One half in ONNX's operators, between scaled rows and codes; `None` if some part has no such form.
+    pub fn in_graph(&self, params: &[f64], half: Half, graph: &Graph, inputs: Value) -> Option<Value> {
+        let stage = self.last_stage(params);
+        let Some(basis) = &self.basis else { return stage.in_graph(half, graph, inputs) };
+        let (axes, centre) = (basis.axes().as_ref(), as_row(basis.centre()));
+        match half {
+            Half::Encoder => {
+                stage.in_graph(half, graph, graph.product(graph.apply("Sub", &[inputs, graph.matrix(centre)]), axes))
+            }
+            Half::Decoder => Some(graph.affine(stage.in_graph(half, graph, inputs)?, axes.transpose(), centre)),
+        }
     }
 
     fn last_stage<'a>(&'a self, params: &'a [f64]) -> Stage<'a> {
@@ -102,6 +116,14 @@ impl Model for Composition {
         })
     }
 
+    fn jacobians(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
+        let stage = self.last_stage(params);
+        Some(match &self.basis {
+            Some(basis) => Expanded { decoder: &stage, basis }.jacobians(codes),
+            None => stage.jacobians(codes),
+        })
+    }
+
     fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
         let of_block = |rows: std::ops::Range<usize>| {
             0.5 * (self.forward(params, inputs.get(rows.clone(), ..)).output - targets.get(rows, ..)).squared_norm_l2()
@@ -126,6 +148,16 @@ enum Outermost<'a> {
 }
 
 impl<'a> Stage<'a> {
+    fn in_graph(&self, half: Half, graph: &Graph, inputs: Value) -> Option<Value> {
+        match self.outermost() {
+            Outermost::Refinement(refinement, earlier, solution) => {
+                refinement.in_graph(&|| earlier.in_graph(half, graph, inputs), solution, half, graph, inputs)
+            }
+            Outermost::ClosedForm(solver, solution) => solver.in_graph(solution, half, graph, inputs),
+            Outermost::Network(network, params) => network.in_graph(params, half, graph, inputs),
+        }
+    }
+
     fn outermost(&self) -> Outermost<'a> {
         let Self { model, params, refinements } = *self;
         let solution = |prefix| Solution { prefix, tensors: &model.description.tensors, params };

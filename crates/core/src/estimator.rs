@@ -7,6 +7,7 @@ use autoassoc_api::{
 };
 
 use crate::composition::{Base, Composition, Parts};
+use crate::graph::{Graph, Half, Value};
 use crate::radial::TrainedDecoder;
 use crate::solved::{ClosedForm, FittingRows, MatrixShape};
 use crate::weights::{SOLVED, Weights};
@@ -226,6 +227,12 @@ impl Estimator {
             Some(network) if self.is_as_trained() && basis.is_none() => network.clone(),
             _ => Arc::new(Composition::new(&self.parts, &self.description, solved, basis.cloned())),
         }
+    }
+
+    /// One half of the model at these `weights` in ONNX's operators, between scaled rows and codes.
+    pub fn in_graph(&self, weights: &Weights, half: Half, graph: &Graph, inputs: Value) -> Option<Value> {
+        let whole = Composition::new(&self.parts, &self.description, &weights.solved, weights.basis.clone());
+        whole.in_graph(&weights.params, half, graph, inputs)
     }
 
     /// The model at these `weights` as analyses see it. `annotate` adds what is known of its training, to each view of it.

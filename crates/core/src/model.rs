@@ -12,8 +12,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::burn_problem::BurnProblem;
+use crate::decoder::{Decoder, DenseDecoder, central_differences};
 use crate::definition::Definition;
 use crate::device::{Backend, Place, Precision, to_matrix};
+use crate::graph::{Graph, Half, Value};
 use crate::normalise::Normalised;
 use crate::radial::TrainedDecoder;
 use crate::{
@@ -279,6 +281,33 @@ impl BurnModel {
         self.settings.normalise.then(|| data.shared(|| Normalised::of(data)) as _)
     }
 
+    /// One half in ONNX's operators; `None` unless it is dense, and its activations have such a form.
+    pub(crate) fn in_graph(&self, params: &[f64], half: Half, graph: &Graph, inputs: Value) -> Option<Value> {
+        let (dense, place) = (self.description().dense.as_ref()?, Place::exact());
+        // Only the module knows its activations as plugins.
+        let row = place.matrix(Matrix::zeros(1, self.inputs).as_ref());
+        let units = self.definition.network.module.pass_with(&place.vector(params), None, row).layers;
+        let (layers, bypass) = match half {
+            Half::Encoder => (0..dense.code_layer + 1, dense.bypass.as_ref().map(|bypass| &bypass.encoder)),
+            Half::Decoder => (dense.code_layer + 1..units.len(), dense.bypass.as_ref().map(|bypass| &bypass.decoder)),
+        };
+        let with_bypass = |value: Value| {
+            bypass.map_or(value, |bypass| {
+                graph.apply("Add", &[value, graph.product(inputs, bypass.weights(params).transpose())])
+            })
+        };
+        let mut outputs = inputs;
+        for index in layers {
+            let layer = &dense.layers[index];
+            let biases = Matrix::from_fn(1, layer.outputs, |_, unit| layer.bias_of(params, unit));
+            let sums = graph.affine(outputs, layer.weights(params).transpose(), biases.as_ref());
+            outputs = units[index]
+                .activation
+                .in_graph(graph, if index + 1 == units.len() { with_bypass(sums) } else { sums })?;
+        }
+        Some(if half == Half::Encoder { with_bypass(outputs) } else { outputs })
+    }
+
     fn why_not_fused(&self) -> Option<&'static str> {
         if self.settings.device == Backend::Cpu {
             autoassoc_kernels::unsupported(self.description())
@@ -343,6 +372,14 @@ impl Model for BurnModel {
     fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
         let place = Place::exact();
         self.definition.network.module.decode_with(&place.vector(params), place.matrix(codes)).map(to_matrix)
+    }
+
+    fn jacobians(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
+        if let Some(decoder) = self.description().dense.as_ref().and_then(|dense| DenseDecoder::new(dense, params)) {
+            return Some(decoder.jacobians(codes));
+        }
+        self.decode(params, codes)?;
+        Some(central_differences(codes, |codes| self.decode(params, codes).expect("it has just decoded")))
     }
 
     fn layers(&self, params: &[f64], inputs: MatrixRef) -> Vec<LayerPass> {

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::decoder::add_to_each;
+use crate::graph::{Graph, Half, Value};
 use crate::solved::{ClosedForm, FittingRows, NamedMatrices, Solution};
 
 /// The ridges that are tried, the strongest first, in units of the products' mean sum of squares.
@@ -85,6 +86,16 @@ impl ClosedForm for Quadratic {
         }
         add_to_each(&mut jacobians, solution.get("basis"));
         Some(jacobians)
+    }
+
+    fn in_graph(&self, solution: Solution, half: Half, graph: &Graph, inputs: Value) -> Option<Value> {
+        if half == Half::Encoder {
+            return Some(graph.affine(inputs, solution.get("basis"), solution.get("code_offset")));
+        }
+        let (firsts, seconds): (Vec<usize>, Vec<usize>) = pairs(self.bottleneck).into_iter().unzip();
+        let products = graph.apply("Mul", &[graph.columns(inputs, firsts), graph.columns(inputs, seconds)]);
+        let plane = graph.affine(inputs, solution.get("basis").transpose(), solution.get("offset"));
+        Some(graph.apply("Add", &[plane, graph.product(products, solution.get("curvature"))]))
     }
 }
 
@@ -171,8 +182,12 @@ impl Manifold {
 
 /// Each row's z₁z₁, z₁z₂, z₂z₂, z₁z₃, …, so that one more code only adds columns.
 fn products(codes: MatrixRef) -> Matrix {
-    let pairs: Vec<_> = (0..codes.ncols()).flat_map(|second| (0..=second).map(move |first| (first, second))).collect();
+    let pairs = pairs(codes.ncols());
     Matrix::from_fn(codes.nrows(), pairs.len(), |row, pair| codes[(row, pairs[pair].0)] * codes[(row, pairs[pair].1)])
+}
+
+fn pairs(codes: usize) -> Vec<(usize, usize)> {
+    (0..codes).flat_map(|second| (0..=second).map(move |first| (first, second))).collect()
 }
 
 fn take_columns(matrix: MatrixRef, columns: &[usize]) -> Matrix {

@@ -4,6 +4,7 @@ use autoassoc_api::{Matrix, MatrixRef, Result, Split, TensorSlot, TrainingData, 
 use rand::seq::SliceRandom;
 
 use crate::decoder::Decoder;
+use crate::graph::{Graph, Half, Value};
 
 /// Without validation rows, one training row in this many chooses a fit's settings.
 const ROWS_FOR_ONE_HELD_OUT: usize = 5;
@@ -92,6 +93,11 @@ pub trait ClosedForm: Send + Sync {
     fn jacobians(&self, _solution: Solution, _codes: MatrixRef) -> Option<Matrix> {
         None
     }
+
+    /// That `half` in ONNX's operators, without which it cannot be exported as a graph.
+    fn in_graph(&self, _solution: Solution, _half: Half, _graph: &Graph, _inputs: Value) -> Option<Value> {
+        None
+    }
 }
 
 /// A fitted model, as the step that follows it sees it.
@@ -119,6 +125,18 @@ pub trait Refinement: Send + Sync {
 
     /// The [Jacobians](Decoder::jacobians) of its `decode`. Without them, projection takes differences.
     fn jacobians(&self, _model: &dyn Codec, _solution: Solution, _codes: MatrixRef) -> Option<Matrix> {
+        None
+    }
+
+    /// That `half` in ONNX's operators, given the way to add the same half of the `model` that it follows.
+    fn in_graph(
+        &self,
+        _model: &dyn Fn() -> Option<Value>,
+        _solution: Solution,
+        _half: Half,
+        _graph: &Graph,
+        _inputs: Value,
+    ) -> Option<Value> {
         None
     }
 }

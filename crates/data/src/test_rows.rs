@@ -34,6 +34,9 @@ pub fn append(mut train: Dataset, test: Dataset) -> Result<Dataset> {
         let run = |row: usize| format!("test {}", test.columns.get(name).map_or("1", |runs| &runs[row]));
         values.extend((0..test_rows).map(run));
     }
+    if let Some(((_, values), (_, later))) = train.colour.as_mut().zip(test.colour) {
+        values.extend(later);
+    }
     let marks = std::iter::repeat_n("train", training_rows).chain(std::iter::repeat_n("test", test_rows));
     train.columns.insert(PART.into(), marks.map(str::to_owned).collect());
     if let Some(order) = &mut train.chronology {

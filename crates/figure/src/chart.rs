@@ -94,6 +94,8 @@ pub struct Series {
     pub style: Style,
     /// The points as (x, y), all finite.
     pub points: Vec<(f64, f64)>,
+    /// A value for each dot, which the chart's [`ColourBar`] turns into its colour; empty if all have one colour.
+    pub shades: Vec<f64>,
 }
 
 impl Series {
@@ -105,7 +107,13 @@ impl Series {
         points: impl IntoIterator<Item = (f64, f64)>,
     ) -> Self {
         let points = points.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite()).collect();
-        Self { label: label.into(), colour, style, points }
+        Self { label: label.into(), colour, style, points, shades: vec![] }
+    }
+
+    /// Small dots at (x, y), each with the value that colours it.
+    pub fn shaded(dots: impl IntoIterator<Item = ((f64, f64), f64)>) -> Self {
+        let (points, shades) = dots.into_iter().filter(|((x, y), shade)| (x + y + shade).is_finite()).unzip();
+        Self { label: String::new(), colour: GREY, style: Style::Cloud, points, shades }
     }
 }
 
@@ -129,8 +137,37 @@ pub struct Field {
 pub enum Look {
     /// Bands between contours.
     Contours,
-    /// Grey pixels.
+    /// Square pixels, from black to white.
     Image,
+    /// Cells in the colours of the chart's [`ColourBar`], on a plot that is this many times as wide as it is high.
+    /// A cell that is NaN is masked.
+    Map(f64),
+}
+
+/// How values become colours.
+#[derive(Clone, Debug)]
+pub struct ColourBar {
+    /// What the values are.
+    pub label: String,
+    /// The values at its two ends.
+    pub range: (f64, f64),
+    /// Whether it runs from blue through white to red, for differences. Otherwise it runs from dark to light.
+    pub is_diverging: bool,
+}
+
+impl ColourBar {
+    /// One that spans these values.
+    pub fn spanning(label: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+        let widen = |(least, greatest): (f64, f64), value: f64| (least.min(value), greatest.max(value));
+        let range = values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen);
+        Self { label: label.into(), range, is_diverging: false }
+    }
+
+    /// One that has white at 0, and reaches the largest of these values on both sides.
+    pub fn diverging(label: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+        let reach = values.into_iter().map(f64::abs).fold(0.0, f64::max);
+        Self { label: label.into(), range: (-reach, reach), is_diverging: true }
+    }
 }
 
 /// One picture of the report.
@@ -150,6 +187,12 @@ pub struct Chart {
     pub series: Vec<Series>,
     /// What is drawn behind the series.
     pub field: Option<Field>,
+    /// What colours a map or shaded dots. It also sets the black and the white of an image.
+    pub colour_bar: Option<ColourBar>,
+    /// If there are any, these charts are drawn in its place, line by line.
+    pub panels: Vec<Chart>,
+    /// How many of those stand side by side.
+    pub columns: usize,
     /// Whether a unit is as long on both axes, so that shapes are kept.
     pub has_equal_units: bool,
     /// The dataset in whose section it goes; [`View::draw`](crate::View::draw) sets it.
@@ -167,13 +210,24 @@ impl Chart {
             y,
             series,
             field: None,
+            colour_bar: None,
+            panels: vec![],
+            columns: 1,
             has_equal_units: false,
             dataset: None,
         }
     }
 
+    /// One picture of several `panels`, of which that many `columns` stand side by side. They share the last one's legend.
+    pub fn of_panels(title: impl Into<String>, caption: impl Into<String>, panels: Vec<Self>, columns: usize) -> Self {
+        Self { panels, columns, ..Self::new(title, caption, Axis::linear(""), Axis::linear(""), vec![]) }
+    }
+
     /// Whether it would show no more than one dot or one name, which a sentence says better. The report leaves it out.
     pub fn is_trivial(&self) -> bool {
+        if !self.panels.is_empty() {
+            return self.panels.iter().all(Self::is_trivial);
+        }
         let mut points = self.series.iter().flat_map(|series| &series.points);
         let is_one_point = points.next().is_none_or(|first| points.all(|point| point == first));
         let is_one_name = |axis: &Axis| matches!(&axis.scale, Scale::Names(names) if names.len() < 2);
@@ -183,16 +237,22 @@ impl Chart {
     /// What is drawn, as the table that goes beside the picture.
     pub fn data(&self) -> Table {
         let mut table = Table::default();
-        let (x, y) = (self.x.label.as_str(), self.y.label.as_str());
+        for (panel, number) in self.panels.iter().zip(1_usize..) {
+            let name = if panel.title.is_empty() { number.to_string() } else { panel.title.clone() };
+            table.append(&row!["panel" => name], &panel.data());
+        }
+        let [x, y] =
+            [(&self.x, "x"), (&self.y, "y")].map(|(axis, bare)| if axis.label.is_empty() { bare } else { &axis.label });
         for (piece, series) in self.series.iter().enumerate() {
             let interval = match series.style {
                 Style::IntervalX(low, high) | Style::IntervalY(low, high) => row!["low" => low, "high" => high].into(),
                 _ => vec![],
             };
-            for &(across, up) in &series.points {
+            for (index, &(across, up)) in series.points.iter().enumerate() {
+                let shade = series.shades.get(index).map(|&shade| ("shade", shade.into()));
                 let names = row!["series" => series.label.as_str(), "piece" => piece];
                 let place = row![x => self.x.cell(across), y => self.y.cell(up)];
-                table.push(names.into_iter().chain(place).chain(interval.clone()));
+                table.push(names.into_iter().chain(place).chain(interval.clone()).chain(shade));
             }
         }
         if let Some(field) = &self.field {

@@ -7,7 +7,7 @@ pub mod names;
 mod spacing;
 mod view;
 
-pub use chart::{Axis, BLACK, Chart, Drawing, Field, GREY, Look, PALETTE, Scale, Series, Style};
+pub use chart::{Axis, BLACK, Chart, ColourBar, Drawing, Field, GREY, Look, PALETTE, Scale, Series, Style};
 pub use choice::{Subject, choose};
 pub use family::Figure;
 pub use spacing::spaced;

@@ -9,6 +9,7 @@ mod file;
 mod fitted;
 mod inspect;
 mod parts;
+mod portable;
 mod rows;
 pub mod scoring;
 mod training;

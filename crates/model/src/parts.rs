@@ -109,7 +109,11 @@ impl Member {
     }
 
     pub(crate) fn unscale(&self, outputs: MatrixRef) -> Matrix {
-        self.target_scaler.as_ref().unwrap_or(&self.scaler).undo(outputs)
+        self.output_scaler().undo(outputs)
+    }
+
+    pub(crate) fn output_scaler(&self) -> &Scaler {
+        self.target_scaler.as_ref().unwrap_or(&self.scaler)
     }
 
     pub(crate) fn score(&self, rows: &Scaled) -> Scored {

@@ -127,6 +127,12 @@ pub fn unseen_share_bound(alone: usize, paired: usize, draws: usize) -> f64 {
     (count / draws as f64).min(1.0)
 }
 
+/// The sample standard deviation; `None` for fewer than two values.
+pub fn deviation(values: &[f64]) -> Option<f64> {
+    let (centre, count) = (crate::linalg::mean(values), values.len() as f64);
+    (count > 1.0).then(|| (values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

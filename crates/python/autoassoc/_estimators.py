@@ -6,8 +6,9 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -70,18 +71,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _map(self, method: str, X: ArrayLike) -> Floats:
         """What that method of the model makes of each row."""
         check_is_fitted(self)
-        apply: Callable[[Floats], Floats] = getattr(self.model_, method)
+        apply: Callable[[Floats, int], Floats] = getattr(self.model_, method)
         X = with_names(X)
         if (frame := self._as_read(X)) is not None:
-            rows = self.model_.rows_of(frame)
+            rows = self.model_.rows_of(frame, self._jobs())
             is_unscored = np.isnan(rows).all(axis=1)
             rows[is_unscored] = 0.0
-            values = apply(rows)
+            values = apply(rows, self._jobs())
             values[is_unscored] = np.nan
             return values
         # The library refuses what is not finite, so it is not looked for twice.
         rows = validate_data(self, unmasked(X), dtype=np.float64, reset=False, ensure_all_finite=False)
-        return apply(_contiguous(rows))
+        return apply(_contiguous(rows), self._jobs())
 
     def _as_read(self, X: Any) -> _native.Frame | None:
         """X as the table that the model came from was read; None if its columns are simply the features."""
@@ -96,6 +97,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         # The array that it came from may have been complex, or have had columns that are no features.
         is_other = np.ndim(X) == 2 and (np.iscomplexobj(X) or np.shape(X)[1] != self.n_features_in_)
         return as_frame(np.asanyarray(X)) if is_other else None
+
+    def _jobs(self) -> int:
+        return int(joblib.effective_n_jobs(self.n_jobs))
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -116,15 +120,17 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    bottleneck : the number of codes.
+    bottleneck : the number of codes. With an `effort` it may be "auto", for the model that `compare` would save.
+    effort : "quick", "normal" or "thorough" fits the model that `compare` would choose, by a fifth of the rows.
+        Without it, one network is trained as the parameters below say.
     hidden : the widths of the encoder's other layers, which the decoder mirrors.
     activation : that of the hidden units; `identity` makes the network linear.
     weight_decay : μ in ½μ Σ‖W‖², beside a cost that is a sum over rows.
-    scale : how the columns are scaled.
+    scale : how the columns are scaled; by default `standard`, or with an `effort` as `compare` chooses.
     dataset, model, optimizer : other keys of those blocks of an experiment; an optimizer may be just its kind.
     analyses : those whose findings are wanted; by default `pca`, `end_of_learning` and `hessian`.
     random_state : the seed of the initial weights.
-    n_jobs : the threads; by default every core. No result depends on it.
+    n_jobs : the threads, as scikit-learn counts them; by default -1, for every core. No result depends on it.
 
     Attributes
     ----------
@@ -135,20 +141,22 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        bottleneck: int = 2,
+        bottleneck: int | Literal["auto"] = 2,
         *,
+        effort: Literal["quick", "normal", "thorough"] | None = None,
         hidden: Sequence[int] = (),
         activation: str = "sigmoid",
         weight_decay: float = 0.0,
-        scale: str = "standard",
+        scale: str | None = None,
         dataset: Mapping[str, Any] | None = None,
         model: Mapping[str, Any] | None = None,
         optimizer: str | Mapping[str, Any] | None = None,
         analyses: Sequence[str] | None = None,
         random_state: Any = 0,
-        n_jobs: int | None = None,
+        n_jobs: int | None = -1,
     ) -> None:
         self.bottleneck = bottleneck
+        self.effort = effort
         self.hidden = hidden
         self.activation = activation
         self.weight_decay = weight_decay
@@ -162,23 +170,41 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Trains on the rows of X; y is not used."""
+        self._refuse_overridden()
+        if "window" in (self.dataset or {}):
+            raise _native.InputError("a transformer takes rows one by one; give `window` to `run` or `detect`")
         rows, dataset = self._training_rows(X, {"scale": self.scale, **(self.dataset or {})})
+        self._hold(self._trained(rows, dataset) if self.effort is None else self._chosen(rows, dataset))
+        if isinstance(rows, _native.Frame):
+            self._name_features()
+        return self
+
+    def _chosen(self, rows: Rows, dataset: Mapping[str, Any]) -> _native.Autoencoder:
+        """The winner of one split of `compare`, which holds out no test rows."""
+        defaults = type(self)().get_params()
+        for key in ("hidden", "activation", "weight_decay", "model", "optimizer", "analyses"):
+            if as_json({key: getattr(self, key)}) != as_json({key: defaults[key]}):
+                raise _native.InputError(f"`{key}` does not apply with an `effort`, which chooses the model")
+        widths = None if self.bottleneck == "auto" else [self.bottleneck]
+        options = {"bottleneck": widths, "effort": self.effort, "seeds": 1, "first_seed": self._seed()}
+        options |= {"surrogates": False, "test_fraction": 0.0, **dataset}
+        if isinstance(rows, _native.Frame):
+            options["exclude_counters"] = False
+        return _native.Autoencoder.choose(rows, as_json(options), (self._jobs(), False))
+
+    def _trained(self, rows: Rows, dataset: Mapping[str, Any]) -> _native.Autoencoder:
+        if self.bottleneck == "auto":
+            raise _native.InputError('bottleneck="auto" needs an `effort`')
         model = {key: getattr(self, key) for key in NETWORK_KEYS}
         if (self.model or {}).get("kind") in CLOSED_FORMS:
             # These have no layers, so such a parameter is passed on, and refused, only if it was set.
             defaults = type(self)().get_params()
             model = {key: value for key, value in model.items() if key == "bottleneck" or value != defaults[key]}
-        self._refuse_overridden()
-        if "window" in (self.dataset or {}):
-            raise _native.InputError("a transformer takes rows one by one; give `window` to `run` or `detect`")
         optimizer = {"kind": self.optimizer} if isinstance(self.optimizer, str) else self.optimizer or {}
         blocks = [dataset, {**model, **(self.model or {})}, optimizer]
         analyses = None if self.analyses is None else list(self.analyses)
         settings = [as_json(block) for block in blocks]
-        self._hold(_native.Autoencoder.fit(rows, settings, analyses, self._seed(), (self.n_jobs, False)))
-        if isinstance(rows, _native.Frame):
-            self._name_features()
-        return self
+        return _native.Autoencoder.fit(rows, settings, analyses, self._seed(), (self._jobs(), False))
 
     def _refuse_overridden(self) -> None:
         """Refuses a parameter that was set, and that one of the dicts sets to something else."""
@@ -198,8 +224,24 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         A field comes back in its shape, with NaN where it is masked. Several come as a dict, by their names.
         """
         check_is_fitted(self)
-        rows = self.model_.decode(_contiguous(check_array(X, dtype=np.float64)))
+        rows = self.model_.decode(_contiguous(check_array(X, dtype=np.float64)), self._jobs())
         return as_fields(rows, json.loads(self.model_.fields()))
+
+    def decoder_jacobian(self, codes: ArrayLike) -> Any:
+        """The slopes of `inverse_transform` at these codes. They have its shape, and a last axis for the codes."""
+        check_is_fitted(self)
+        points = _contiguous(check_array(codes, dtype=np.float64))
+        slopes = as_fields(self.model_.jacobians(points, self._jobs()), json.loads(self.model_.fields()))
+
+        def arranged(by_code: Floats) -> Floats:
+            return np.moveaxis(by_code.reshape(*points.shape, *by_code.shape[1:]), 1, -1)
+
+        return {name: arranged(own) for name, own in slopes.items()} if isinstance(slopes, dict) else arranged(slopes)
+
+    def export(self, path: str | os.PathLike[str], part: Literal["encoder", "decoder"]) -> None:
+        """Writes one half as an ONNX graph, in the original units. The encoder gives the codes before projection."""
+        check_is_fitted(self)
+        self.model_.save_onnx(part, path)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Minus each row's squared reconstruction error, in scaled units."""
@@ -267,7 +309,7 @@ class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
     method : `model` for the ensemble of networks, or a baseline such as `nearest_neighbours` or `mahalanobis`.
     scale : how the columns are scaled.
     random_state : the seed of the initial weights, and of the rows that set the threshold.
-    n_jobs : the threads; by default every core. No result depends on it.
+    n_jobs : the threads, as scikit-learn counts them; by default -1, for every core. No result depends on it.
 
     Attributes
     ----------
@@ -284,7 +326,7 @@ class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
         method: str = "model",
         scale: str = "standard",
         random_state: Any = 0,
-        n_jobs: int | None = None,
+        n_jobs: int | None = -1,
     ) -> None:
         self.false_alarm_rate = false_alarm_rate
         self.contaminated = contaminated
@@ -304,7 +346,7 @@ class Detector(OutlierMixin, _Estimator):  # type: ignore[misc]
                 warnings.warn(f"{count} rows promise no false-alarm rate below {rate:.3f}", stacklevel=2)
         options = {key: getattr(self, key) for key in ("contaminated", "method", "scale")}
         options |= {"false_alarm_rate": rate, "first_seed": self._seed()}
-        self._hold(_native.Detector.fit(rows, as_json(options), (self.n_jobs, False)))
+        self._hold(_native.Detector.fit(rows, as_json(options), (self._jobs(), False)))
         if isinstance(rows, _native.Frame):
             self._name_features()
         return self

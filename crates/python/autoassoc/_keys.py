@@ -11,7 +11,7 @@ from . import _native
 from ._data import add_array, is_table, is_xarray
 
 # The keys that give one column, and those that give several.
-ONE_COLUMN = ("label", "time", "group", "series", "model_per", "split_column", "score_by")
+ONE_COLUMN = ("label", "time", "group", "series", "model_per", "split_column", "score_by", "colour_by")
 COLUMNS = ("columns", "exclude", "categorical")
 NAMES = ("missing_values", "variables")
 

@@ -3,15 +3,18 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import joblib
 import numpy as np
 import pandas as pd
 
 from . import _native
 from ._data import as_frame, as_json, is_table, is_xarray
 from ._keys import as_texts
+from ._snapshot import Snapshot
 
 if TYPE_CHECKING:
     from ._estimators import Autoassociator
@@ -28,9 +31,25 @@ class Results:
     `results["comparison"]` is a table as a DataFrame, and `table_names` lists them.
     """
 
-    def __init__(self, native: _native.Results, models: Sequence[tuple[str, Any]] = ()) -> None:
-        self._native = native
-        self._models = dict(models)
+    def __init__(
+        self,
+        native: _native.Results,
+        models: Sequence[tuple[str, Any]] = (),
+        by_bottleneck: Sequence[tuple[str, _native.Autoencoder]] = (),
+    ) -> None:
+        self._native: _native.Results | Snapshot = native
+        self._saved = dict(models)
+        self._by_bottleneck = list(by_bottleneck)
+        # Once it has been pickled, the models of the runs that it kept.
+        self._kept: dict[str, Autoassociator] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        runs = self.runs
+        is_kept = runs["cost"].notna() & runs.get("selected", True)
+        kept = self._kept or {run_id: self.model(run_id) for run_id in runs["run_id"][is_kept]}
+        # An estimator keeps its findings, which a model's bytes do not hold.
+        wrapped = {"models": self.models, "models_by_bottleneck": self.models_by_bottleneck}
+        return {"_native": Snapshot(self._native), "_kept": kept, **wrapped}
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         return pd.DataFrame(dict(self._native.table(table)))
@@ -67,7 +86,7 @@ class Results:
         """The report's page, if the results are in a folder."""
         return self._native.page()
 
-    @property
+    @cached_property
     def models(self) -> dict[str, Any]:
         """For each dataset, the fitted `Autoassociator` that `compare` saves, or the `Detector` that `detect` does.
 
@@ -76,16 +95,31 @@ class Results:
         from ._estimators import wrap
 
         models: dict[str, Any] = {}
-        for dataset, model in self._models.items():
+        for dataset, model in self._saved.items():
             members = {f"{dataset}/{name}": model.member(name) for name in model.member_names()}
             models |= members or {dataset: model}
         return {name: wrap(model) for name, model in models.items()}
+
+    @cached_property
+    def models_by_bottleneck(self) -> dict[str, dict[int, "Autoassociator"]]:
+        """For each dataset of `compare`, the winner at each bottleneck that was tried."""
+        from ._estimators import Autoassociator
+
+        models: dict[str, dict[int, Autoassociator]] = {}
+        for dataset, model in self._by_bottleneck:
+            models.setdefault(dataset, {})[model.bottleneck()] = Autoassociator._of(model)
+        return models
 
     def model(self, run_id: str) -> "Autoassociator":
         """The fitted network of the run whose id starts so."""
         from ._estimators import Autoassociator
 
-        return Autoassociator._of(self._native.model(run_id))
+        if not isinstance(self._native, Snapshot):
+            return Autoassociator._of(self._native.model(run_id))
+        found = [model for own, model in self._kept.items() if own.startswith(run_id)]
+        if len(found) != 1:
+            raise _native.InputError(f"{len(found)} runs start with `{run_id}`; a pickle keeps only the selected ones")
+        return found[0]
 
     def __repr__(self) -> str:
         return self.answer or f"Results with the tables {', '.join(self.table_names)}"
@@ -115,10 +149,10 @@ def _named(data: Any) -> Mapping[Any, Any]:
     return data if isinstance(data, Mapping) and not is_xarray(data) else {"data": data}
 
 
-def _lab(jobs: int | None, force: bool, out: Folder) -> tuple[int | None, bool]:
+def _lab(n_jobs: int | None, force: bool, out: Folder) -> tuple[int, bool]:
     if force and out is None:
         raise _native.InputError("`force` does not apply without `out`, since nothing is written")
-    return jobs, force
+    return joblib.effective_n_jobs(n_jobs), force
 
 
 def _sources(data: Any, keys: Mapping[str, Any]) -> tuple[list[Source], dict[str, Any]]:
@@ -137,7 +171,7 @@ def compare(
     surrogates: bool = True,
     out: Folder = None,
     force: bool = False,
-    jobs: int | None = None,
+    n_jobs: int | None = -1,
     **dataset: Any,
 ) -> Results:
     """Does a nonlinear network reconstruct new rows better than any linear one?
@@ -149,16 +183,16 @@ def compare(
     widths = None if bottleneck is None else np.atleast_1d(bottleneck)
     settings = {"bottleneck": widths, "seeds": seeds, "effort": effort, "surrogates": surrogates}
     sources, keys = _sources(data, dataset)
-    return Results(*_native.compare(sources, as_json({**settings, **keys}), out, _lab(jobs, force, out)))._warned()
+    return Results(*_native.compare(sources, as_json({**settings, **keys}), out, _lab(n_jobs, force, out)))._warned()
 
 
-def detect(data: Any, *, out: Folder = None, force: bool = False, jobs: int | None = None, **options: Any) -> Results:
+def detect(data: Any, *, out: Folder = None, force: bool = False, n_jobs: int | None = -1, **options: Any) -> Results:
     """Makes a detector from normal rows, and judges it beside the baselines if some rows are labelled.
 
     `data` is as for `compare`, and other keywords are the command's options, such as `label` or `window`.
     """
     sources, keys = _sources(data, options)
-    return Results(*_native.detect(sources, as_json(keys), out, _lab(jobs, force, out)))._warned()
+    return Results(*_native.detect(sources, as_json(keys), out, _lab(n_jobs, force, out)))._warned()
 
 
 def run(
@@ -167,7 +201,7 @@ def run(
     *,
     out: Folder = None,
     force: bool = False,
-    jobs: int | None = None,
+    n_jobs: int | None = -1,
     **dataset: Any,
 ) -> Results:
     """Runs an experiment: a file's path, TOML text, or a dict of the same keys. With `out` it resumes in that folder.
@@ -186,7 +220,7 @@ def run(
         raise _native.InputError(
             "`data` and its keys are for rows in memory; a file belongs in the experiment's `dataset`"
         )
-    return Results(_native.run(form, source, frames, out, _lab(jobs, force, out)))._warned()
+    return Results(_native.run(form, source, frames, out, _lab(n_jobs, force, out)))._warned()
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use autoassoc::api::Settings;
 use autoassoc::scoring::{Certificate, with_margin};
-use autoassoc::{Dataset, Detect, Matrix, MatrixRef, Params, Training};
+use autoassoc::{Compare, Dataset, Detect, Matrix, MatrixRef, Overwrite, Params, Training};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::convert::{Frame, array, cell, keys, raise, view};
-use crate::options::detection;
-use crate::waiting::{LabOptions, briefly, in_lab};
+use crate::options::{comparison, detection, parsed};
+use crate::waiting::{LabOptions, briefly_on, in_lab};
 
 type Numbers<'py> = PyResult<Bound<'py, PyArray1<f64>>>;
 type Array2<'py> = PyResult<Bound<'py, PyArray2<f64>>>;
@@ -25,7 +25,7 @@ enum Rows<'py> {
 
 impl Rows<'_> {
     /// The dataset that those `keys` make of them, and the keys that are left for its split.
-    fn dataset(&self, py: Python, keys: Settings) -> PyResult<(Dataset, Settings)> {
+    fn dataset(&self, py: Python, jobs: usize, keys: Settings) -> PyResult<(Dataset, Settings)> {
         match self {
             Self::Matrix(rows, names) => {
                 let dataset = Dataset::new(view(rows)?.to_owned());
@@ -33,7 +33,7 @@ impl Rows<'_> {
             }
             Self::Frame(frame) => {
                 let frame = &frame.0;
-                briefly(py, || frame.read(keys))
+                briefly_on(py, jobs, || frame.read(keys))
             }
         }
     }
@@ -46,17 +46,19 @@ fn as_json(training: Option<Training>) -> String {
 /// What `map` makes of the rows, with the interpreter free meanwhile.
 fn mapped<T: Send>(
     rows: &PyReadonlyArray2<f64>,
+    jobs: usize,
     map: impl FnOnce(&MatrixRef) -> autoassoc::Result<T> + Send,
 ) -> PyResult<T> {
     let matrix = view(rows)?;
-    briefly(rows.py(), || map(&matrix))
+    briefly_on(rows.py(), jobs, || map(&matrix))
 }
 
 fn mapped_rows<'py>(
     rows: &PyReadonlyArray2<'py, f64>,
+    jobs: usize,
     map: impl FnOnce(&MatrixRef) -> autoassoc::Result<Matrix> + Send,
 ) -> Array2<'py> {
-    Ok(array(rows.py(), &mapped(rows, map)?))
+    Ok(array(rows.py(), &mapped(rows, jobs, map)?))
 }
 
 #[pyclass(module = "autoassoc._native", frozen)]
@@ -90,7 +92,7 @@ impl Autoencoder {
             |params, key, value| params.model(key, value),
             |params, key, value| params.optimizer(key, value),
         ];
-        let (dataset, split) = rows.dataset(py, keys(&blocks[0])?)?;
+        let (dataset, split) = rows.dataset(py, lab.0, keys(&blocks[0])?)?;
         for (block, set) in [split, keys(&blocks[1])?, keys(&blocks[2])?].into_iter().zip(setters) {
             params = block.into_iter().fold(params, |params, (key, value)| set(params, &key, value));
         }
@@ -98,6 +100,20 @@ impl Autoencoder {
             params = params.analyses(&kinds.iter().map(String::as_str).collect::<Vec<_>>());
         }
         in_lab(py, lab, |lab| params.fit_in(lab, dataset)).map(Self)
+    }
+
+    /// The model that `compare` saves. `options` are as [`comparison`] takes them.
+    #[staticmethod]
+    fn choose(py: Python, rows: Rows, options: &str, lab: LabOptions) -> PyResult<Self> {
+        let request = match &rows {
+            Rows::Frame(frame) => Compare::new().frame("rows", frame.0.clone()),
+            Rows::Matrix(..) => Compare::new().data("rows", rows.dataset(py, lab.0, Settings::new())?.0),
+        };
+        let request = comparison(request, options)?;
+        let saved = in_lab(py, lab, |lab| lab.compare(&request))?.models.pop();
+        saved
+            .map(|saved| Self(saved.model))
+            .ok_or_else(|| raise(autoassoc::Error::failure("every model failed to fit")))
     }
 
     #[staticmethod]
@@ -109,16 +125,29 @@ impl Autoencoder {
         self.0.save(path).map_err(raise)
     }
 
-    fn encode<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Array2<'py> {
-        mapped_rows(&rows, |rows| self.0.encode(rows))
+    fn encode<'py>(&self, rows: PyReadonlyArray2<'py, f64>, jobs: usize) -> Array2<'py> {
+        mapped_rows(&rows, jobs, |rows| self.0.encode(rows))
     }
 
-    fn decode<'py>(&self, codes: PyReadonlyArray2<'py, f64>) -> Array2<'py> {
-        mapped_rows(&codes, |codes| self.0.decode(codes))
+    fn decode<'py>(&self, codes: PyReadonlyArray2<'py, f64>, jobs: usize) -> Array2<'py> {
+        mapped_rows(&codes, jobs, |codes| self.0.decode(codes))
     }
 
-    fn score<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Numbers<'py> {
-        Ok(mapped(&rows, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
+    fn score<'py>(&self, rows: PyReadonlyArray2<'py, f64>, jobs: usize) -> Numbers<'py> {
+        Ok(mapped(&rows, jobs, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
+    }
+
+    /// A row for each code of each row in turn, with the slope of every output.
+    fn jacobians<'py>(&self, codes: PyReadonlyArray2<'py, f64>, jobs: usize) -> Array2<'py> {
+        let (outputs, width) = (self.0.output_names().len(), self.0.bottleneck());
+        mapped_rows(&codes, jobs, |codes| {
+            let all = self.0.decoder_jacobians(codes)?;
+            Ok(Matrix::from_fn(all.len() * width, outputs, |index, output| all[index / width][(output, index % width)]))
+        })
+    }
+
+    fn save_onnx(&self, part: &str, path: PathBuf) -> PyResult<()> {
+        self.0.save_onnx(parsed("part", part.into())?, path, &Overwrite::default()).map_err(raise)
     }
 
     fn findings(&self, py: Python) -> PyResult<Vec<(String, Py<PyAny>)>> {
@@ -134,8 +163,8 @@ impl Autoencoder {
         as_json(self.0.training())
     }
 
-    fn rows_of<'py>(&self, py: Python<'py>, frame: &Frame) -> Array2<'py> {
-        Ok(array(py, &briefly(py, || self.0.rows_of(&frame.0))?))
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &Frame, jobs: usize) -> Array2<'py> {
+        Ok(array(py, &briefly_on(py, jobs, || self.0.rows_of(&frame.0))?))
     }
 
     fn member_names(&self) -> Vec<&str> {
@@ -174,7 +203,7 @@ impl Detector {
     /// `options` are as [`detection`]takes them.
     #[staticmethod]
     fn fit(py: Python, rows: Rows, options: &str, lab: LabOptions) -> PyResult<Self> {
-        let request = detection(Detect::new().data("rows", rows.dataset(py, Settings::new())?.0), options)?;
+        let request = detection(Detect::new().data("rows", rows.dataset(py, lab.0, Settings::new())?.0), options)?;
         let saved = in_lab(py, lab, |lab| lab.detect(&request))?.models.pop();
         saved
             .map(|saved| Self(saved.model))
@@ -190,20 +219,20 @@ impl Detector {
         self.0.save(path).map_err(raise)
     }
 
-    fn score<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Numbers<'py> {
-        Ok(mapped(&rows, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
+    fn score<'py>(&self, rows: PyReadonlyArray2<'py, f64>, jobs: usize) -> Numbers<'py> {
+        Ok(mapped(&rows, jobs, |rows| self.0.score(rows))?.into_pyarray(rows.py()))
     }
 
-    fn contributions<'py>(&self, rows: PyReadonlyArray2<'py, f64>) -> Array2<'py> {
-        mapped_rows(&rows, |rows| self.0.contributions(rows))
+    fn contributions<'py>(&self, rows: PyReadonlyArray2<'py, f64>, jobs: usize) -> Array2<'py> {
+        mapped_rows(&rows, jobs, |rows| self.0.contributions(rows))
     }
 
     fn feature_names(&self) -> Vec<String> {
         self.0.feature_names().to_vec()
     }
 
-    fn rows_of<'py>(&self, py: Python<'py>, frame: &Frame) -> Array2<'py> {
-        Ok(array(py, &briefly(py, || self.0.rows_of(&frame.0))?))
+    fn rows_of<'py>(&self, py: Python<'py>, frame: &Frame, jobs: usize) -> Array2<'py> {
+        Ok(array(py, &briefly_on(py, jobs, || self.0.rows_of(&frame.0))?))
     }
 
     fn member_names(&self) -> Vec<&str> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::convert::{InputError, keys, raise};
 
-fn parsed<T: autoassoc::serde::de::DeserializeOwned>(key: &str, value: Value) -> PyResult<T> {
+pub fn parsed<T: autoassoc::serde::de::DeserializeOwned>(key: &str, value: Value) -> PyResult<T> {
     serde_json::from_value(value).map_err(|cause| InputError::new_err(format!("`{key}`: {cause}")))
 }
 
@@ -15,6 +15,7 @@ pub fn comparison(mut request: Compare, options: &str) -> PyResult<Compare> {
         request = match key.as_str() {
             "bottleneck" => request.bottlenecks(&parsed::<Vec<usize>>(&key, value)?),
             "seeds" => request.seeds(parsed::<usize>(&key, value)?),
+            "first_seed" => request.first_seed(parsed(&key, value)?),
             "surrogates" => request.surrogates(parsed(&key, value)?),
             "effort" => request.effort(parsed::<Effort>(&key, value)?),
             _ => request.set(&key, value),

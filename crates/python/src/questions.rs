@@ -11,6 +11,8 @@ use crate::models::{Autoencoder, Detector};
 use crate::options::{comparison, detection};
 use crate::waiting::{LabOptions, briefly, in_lab};
 
+type ByDataset = Vec<(String, Autoencoder)>;
+
 #[derive(FromPyObject)]
 pub enum Data<'py> {
     InMemory(String, PyRef<'py, Frame>),
@@ -64,7 +66,7 @@ impl Results {
     }
 }
 
-/// `options` is a JSON object of the command's options and the dataset's keys.
+/// `options` is a JSON object of the command's options and the dataset's keys. The saved models are followed by those at every bottleneck.
 #[pyfunction]
 pub fn compare(
     py: Python,
@@ -72,7 +74,7 @@ pub fn compare(
     options: &str,
     out: Option<PathBuf>,
     lab: LabOptions,
-) -> PyResult<(Results, Vec<(String, Autoencoder)>)> {
+) -> PyResult<(Results, ByDataset, ByDataset)> {
     let request = data.into_iter().fold(Compare::new(), |request, data| match data {
         Data::InMemory(name, frame) => request.frame(&name, frame.0.clone()),
         Data::Named(path) => request.file(path),
@@ -80,8 +82,13 @@ pub fn compare(
     let request = comparison(request, options)?;
     let compared =
         in_lab(py, lab, |lab| out.map_or_else(|| lab.compare(&request), |out| lab.compare_in(&request, out)))?;
-    let models = compared.models.into_iter().map(|saved| (saved.dataset, Autoencoder(saved.model)));
-    Ok((Results(compared.results), models.collect()))
+    let (mut models, mut by_bottleneck) = (vec![], vec![]);
+    for saved in compared.models {
+        by_bottleneck
+            .extend(saved.by_bottleneck.into_iter().map(|(model, _)| (saved.dataset.clone(), Autoencoder(model))));
+        models.push((saved.dataset, Autoencoder(saved.model)));
+    }
+    Ok((Results(compared.results), models, by_bottleneck))
 }
 
 #[pyfunction]

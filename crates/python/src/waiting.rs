@@ -1,5 +1,7 @@
 //! Work that leaves the interpreter free, stops on Ctrl-C, and goes on in a forked process.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -19,23 +21,25 @@ fn threads(count: usize) -> PyResult<ThreadPool> {
     ThreadPoolBuilder::new().num_threads(count).build().map_err(|cause| raise(autoassoc::Error::failure(cause)))
 }
 
-/// Does work that is too short to be worth new threads, or an interruption.
+/// Does work that is too short to be worth new threads, or an interruption, on one thread.
 pub fn briefly<T: Send>(py: Python, work: impl FnOnce() -> autoassoc::Result<T> + Send) -> PyResult<T> {
-    /// By the process that they are of. Dropping another's would wait for threads that are gone.
-    static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(vec![]);
-    let pool = {
-        let (mut pools, process) = (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-        if pools.last().is_none_or(|(owner, _)| *owner != process) {
-            pools.push((process, Arc::new(threads(Lab::new().jobs)?)));
-        }
-        pools[pools.len() - 1].1.clone()
+    briefly_on(py, 1, work)
+}
+
+/// The same on that many threads.
+pub fn briefly_on<T: Send>(py: Python, jobs: usize, work: impl FnOnce() -> autoassoc::Result<T> + Send) -> PyResult<T> {
+    /// By the process that they are of, and their size. Dropping another's would wait for threads that are gone.
+    static POOLS: Mutex<BTreeMap<(u32, usize), Arc<ThreadPool>>> = Mutex::new(BTreeMap::new());
+    let pool = match POOLS.lock().unwrap_or_else(PoisonError::into_inner).entry((std::process::id(), jobs)) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(place) => place.insert(Arc::new(threads(jobs)?)).clone(),
     };
     py.detach(|| pool.install(work)).map_err(raise)
 }
 
-/// A call's threads, of which a negative number means all, and whether it may replace other files.
+/// A call's threads, and whether it may replace other files.
 #[derive(FromPyObject)]
-pub struct LabOptions(Option<isize>, bool);
+pub struct LabOptions(pub usize, bool);
 
 /// Does the `work` on another thread, since only this one can run Python's signal handlers.
 pub fn in_lab<T: Send>(
@@ -44,8 +48,7 @@ pub fn in_lab<T: Send>(
     work: impl FnOnce(&Lab) -> autoassoc::Result<T> + Send,
 ) -> PyResult<T> {
     let mut lab = Lab::new();
-    lab.jobs = jobs.and_then(|jobs| usize::try_from(jobs).ok()).unwrap_or(lab.jobs);
-    lab.force = force;
+    (lab.jobs, lab.force) = (jobs, force);
     let (pool, (sender, receiver)) = (threads(lab.jobs)?, channel());
     let receiver = Mutex::new(receiver);
     let wait = || receiver.lock().expect("only this thread takes the lock").recv_timeout(BETWEEN_LOOKS);

@@ -81,7 +81,7 @@ def test_the_command_reproduces_a_claim_without_a_checkout(command):
 
 def test_a_folder_of_other_rows_is_replaced_only_by_force(wine):
     autoassoc.compare(wine, label="target", out="out", **QUICK)
-    autoassoc.compare(wine.copy(), label="target", out="out", jobs=-1, **QUICK)
+    autoassoc.compare(wine.copy(), label="target", out="out", n_jobs=None, **QUICK)
     with pytest.raises(autoassoc.InputError, match="other data"):
         autoassoc.compare(wine.head(100), label="target", out="out", **QUICK)
     assert "runs" in autoassoc.compare(wine.head(100), label="target", out="out", force=True, **QUICK)

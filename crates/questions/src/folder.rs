@@ -14,6 +14,9 @@ use crate::{Comparison, Detection, Models, Policy, Subject};
 pub const MODEL: &str = "model.safetensors";
 /// That of the plain network beside it.
 const NETWORK: &str = "network.safetensors";
+/// The folder of all other models, and what the names of those at each bottleneck hold.
+const MODELS: &str = "models";
+const BOTTLENECK: &str = "bottleneck-";
 
 /// Both commands' files are listed under this name, so that either removes what the other has outdated.
 const OWNER: &str = "compare";
@@ -23,8 +26,8 @@ pub struct OwnFiles {
     folder: PathBuf,
     overwrite: Overwrite,
     experiment: String,
-    /// For each subject, those of its model and of its plain network.
-    models: Vec<[String; 2]>,
+    /// What each subject's files start with in the folder of models; nothing for a single one.
+    prefixes: Vec<String>,
 }
 
 impl OwnFiles {
@@ -32,19 +35,20 @@ impl OwnFiles {
     pub fn new(folder: &Path, command: &str, plan: &Plan, subjects: &[Subject], overwrite: &Overwrite) -> Result<Self> {
         let numbered = |(subject, number): (&Subject, usize)| {
             let safe = subject.name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-            ["", ".network"].map(|part| format!("models/{number}-{safe}{part}.safetensors"))
+            if subjects.len() == 1 { String::new() } else { format!("{number}-{safe}.") }
         };
         let files = Self {
             folder: folder.to_owned(),
             overwrite: overwrite.reading(plan.experiment.design.named_inputs()),
             experiment: format!("{command}.toml"),
-            models: if subjects.len() == 1 {
-                vec![[MODEL.into(), NETWORK.into()]]
-            } else {
-                subjects.iter().zip(1..).map(numbered).collect()
-            },
+            prefixes: subjects.iter().zip(1..).map(numbered).collect(),
         };
-        files.open()?.check(files.models.iter().flatten().chain([&files.experiment]).cloned())?;
+        // Which bottlenecks will be tried is not known yet.
+        let entries = std::fs::read_dir(folder.join(MODELS)).into_iter().flatten().flatten();
+        let others = entries.map(|entry| format!("{MODELS}/{}", entry.file_name().display()));
+        let others = others.filter(|name| name.contains(BOTTLENECK) && name.ends_with(".safetensors"));
+        let models = (0..subjects.len()).flat_map(|subject| files.names(subject));
+        files.open()?.check(models.chain(others).chain([files.experiment.clone()]))?;
         if !overwrite.is_forced() {
             check_subject(plan, folder)?;
         }
@@ -58,14 +62,34 @@ impl OwnFiles {
 
     /// The files of the model and of the plain network of the subject at that position.
     pub fn models(&self, subject: usize) -> [PathBuf; 2] {
-        self.models[subject].each_ref().map(|name| self.folder.join(name))
+        self.names(subject).map(|name| self.folder.join(name))
+    }
+
+    /// The file of that subject's model with that many codes.
+    pub fn at_bottleneck(&self, subject: usize, codes: usize) -> PathBuf {
+        self.folder.join(self.name_at(subject, codes))
+    }
+
+    fn names(&self, subject: usize) -> [String; 2] {
+        match &self.prefixes[subject][..] {
+            "" => [MODEL.into(), NETWORK.into()],
+            prefix => ["safetensors", NETWORK].map(|end| format!("{MODELS}/{prefix}{end}")),
+        }
+    }
+
+    fn name_at(&self, subject: usize, codes: usize) -> String {
+        format!("{MODELS}/{}{BOTTLENECK}{codes}.safetensors", self.prefixes[subject])
     }
 
     /// Replaces them together, so that none is left beside tables that are not its own.
     pub fn write(&self, experiment: &str, models: &[Option<Models>]) -> Result<()> {
         let mut owned = self.open()?;
-        for ([model_file, network_file], models) in self.models.iter().zip(models) {
-            let Some(Models { model, network }) = models else { continue };
+        for (subject, models) in models.iter().enumerate() {
+            let Some(Models { model, network, by_bottleneck }) = models else { continue };
+            let [model_file, network_file] = &self.names(subject);
+            for model in by_bottleneck {
+                owned.stage(&self.name_at(subject, model.bottleneck()), bytes(model.to_bytes()))?;
+            }
             owned.stage(model_file, bytes(model.to_bytes()))?;
             if let Some(network) = network {
                 owned.stage(network_file, bytes(network.to_bytes()))?;

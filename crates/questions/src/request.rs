@@ -22,9 +22,14 @@ pub trait Policy: Clone + Default {
     /// Completes the subjects' settings, and returns the experiment without its name and its datasets.
     fn design(&self, subjects: &mut [Subject]) -> Result<Design>;
 
-    /// A larger experiment, if the `tables` of this `plan` leave the answer open. Its runs so far are kept.
-    fn follow_up(&self, _plan: &Plan, _tables: &Tables, _subjects: &[Subject]) -> Option<Design> {
-        None
+    /// Whether no other experiment follows that one.
+    fn is_last(&self, _design: &Design) -> bool {
+        true
+    }
+
+    /// The experiment that follows one which gave these `tables`, and is not the last. Its runs so far are kept.
+    fn follow_up(&self, design: &Design, _tables: &Tables, _subjects: &mut [Subject]) -> Design {
+        design.clone()
     }
 
     /// What is saved for a subject; `None` if all of its runs failed.
@@ -37,6 +42,8 @@ pub struct Models {
     pub model: Fitted,
     /// For a comparison, the best plain network.
     pub network: Option<Fitted>,
+    /// For a comparison, the winner at each bottleneck, from the narrowest.
+    pub by_bottleneck: Vec<Fitted>,
 }
 
 /// What came of a policy's experiment.

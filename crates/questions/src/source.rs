@@ -100,7 +100,7 @@ impl Source {
             );
         }
         let is_labelled = contents.label.is_some() && (!self.is_bundled(catalogue) || options.has("label"));
-        Ok(Subject { name, given, settings, contents, is_labelled, bottlenecks: vec![], notes, remarks: vec![] })
+        Ok(Subject { name, given, settings, contents, is_labelled, trial: Default::default(), notes, remarks: vec![] })
     }
 
     /// Its block. Rows that are in memory are handed to the planner.

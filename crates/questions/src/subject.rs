@@ -6,6 +6,8 @@ use autoassoc_api::{Dataset, Result};
 use autoassoc_data::{DataSettings, Scale, SplitMethod, Splitter};
 use autoassoc_experiment::Block;
 
+use crate::compare::trial::Trial;
+
 /// A dataset as the planner has read it, with the settings that a policy completes.
 #[derive(Clone)]
 pub struct Subject {
@@ -19,8 +21,8 @@ pub struct Subject {
     pub contents: Arc<Dataset>,
     /// Whether the asker gave it labels, which a bundled set has unasked.
     pub is_labelled: bool,
-    /// The bottlenecks that a comparison tries on it.
-    pub bottlenecks: Vec<usize>,
+    /// What a comparison tries on it.
+    pub(crate) trial: Trial,
     /// What is added to the notes on how it was read, which the report has too.
     pub notes: Vec<String>,
     /// What the command says of how its rows are used.

@@ -29,7 +29,7 @@ pub fn check_outputs(folder: &Path, schema: &Schema, overwrite: &Overwrite) -> R
     let documents =
         answers.chain([SUMMARY]).flat_map(|name| ["csv", "md", "tex"].map(|format| format!("{name}.{format}")));
     let is_like_a_figure = |name: &String| {
-        let stem = name.strip_suffix(".svg").or(name.strip_suffix(".csv"));
+        let stem = [".svg", ".pdf", ".csv"].into_iter().find_map(|format| name.strip_suffix(format));
         stem.and_then(|stem| stem.rsplit_once('-')).is_some_and(|(_, number)| number.parse::<u8>().is_ok())
     };
     let entries = std::fs::read_dir(folder.join(FOLDER)).into_iter().flatten().flatten();
@@ -66,6 +66,7 @@ pub fn write(
         let file = picture.file("csv");
         owned.stage(&file, table(file.as_ref(), &picture.chart.data()))?;
         owned.stage(&picture.file("svg"), bytes(&picture.svg))?;
+        owned.stage(&picture.file("pdf"), bytes(crate::chart::pdf(&picture.chart)?))?;
     }
     owned.stage(PAGE, bytes(page::page(manifest, tables, &summary.brief, &pictures).into_string()))?;
     owned.commit()?;

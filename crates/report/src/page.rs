@@ -131,7 +131,7 @@ fn grid(pictures: &[&Picture]) -> Markup {
 
 fn linked(picture: &Picture) -> Markup {
     let link = |format, words| html! { a href=(picture.file(format)) { (words) } };
-    figure(picture, &html! { (link("svg", "SVG")) " " (link("csv", "data")) })
+    figure(picture, &html! { (link("svg", "SVG")) " " (link("pdf", "PDF")) " " (link("csv", "data")) })
 }
 
 fn runs_section(tables: &Tables) -> Markup {

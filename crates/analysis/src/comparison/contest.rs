@@ -10,7 +10,7 @@ use super::structure::{Controls, Draws, Excess};
 use super::table::{Finding, Metric};
 use crate::pca;
 
-/// No interval is narrower than this, however steady the gain: less is the optimizers' last digits.
+/// No interval is narrower than this share of the lower cost, however steady the gain: less is the optimizers' last digits.
 const NEGLIGIBLE: f64 = 1e-3;
 /// A linear cost below this share of the mean's is rounding, and no gain is measured against it.
 const ROUNDING: f64 = 1e-20;
@@ -56,7 +56,7 @@ impl<'a> Contest<'a> {
         let gain = if is_pca { Some(0.0) } else { ratio.map(|ratio| 1.0 - ratio) };
         let half_width =
             ratio.filter(|_| !is_flattered && !is_pca).and_then(|ratio| pairs.half_width(ratio, comparisons));
-        let half_width = half_width.map(|half_width| half_width.max(NEGLIGIBLE));
+        let half_width = half_width.zip(ratio).map(|(half_width, ratio)| half_width.max(NEGLIGIBLE * ratio.min(1.0)));
         Self { tables, runs, pairs, metric, is_flattered, is_pca, gain, half_width }
     }
 

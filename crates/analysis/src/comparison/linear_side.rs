@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use autoassoc_api::{
-    Analysis, Errors, Findings, HeldOut, HeldOutPart, Output, Result, Split, Table, TableSpec, Trained, columns, row,
-    table,
+    Analysis, Errors, Findings, HeldOut, HeldOutPart, Matrix, MatrixRef, Output, Result, Split, Table, TableSpec,
+    Trained, columns, row, table,
 };
 use autoassoc_numerics::ReducedRank;
 use autoassoc_numerics::linalg::{add_scaled, column_means, shifted};
@@ -36,6 +36,8 @@ columns! {
         IS_LINEAR_SIDE: bool = metric("is_linear_side");
         /// The validation cost, and `margin` standard errors of its difference from the linear side's.
         VALIDATION_BOUND: f64 = metric("validation_bound").lower_is_better().on_validation_rows();
+        /// The validation cost over that of predicting the training mean.
+        VALIDATION_UNEXPLAINED: f64 = metric("validation_unexplained").lower_is_better().on_validation_rows();
     }
 }
 
@@ -95,17 +97,12 @@ impl Analysis for LinearSide {
 
     fn analyse(&self, run: &Trained) -> Result<Findings> {
         let split = &*run.split;
-        let part = if split.test.normal_rows > 0 { HeldOutPart::Test } else { HeldOutPart::Validation };
+        let part = split.judged_part();
         let judged = split.held_out(part);
         if judged.normal_rows == 0 {
             return Ok(Findings::not_applicable("no rows are held out"));
         }
-        // Every run on this split has the same linear side, so it is solved once.
-        let solutions = run.data().shared(<[OnceLock<Result<Solution>>; 2]>::default);
-        let has_bias = run.description().has_bias();
-        let solution = solutions[usize::from(has_bias)].get_or_init(|| Solution::of(split, judged, has_bias));
-        let solution = solution.as_ref().map_err(Clone::clone)?;
-        let codes = run.description().bottleneck;
+        let (solution, codes) = (Solution::shared(run)?, run.description().bottleneck);
         let linear = solution.best(codes);
 
         let (network, exact, mean) = (run.errors(part), linear_errors(run, &linear.fit, part)?, &solution.mean_errors);
@@ -123,6 +120,8 @@ impl Analysis for LinearSide {
         findings.set(LINEAR_DIMENSIONS, dimensions(&linear.judged_costs, cost));
         findings.set(IS_LINEAR_SIDE, are_equal(network, &exact, mean.total()));
         findings.set(VALIDATION_BOUND, self.validation_bound(run, &linear.fit)?);
+        let validation_cost = run.errors(HeldOutPart::Validation).total();
+        findings.set(VALIDATION_UNEXPLAINED, solution.mean_validation_cost.map(|mean| validation_cost / mean));
         let mut table = Table::default();
         for (block, rows) in cut_into_blocks(&judged.places[..judged.normal_rows]).iter().enumerate() {
             let cost = |errors: &Errors| rows.iter().map(|&row| errors.rows[row]).sum::<f64>();
@@ -156,12 +155,14 @@ impl LinearSide {
 }
 
 /// The linear side of one split, at every width.
-struct Solution {
+pub(super) struct Solution {
     candidates: Vec<Candidate>,
     /// PCA of the clean rows, where the inputs are corrupted copies of them.
     clean: Option<ReducedRank>,
     /// Those of predicting the training mean.
     mean_errors: Errors,
+    /// Its cost on the validation rows, if that is above 0.
+    mean_validation_cost: Option<f64>,
 }
 
 /// The fit for one ridge, with its costs through 0, 1, 2, … codes.
@@ -173,6 +174,29 @@ struct Candidate {
 }
 
 impl Solution {
+    /// Every run on a split has the same linear side, so it is solved once.
+    pub fn shared(run: &Trained) -> Result<Arc<Self>> {
+        let (split, has_bias) = (&*run.split, run.description().has_bias());
+        let solutions = run.data().shared(<[OnceLock<Result<Arc<Self>>>; 2]>::default);
+        let solve = || Self::of(split, split.held_out(split.judged_part()), has_bias).map(Arc::new);
+        solutions[usize::from(has_bias)].get_or_init(solve).clone()
+    }
+
+    /// What it leaves of some rows, at the run's bottleneck.
+    pub fn residuals(
+        &self,
+        run: &Trained,
+        inputs: MatrixRef,
+        targets: MatrixRef,
+        observed: Option<MatrixRef>,
+    ) -> Matrix {
+        let codes = run.description().bottleneck;
+        match run.data().is_autoassociative() {
+            true => pca::residuals(run, &self.best(codes).fit, inputs, observed),
+            false => self.best(codes).fit.residuals(inputs, targets, codes),
+        }
+    }
+
     fn of(split: &Split, judged: &HeldOut, has_bias: bool) -> Result<Self> {
         let data = &split.train;
         // Rows that choose the ridge cannot judge it too.
@@ -195,8 +219,10 @@ impl Solution {
         let clean = is_corrupted.then(|| ReducedRank::principal(&clean_rows(split), has_bias));
         let candidates = fits.into_iter().map(candidate).collect();
         let mean = column_means(data.targets());
-        let mean_errors = Errors::of(judged, |_, targets, _| shifted(targets, &mean));
-        Ok(Self { candidates, clean: clean.transpose()?, mean_errors })
+        let [mean_errors, validation] =
+            [judged, &split.validation].map(|rows| Errors::of(rows, |_, targets, _| shifted(targets, &mean)));
+        let mean_validation_cost = Some(validation.total()).filter(|&cost| cost > 0.0);
+        Ok(Self { candidates, clean: clean.transpose()?, mean_errors, mean_validation_cost })
     }
 
     fn best(&self, codes: usize) -> &Candidate {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use autoassoc_api::{Cell, Tables, runs};
 use autoassoc_core::{AFTER_TRAINING, PLAIN_NETWORK};
 use autoassoc_figure::names;
+use autoassoc_numerics::linalg::mean;
 
 use super::linear_side::VALIDATION_BOUND;
 use super::pairs::is_untrained_pca;
@@ -23,6 +24,44 @@ pub fn winners(tables: &Tables, selected: &[usize]) -> Vec<usize> {
     }
     // Of equally frequent ones, that of the earliest run.
     tables.grouped(&[runs::METHOD], &won).into_iter().rev().max_by_key(Vec::len).unwrap_or_default()
+}
+
+/// The run that stands for one bottleneck.
+pub struct Champion {
+    /// Its number of codes.
+    pub bottleneck: usize,
+    /// Its row in `runs`.
+    pub run: usize,
+    /// The nonlinear side's choice on the same split, which is that run unless PCA won.
+    pub contender: Option<usize>,
+    /// Each split's choice on the side that won, in the order of the seeds.
+    pub side: Vec<usize>,
+    /// Their mean validation cost.
+    pub validation_cost: f64,
+}
+
+/// For each bottleneck among one dataset's `selected` runs, the run of the most frequent method that gained most on its
+/// own validation rows. One that only just beat PCA there may gain nothing on new rows.
+pub fn champions(tables: &Tables, selected: &[usize]) -> Vec<Champion> {
+    let (table, mut selected) = (&tables.runs, selected.to_vec());
+    selected.retain(|&run| table.number(runs::COST, run).is_some());
+    selected.sort_by_key(|&run| table.get(runs::SEED, run));
+    let champion = |own: Vec<usize>| {
+        let bottleneck = table.number(runs::MODEL_BOTTLENECK, own[0])? as usize;
+        let (linear, nonlinear): (Vec<usize>, Vec<usize>) =
+            own.into_iter().partition(|&run| table.is(runs::LINEAR, run));
+        let validation_cost = |side: &[usize]| mean(&table.numbers(runs::VALIDATION_COST, side));
+        let share_of_linear = |run: usize| {
+            let rival = linear.iter().find(|&&other| table.get(runs::SEED, other) == table.get(runs::SEED, run));
+            validation_cost(&[run]) / validation_cost(rival.copied().as_slice())
+        };
+        let best =
+            winners(tables, &nonlinear).into_iter().min_by(|&a, &b| share_of_linear(a).total_cmp(&share_of_linear(b)));
+        let (run, contender) = (best.or(linear.first().copied())?, best.or(nonlinear.first().copied()));
+        let side = if best.is_some() { nonlinear } else { linear };
+        Some(Champion { bottleneck, run, contender, validation_cost: validation_cost(&side), side })
+    };
+    table.groups(&[runs::MODEL_BOTTLENECK], &selected).into_values().filter_map(champion).collect()
 }
 
 /// The trained nonlinear networks that nothing follows, with the best on the validation rows of each contest.

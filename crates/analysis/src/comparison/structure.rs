@@ -6,6 +6,7 @@ use autoassoc_api::{Cell, Tables, runs};
 use autoassoc_numerics::linalg::mean;
 use autoassoc_numerics::statistics::prediction_half_width;
 
+use super::errors::ERROR;
 use super::pairs::Pairing;
 use super::table::{Metric, Structure};
 
@@ -37,6 +38,8 @@ pub struct Draws<'a> {
     log_ratios: Vec<f64>,
     /// The share of their variance that the network leaves, times the number of rows.
     unexplained_rows: f64,
+    /// The network's mean relative error on them.
+    pub error: f64,
 }
 
 /// The gain on the real rows beyond that on some surrogates.
@@ -71,6 +74,7 @@ impl<'a> Controls<'a> {
             unexplained_rows: pairing
                 .pair(&runs)
                 .map_or(f64::NAN, |pairs| rows * pairs.network_cost() / pairs.mean_cost()),
+            error: mean(&table.numbers(ERROR, &runs)),
             log_ratios: table.groups(&[runs::SEED], &runs).into_values().filter_map(log_ratio).collect(),
         };
         table.groups(&[runs::SURROGATE], own).into_values().map(of_kind).filter(|draws| draws.count() > 0).collect()
@@ -144,8 +148,12 @@ mod tests {
     use super::*;
 
     fn test(kind: &'static str, ratios: &[f64], gain: f64) -> (Draws<'static>, Excess) {
-        let draws =
-            Draws { kind, log_ratios: ratios.iter().map(|ratio| ratio.ln()).collect(), unexplained_rows: 100.0 };
+        let draws = Draws {
+            kind,
+            log_ratios: ratios.iter().map(|ratio| ratio.ln()).collect(),
+            error: 0.0,
+            unexplained_rows: 100.0,
+        };
         let excess = draws.excess(gain, Some(1e-3), 1);
         (draws, excess)
     }

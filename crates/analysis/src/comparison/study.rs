@@ -2,10 +2,13 @@ use autoassoc_api::{Answer, Outcome, Result, Study, Sweep, Table, TableSpec, Tab
 use autoassoc_figure::names;
 use autoassoc_figure::names::{Namer, Networks};
 use autoassoc_numerics::linalg::mean;
+use autoassoc_numerics::statistics::deviation;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::contest::{Contest, is_chosen};
+use super::dimension::CostCurve;
+use super::errors::{ERROR, LINEAR_ERROR};
 use super::linear_side::LINEAR_DIMENSIONS;
 use super::methods::{PCA_METHOD, PlainNetworks, winners};
 use super::pairs::{Pairing, Pairs};
@@ -49,6 +52,8 @@ impl Study for Comparison {
         let table = tables.table(gains::TABLE)?;
         // Where there are anomalies, the question was how well they are detected.
         let is_asked = tables.table(detectors::TABLE).is_none();
+        let has_several = super::table::by_dataset(table).len() > 1;
+        let figures = if has_several { ["answer", "error", "gain"] } else { ["error", "answer", "gain"] };
         Some(Answer {
             table: gains::TABLE.name.into(),
             sentences: if is_asked { words::conclusions(tables, table) } else { vec![] },
@@ -61,7 +66,7 @@ impl Study for Comparison {
                 .map(|rows| table.get(gains::DATASET, rows[0]).to_string())
                 .collect(),
             leading_rows: super::table::leading_rows(table),
-            figures: ["answer", "gain"].map(String::from).into(),
+            figures: figures.map(String::from).into(),
         })
     }
 
@@ -122,6 +127,7 @@ fn on_dataset(
     let linear_width = least_width(|pairs| pairs.linear_cost());
     let nonlinear_width = least_width(|pairs| pairs.network_cost());
 
+    let dimension = CostCurve::of(tables, all).dimension();
     let contests: Vec<_> =
         paired.iter().map(|(own, pairs)| Contest::new(tables, own, pairs, metric, paired.len())).collect();
     // Only a gain that is shown can be called structure.
@@ -152,6 +158,7 @@ fn on_dataset(
         let linear = pairs.linear_cost();
         let network = if contest.is_pca { linear } else { pairs.network_cost() };
         let method = winners(tables, own).first().map_or(Some(PCA_METHOD), |&run| runs.text(runs::METHOD, run));
+        let [linear_errors, errors] = [LINEAR_ERROR, ERROR].map(|column| runs.numbers(column, own));
         let plain_runs: Option<Vec<usize>> = own.iter().map(|&run| plain.beside(run)).collect();
         table.push(row![
             gains::SETTINGS => namer.settings(own[0]),
@@ -162,6 +169,12 @@ fn on_dataset(
             gains::LINEAR_COST => linear,
             gains::NONLINEAR_COST => network,
             gains::FEEDFORWARD_COST => plain_runs.and_then(|runs| pairing.pair(&runs)).map(|pairs| pairs.network_cost()),
+            gains::LINEAR_ERROR => mean(&linear_errors),
+            gains::NONLINEAR_ERROR => mean(&errors),
+            gains::LINEAR_ERROR_SPREAD => deviation(&linear_errors),
+            gains::NONLINEAR_ERROR_SPREAD => deviation(&errors),
+            gains::SURROGATE_ERROR => draws.map(|draws| draws.error),
+            gains::DIMENSION => dimension,
             gains::DIFFERENCE => linear - network,
             gains::HALF_WIDTH => contest.half_width.map(|half_width| half_width * linear),
             gains::GAIN => contest.gain,

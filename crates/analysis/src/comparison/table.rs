@@ -21,6 +21,18 @@ table! {
         NONLINEAR_COST: f64 = metric("nonlinear_cost").lower_is_better();
         /// That of the best plain network, without projection or a solved decoder.
         FEEDFORWARD_COST: f64 = metric("feedforward_cost").lower_is_better();
+        /// The linear side's ‖X − Y‖ / ‖X‖ on the held-out rows, in the data's own units.
+        LINEAR_ERROR: f64 = metric("linear_error");
+        /// The nonlinear side's.
+        NONLINEAR_ERROR: f64 = metric("nonlinear_error").lower_is_better();
+        /// The standard deviation of `linear_error` between the splits.
+        LINEAR_ERROR_SPREAD: f64 = metric("linear_error_spread");
+        /// That of `nonlinear_error`.
+        NONLINEAR_ERROR_SPREAD: f64 = metric("nonlinear_error_spread");
+        /// The nonlinear side's error on the surrogates that `surrogate_gain` is for.
+        SURROGATE_ERROR: f64 = metric("surrogate_error");
+        /// The number of codes beyond which more stop paying on this dataset; null where the cost has no such bend.
+        DIMENSION: i64 = metric("dimension");
         /// The linear cost less the nonlinear one.
         DIFFERENCE: f64 = metric("difference").higher_is_better();
         /// Half the width of the gain's 95% interval, in units of that difference.

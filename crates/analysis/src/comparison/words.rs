@@ -4,16 +4,17 @@ use autoassoc_api::{Column, Table, Tables, row};
 use autoassoc_core::PLAIN_NETWORK;
 
 use super::contest::caveats_on_rows;
-use super::structure_words;
 use super::table::{Finding, Metric, Structure, by_dataset, gains, is_pca};
-use crate::wording::{gain, listed};
+use super::{agreement, structure_words};
+use crate::wording::{digits, divisor, factor, gain, listed};
 
-pub const NOTE: &str = "The `gain` is the share of the exact linear optimum's cost that the nonlinear side saves. Costs are \
-    means over the same splits. `unexplained` is the share of the variance left on each side, and `worth` the number \
-    of principal components that do as well. A dataset's intervals are widened so that all hold at once. \
-    `surrogates` is the gain on random data with the same correlations, and `structure` what the real gain shows beyond it.";
+pub const NOTE: &str = "The `gain` is the share of the best linear model's squared error that the nonlinear model saves, in scaled units; \
+    a large one is given as a factor. A dataset's intervals are widened so that all hold at once. \
+    `on surrogates` is the gain on random data with the same correlations, and `structure` says what the real gain shows beyond it. \
+    An `error` is ‖X − Y‖ / ‖X‖ on held-out rows, in the data's own units. A large mean flatters it, so `unexplained` gives the \
+    share of the variance that the linear and the nonlinear model leave. `PCA needs` is the number of principal components that do as well.";
 /// The printed columns that a paper can do without, and that of the caveats.
-pub const MINOR: [&str; 5] = ["finding", "on surrogates", "plain network", "unexplained", "worth"];
+pub const MINOR: [&str; 5] = ["finding", "on surrogates", "plain network", "unexplained", "PCA needs"];
 pub const REMARKS: &str = "caveats";
 /// What the networks are called where a selection chooses among them, which says nothing.
 const POOLED: &str = "nonlinear";
@@ -28,9 +29,15 @@ fn subject(table: &Table, row: usize) -> String {
     format!("the {} {}", table.get(gains::MODEL, row), if is_network(table, row) { "network" } else { "model" })
 }
 
+/// In the same form as the gain itself.
 fn interval(table: &Table, row: usize) -> Option<String> {
-    let [low, high] = [gains::GAIN_LOW, gains::GAIN_HIGH].map(|end| table.number(end, row).map(gain));
-    Some(format!("{} to {}", low?, high?))
+    let (low, high) = (table.number(gains::GAIN_LOW, row)?, table.number(gains::GAIN_HIGH, row)?);
+    Some(match table.number(gains::GAIN, row).and_then(factor) {
+        Some(_) if high >= 1.0 => format!("at least {}×", divisor(low)),
+        Some(_) => format!("{}× to {}×", divisor(low), divisor(high)),
+        None if factor(high).is_some() => format!("{} to {:.1}%", gain(low), 100.0 * high),
+        None => format!("{} to {}", gain(low), gain(high)),
+    })
 }
 
 pub fn brief(table: &Table) -> Table {
@@ -40,10 +47,12 @@ pub fn brief(table: &Table) -> Table {
     let has_other_methods = table.rows().into_iter().any(|row| !is_network(table, row));
     for row in table.rows() {
         let cell = |name: &str| table.get(name, row).clone();
-        let percent = |column: Column<f64>| {
-            let percent = 100.0 * table.number(column, row)?;
-            Some(if percent < 1.0 { format!("{percent:.2}%") } else { format!("{percent:.1}%") })
-        };
+        let percent = |column: Column<f64>| Some(format!("{}%", digits(100.0 * table.number(column, row)?, 3)));
+        let error =
+            |column: Column<f64>| table.number(column, row).and_then(|error| digits(error, 3).parse::<f64>().ok());
+        // Training rows have no errors in the data's units.
+        let cost = |column: Column<f64>| table.number(column, row).filter(|_| error(gains::LINEAR_ERROR).is_none());
+        let plain_cost = table.number(gains::FEEDFORWARD_COST, row).filter(|_| has_other_methods);
         let unexplained = percent(gains::LINEAR_UNEXPLAINED).zip(percent(gains::NONLINEAR_UNEXPLAINED));
         let is_shown = table.text(gains::FINDING, row) == Some(Finding::Nonlinear.name());
         brief.push(row![
@@ -57,11 +66,13 @@ pub fn brief(table: &Table) -> Table {
             "finding" => cell(gains::FINDING.name()),
             "on surrogates" => table.number(gains::SURROGATE_GAIN, row).map(gain),
             "structure" => table.text(gains::STRUCTURE, row).filter(|_| is_shown),
-            "linear" => table.number(gains::LINEAR_COST, row),
-            "nonlinear" => table.number(gains::NONLINEAR_COST, row),
-            "plain network" => table.number(gains::FEEDFORWARD_COST, row).filter(|_| has_other_methods),
+            "plain network" => plain_cost.zip(table.number(gains::LINEAR_COST, row)).map(|(plain, linear)| gain(1.0 - plain / linear)),
+            "linear error" => error(gains::LINEAR_ERROR),
+            "nonlinear error" => error(gains::NONLINEAR_ERROR),
+            "linear cost" => cost(gains::LINEAR_COST),
+            "nonlinear cost" => cost(gains::NONLINEAR_COST),
             "unexplained" => unexplained.map(|(linear, nonlinear)| format!("{linear} vs {nonlinear}")),
-            "worth" => table.number(gains::LINEAR_DIMENSIONS, row).map(|codes| (10.0 * codes).round() / 10.0),
+            "PCA needs" => table.number(gains::LINEAR_DIMENSIONS, row).map(|codes| (10.0 * codes).round() / 10.0),
             REMARKS => cell(gains::CAVEATS.name()),
         ]);
     }
@@ -167,7 +178,8 @@ impl Dataset<'_> {
     }
 
     fn figures(&self, row: usize) -> String {
-        let saved = self.table.number(gains::GAIN, row).map(gain).unwrap_or_default();
+        let in_words = |share: f64| factor(share).map_or(gain(share), |factor| format!("a factor of {factor}"));
+        let saved = self.table.number(gains::GAIN, row).map(in_words).unwrap_or_default();
         format!("{saved} (95% interval {})", interval(self.table, row).unwrap_or_default())
     }
 
@@ -183,7 +195,26 @@ impl Dataset<'_> {
         let unbeaten = self.unbeaten().unwrap_or_default();
         let structure =
             self.leading().map_or(String::new(), |row| format!(" {}", structure_words::explanation(self.table, row)));
-        format!("On {}, {finding}.{structure}{unbeaten}{caveats}{widths}{advice}", self.name())
+        let agreement = self.leading().and(agreement::in_words(self.tables, self.name()));
+        let surface: String =
+            [self.dimension(), agreement].into_iter().flatten().map(|words| format!(" {words}")).collect();
+        format!("On {}, {finding}.{structure}{unbeaten}{caveats}{surface}{widths}{advice}", self.name())
+    }
+
+    fn dimension(&self) -> Option<String> {
+        let dimension = self.table.number(gains::DIMENSION, self.rows[0])?;
+        let there =
+            self.rows.iter().copied().filter(|&row| self.table.number(gains::BOTTLENECK, row) == Some(dimension));
+        let best = there.min_by_key(|&row| self.table.get(gains::NONLINEAR_COST, row))?;
+        let errors = [gains::NONLINEAR_ERROR, gains::LINEAR_ERROR]
+            .map(|column| self.table.number(column, best).map(|error| digits(error, 3)));
+        let errors = match errors {
+            [Some(nonlinear), Some(linear)] => {
+                format!(" The relative error there is {nonlinear}, against {linear} for the linear model.")
+            }
+            _ => String::new(),
+        };
+        Some(format!("The data's dimension is {dimension}, since more codes stop paying.{errors}"))
     }
 
     /// Where nothing beat PCA, unless that is everywhere, which is the finding itself.
@@ -246,11 +277,12 @@ impl Dataset<'_> {
             .map(|column| self.table.number(column, self.rows[0]).map(|width| width.to_string()));
         linear.as_ref().or(nonlinear.as_ref())?;
         if self.rows.iter().all(|&row| is_pca(self.table, row)) {
-            return Some(format!(" The least width tried at which PCA explains 95% is {}.", linear?));
+            return Some(format!(" PCA first explains 95% of the variance at bottleneck {}.", linear?));
         }
-        let [linear, nonlinear] = [linear, nonlinear].map(|width| width.unwrap_or("none".into()));
+        let [linear, nonlinear] = [linear, nonlinear]
+            .map(|width| width.map_or("at none of those tried".into(), |width| format!("at bottleneck {width}")));
         Some(format!(
-            " The least width tried that explains 95% is {nonlinear} for the nonlinear side, and {linear} for the linear side."
+            " The nonlinear model first explains 95% of the variance {nonlinear}, and the linear one {linear}."
         ))
     }
 }

@@ -28,6 +28,7 @@ pub fn with_rivals(rows: &HeldOut, most: usize) -> Cow<'_, HeldOut> {
         is_copy: parts.iter().flat_map(|part| part.is_copy.iter().copied()).collect(),
         places: parts.iter().flat_map(|part| part.places.iter().copied()).collect(),
         numbers: parts.iter().flat_map(|part| part.numbers.iter().copied()).collect(),
+        positions: parts.iter().flat_map(|part| part.positions.iter().copied()).collect(),
         rivals: None,
     })
 }

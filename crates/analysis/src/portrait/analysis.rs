@@ -5,7 +5,14 @@ use autoassoc_numerics::linalg::take_rows;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::canvas::{Canvas, panes};
+use super::course::{course, through_time};
+use super::decoded::{by_pca, decoded, decoded_rows};
+use super::surface::{lines_on_surface, surface};
+
 const IMAGES: usize = 8;
+/// Larger pictures are not set side by side.
+const MOST_PIXELS: usize = 4096;
 const REGION_POINTS: usize = 81;
 
 table! {
@@ -15,6 +22,10 @@ table! {
         ROW: i64 = identity("row");
         /// Its class.
         LABEL: String = data("label");
+        /// Its value in the column that pictures are coloured by.
+        COLOUR: String = data("colour");
+        /// That column's name.
+        COLOUR_BY: String = data("colour_by");
         /// Its first code.
         CODE_1: f64 = metric("code_1");
         /// Its second code.
@@ -79,8 +90,8 @@ table! {
     }
 }
 
-/// Data for the report's pictures: codes, the data beside the decoder, reconstructed images, and in two dimensions
-/// the region that the model accepts.
+/// Data for the report's pictures: the codes, what each does, the surface among the rows, reconstructed rows, and in two
+/// dimensions the region that the model accepts.
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Portrait {
@@ -103,7 +114,16 @@ impl Default for Portrait {
 
 impl Analysis for Portrait {
     fn tables(&self) -> &'static [TableSpec] {
-        &[codes::TABLE, decoder::TABLE, images::TABLE, region::TABLE]
+        &[
+            codes::TABLE,
+            decoder::TABLE,
+            images::TABLE,
+            region::TABLE,
+            course::TABLE,
+            surface::TABLE,
+            panes::TABLE,
+            decoded::TABLE,
+        ]
     }
 
     fn outputs(&self) -> &'static [Output] {
@@ -121,7 +141,7 @@ impl Analysis for Portrait {
         let scores = &inputs * shown.spectrum()?.leading(3);
         let entry =
             |matrix: &Matrix, row: usize, column: usize| (column < matrix.ncols()).then(|| matrix[(row, column)]);
-        let mut codes = Table::default();
+        let (mut codes, colour) = (Table::default(), run.split.tags.colour.as_ref());
         for (row, &index) in chosen.iter().enumerate() {
             let code = |column| forward.codes.as_ref().and_then(|codes| entry(codes, row, column));
             let plane = |column| entry(&inputs, row, column).filter(|_| is_plane);
@@ -130,6 +150,8 @@ impl Analysis for Portrait {
             codes.push(row![
                 codes::ROW => index,
                 codes::LABEL => run.split.train_labels.get(index).cloned(),
+                codes::COLOUR => colour.map(|tag| tag.get(run.split.train_positions[index]).to_string()),
+                codes::COLOUR_BY => colour.map(|tag| tag.name.as_str()),
                 codes::CODE_1 => code(0),
                 codes::CODE_2 => code(1),
                 codes::PC_1 => entry(&scores, row, 0),
@@ -142,13 +164,24 @@ impl Analysis for Portrait {
             ]);
         }
         findings.add_table(codes::TABLE, codes);
+        if let Some(table) = through_time(shown) {
+            findings.add_table(course::TABLE, table);
+        }
         if run.split.target_columns.is_some() {
             return Ok(findings);
+        }
+        if let Some(codes) = &forward.codes {
+            if let Some(table) = lines_on_surface(shown, codes.as_ref())?.filter(|_| !is_plane) {
+                findings.add_table(surface::TABLE, table);
+            }
+            let canvas = Canvas::of(&run.split);
+            findings.add_table(panes::TABLE, canvas.table());
+            findings.add_table(decoded::TABLE, decoded_rows(run, &canvas, codes.as_ref())?);
         }
         if let Some(table) = decoder(run)? {
             findings.add_table(decoder::TABLE, table);
         }
-        if let Some(width) = run.split.image_width {
+        if let Some(width) = run.split.image_width.filter(|_| run.data().inputs().ncols() <= MOST_PIXELS) {
             findings.add_table(images::TABLE, images(run, width)?);
         }
         if is_plane {
@@ -163,6 +196,10 @@ impl Analysis for Portrait {
 }
 
 impl Portrait {
+    pub(super) fn of_rows(rows: usize) -> Self {
+        Self { rows, ..Self::default() }
+    }
+
     fn region(&self, run: &Trained) -> Table {
         let reach = self.reach * run.data().inputs().norm_max();
         let coordinate = |step: usize| reach * (2.0 * step as f64 / (REGION_POINTS - 1) as f64 - 1.0);
@@ -184,9 +221,9 @@ impl Portrait {
 
 /// The decoder's columns, its bias and the data's centre, along the first three principal axes.
 fn decoder(run: &Trained) -> Result<Option<Table>> {
-    let spectrum = run.spectrum()?;
-    let fits = |dense: &&autoassoc_api::Dense| dense.is_shallow() && dense.has_linear_output() && spectrum.rank() >= 2;
+    let fits = |dense: &&autoassoc_api::Dense| dense.is_shallow() && dense.has_linear_output();
     let Some(last) = run.description().dense.as_ref().filter(fits).map(|dense| dense.last()) else { return Ok(None) };
+    let Some(spectrum) = Some(run.spectrum()?).filter(|spectrum| spectrum.rank() >= 2) else { return Ok(None) };
     let entry = |vector: usize, feature: usize| match vector {
         0 => spectrum.centre[feature],
         1 => last.bias_of(&run.params, feature),
@@ -212,10 +249,7 @@ fn images(run: &Trained, width: usize) -> Result<Table> {
         run.split.test.normal().or(run.split.validation.normal()).map_or(run.data().inputs(), |(inputs, _)| inputs);
     let inputs = take_rows(all, &sample_rows(all.nrows(), IMAGES));
     let outputs = run.model.forward(&run.params, inputs.as_ref()).output;
-    let spectrum = run.spectrum()?;
-    let axes = spectrum.leading(run.description().bottleneck);
-    let centre = Matrix::from_fn(inputs.nrows(), inputs.ncols(), |_, pixel| spectrum.centre[pixel]);
-    let projections = (&inputs - &centre) * axes * axes.transpose() + &centre;
+    let projections = by_pca(run, inputs.as_ref())?;
     let [originals, copies, linear] =
         [&inputs, &outputs, &projections].map(|rows| run.split.scaler.undo(rows.as_ref()));
     let mut table = Table::default();

@@ -1,7 +1,7 @@
 //! Codes, and for one code the curve that it draws, each beside PCA's on the same rows.
 
-use autoassoc_api::{Cell, Column, RunRows, TableSpec, runs};
-use autoassoc_figure::{Axis, BLACK, Chart, Drawing, Figure, GREY, PALETTE, Series, Style, View};
+use autoassoc_api::{Column, RunRows, TableSpec, runs};
+use autoassoc_figure::{Axis, BLACK, Chart, ColourBar, Drawing, Figure, GREY, PALETTE, Series, Style, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,8 +10,6 @@ use crate::comparison::is_untrained_pca;
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
-/// From dark blue to yellow, for rows that have no classes.
-const BANDS: [&str; 6] = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d8c20f"];
 
 /// The training rows' codes.
 #[derive(Deserialize, JsonSchema)]
@@ -33,46 +31,19 @@ impl Figure for CodesFigure {
                 .filter(|&other| table.get(runs::DATA_ID, other) == table.get(runs::DATA_ID, run));
             let best =
                 view.tables.rows_of(codes::TABLE, on_same_rows.min_by_key(|&other| table.get(runs::COST, other))?)?;
-            let (groups, colouring) = coloured(rows, best);
-            let clouds = |x: Column<f64>, y: Column<f64>| {
-                let cloud = |(label, colour, own): &Group| {
-                    Series::new(label, colour, Style::Cloud, RunRows { rows: own, ..rows }.points(x, y))
-                };
-                groups.iter().map(cloud).collect()
-            };
+            let colouring = Colouring::of(rows, best);
             let dataset = table.get(runs::DATASET, run).to_string();
+            let (first, second) = ((codes::PC_1, "first principal component"), (codes::PC_2, "second principal component"));
             if rows.table.number(codes::CODE_2, rows.rows[0]).is_none() {
-                let caption = format!(
-                    "The model's one code against PCA's, for the training rows. A straight line would make them the \
-                     same. {colouring}"
-                );
-                return Some(Chart::new(
-                    title,
-                    caption,
-                    Axis::linear("first principal component"),
-                    Axis::linear("code"),
-                    clouds(codes::PC_1, codes::CODE_1),
-                ));
+                let caption = "The model's one code against PCA's, for the training rows. A straight line would make them the same.";
+                return Some(colouring.chart(title, caption, first, (codes::CODE_1, "code")));
             }
             if principal.iter().all(|chart| chart.dataset.as_ref() != Some(&dataset)) {
-                let (x, y) = (Axis::linear("first principal component"), Axis::linear("second principal component"));
-                let chart = Chart::new(
-                    format!("{dataset}, PCA"),
-                    format!("The same rows as PCA lays them out. {colouring}"),
-                    x,
-                    y,
-                    clouds(codes::PC_1, codes::PC_2),
-                );
+                let chart = colouring.chart(format!("{dataset}, PCA"), "The same rows as PCA lays them out.", first, second);
                 principal.push(Chart { dataset: Some(dataset), ..chart });
             }
-            let caption = format!("The training rows as the model's first two codes lay them out. {colouring}");
-            Some(Chart::new(
-                title,
-                caption,
-                Axis::linear("code 1"),
-                Axis::linear("code 2"),
-                clouds(codes::CODE_1, codes::CODE_2),
-            ))
+            let caption = "The training rows as the model's first two codes lay them out.";
+            Some(colouring.chart(title, caption, (codes::CODE_1, "code 1"), (codes::CODE_2, "code 2")))
         });
         for chart in principal {
             let first = drawing.charts.iter().position(|other| other.dataset == chart.dataset);
@@ -96,27 +67,54 @@ pub(super) fn prefer(titled: &mut Vec<(String, usize)>, is_wanted: impl Fn(usize
     }
 }
 
-/// A legend's entry, its colour and its rows.
-type Group = (String, &'static str, Vec<usize>);
+/// How a run's rows are coloured.
+struct Colouring<'a> {
+    rows: RunRows<'a>,
+    /// By what.
+    name: String,
+    /// Each row's value; empty if the rows are in a few `classes`.
+    shades: Vec<f64>,
+    classes: Vec<(String, Vec<usize>)>,
+}
 
-/// The rows by their classes, or without a few of those by bands of the `best` run's first code; and which that is.
-fn coloured(all: RunRows, best: RunRows) -> (Vec<Group>, &'static str) {
-    let classes = all.table.groups(&[codes::LABEL], all.rows);
-    if (2..=PALETTE.len()).contains(&classes.len()) {
-        let group = |((label, rows), colour): ((Vec<&Cell>, Vec<usize>), _)| (label[0].to_string(), colour, rows);
-        return (
-            classes.into_iter().zip(PALETTE).map(group).collect(),
-            "Colours are classes, which training never saw.",
-        );
+impl<'a> Colouring<'a> {
+    /// By their own colours, or if those are many names or there are none, by the `best` run's first code.
+    fn of(rows: RunRows<'a>, best: RunRows) -> Self {
+        let table = rows.table;
+        // Earlier versions gave only the label.
+        let column = if table.text(codes::COLOUR_BY, rows.rows[0]).is_some() { codes::COLOUR } else { codes::LABEL };
+        let name = table.text(codes::COLOUR_BY, rows.rows[0]).unwrap_or("class").to_owned();
+        let classes = table.groups(&[column], rows.rows);
+        if (2..=PALETTE.len()).contains(&classes.len()) {
+            let classes = classes.into_iter().map(|(label, own)| (label[0].to_string(), own)).collect();
+            return Self { rows, name, shades: vec![], classes };
+        }
+        let number = |&row: &usize| table.text(column, row).and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
+        let shades: Vec<f64> = rows.rows.iter().map(number).collect();
+        if classes.len() > 1 && shades.iter().any(|shade| shade.is_finite()) {
+            return Self { rows, name, shades, classes: vec![] };
+        }
+        Self {
+            rows,
+            name: "the best model's first code".into(),
+            shades: best.table.numbers(codes::CODE_1, best.rows),
+            classes: vec![],
+        }
     }
-    let mut order: Vec<(usize, usize)> = all.rows.iter().copied().zip(best.rows.iter().copied()).collect();
-    order.sort_by_key(|(_, row)| best.table.get(codes::CODE_1, *row));
-    let band =
-        |(band, colour): (&[(usize, usize)], _)| (String::new(), colour, band.iter().map(|(row, _)| *row).collect());
-    (
-        order.chunks(order.len().div_ceil(BANDS.len())).zip(BANDS).map(band).collect(),
-        "Colours follow the best model's first code.",
-    )
+
+    /// A cloud of the rows, by two named columns.
+    fn chart(&self, title: String, caption: &str, x: (Column<f64>, &str), y: (Column<f64>, &str)) -> Chart {
+        let points = |rows: &[usize]| RunRows { rows, ..self.rows }.points(x.0, y.0);
+        let cloud =
+            |((label, own), colour): (&(String, Vec<usize>), _)| Series::new(label, colour, Style::Cloud, points(own));
+        let mut series: Vec<Series> = self.classes.iter().zip(PALETTE).map(cloud).collect();
+        let colour_bar = series.is_empty().then(|| ColourBar::spanning(&self.name, self.shades.iter().copied()));
+        if series.is_empty() {
+            series.push(Series::shaded(points(self.rows.rows).into_iter().zip(self.shades.iter().copied())));
+        }
+        let caption = format!("{caption} Colours show {}.", self.name);
+        Chart { colour_bar, ..Chart::new(title, caption, Axis::linear(x.1), Axis::linear(y.1), series) }
+    }
 }
 
 /// For two features and one code, the curve of a network's outputs among the rows.

@@ -103,19 +103,18 @@ impl Figure for ImagesFigure {
 }
 
 fn gallery(title: String, RunRows { table, rows }: RunRows, part: &str) -> Option<Chart> {
-    const MOST_PIXELS: usize = 4000;
     let whole = |column: Column<i64>, row: usize| table.number(column, row).unwrap_or(0.0) as usize;
     let last = rows[rows.len() - 1];
     let (width, height) = (whole(images::X, last) + 1, whole(images::Y, last) + 1);
-    let count = (whole(images::IMAGE, last) + 1).min(MOST_PIXELS / (width * height));
+    let count = whole(images::IMAGE, last) + 1;
     let originals = table.numbers(images::ORIGINAL, rows);
     let darkest = originals.iter().copied().reduce(f64::min)?;
-    let lightest = originals.iter().copied().reduce(f64::max).filter(|_| count > 0)?;
-    let mut levels = vec![(images::RECONSTRUCTION, "network"), (images::PCA, "PCA"), (images::ORIGINAL, "input")];
+    let lightest = originals.iter().copied().reduce(f64::max)?;
+    let mut levels = vec![(images::RECONSTRUCTION, "model"), (images::PCA, "PCA"), (images::ORIGINAL, "input")];
     levels.retain(|(column, _)| table.number(*column, last).is_some());
     // A line of pixels parts each image from the next.
     let mut values = vec![vec![darkest; count * (width + 1)]; levels.len() * (height + 1)];
-    for &row in rows.iter().filter(|&&row| whole(images::IMAGE, row) < count) {
+    for &row in rows {
         let across = whole(images::IMAGE, row) * (width + 1) + whole(images::X, row);
         for (level, &(column, _)) in levels.iter().enumerate() {
             let up = level * (height + 1) + height - 1 - whole(images::Y, row);

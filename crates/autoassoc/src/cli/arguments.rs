@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use super::data_options::{ColumnOptions, Layout, RowOptions, SCALES};
-use crate::{Alarm, Assumptions};
+use crate::{Alarm, Assumptions, Half};
 
 /// A laboratory for autoassociators: does the nonlinearity buy anything on this data, and how sure can you be?
 #[derive(Parser)]
@@ -63,17 +63,8 @@ pub enum Command {
         /// The results folder
         dir: PathBuf,
     },
-    /// Write one run's model, or its whole bundle, as safetensors
-    Export {
-        /// The results folder
-        dir: PathBuf,
-        /// The run's id, or the start of it
-        #[arg(long, value_name = "ID")]
-        run: String,
-        /// The model file to write
-        #[arg(long, short, value_name = "FILE")]
-        output: PathBuf,
-    },
+    /// Write one run's model as safetensors, or a model's encoder or decoder as ONNX
+    Export(Export),
     /// Give codes, reconstructions, scores and decisions for the rows of a file
     Apply(Box<Apply>),
     /// Give the rows that a file of codes stands for
@@ -142,6 +133,26 @@ pub struct Submit {
     /// Arguments for sbatch, after --
     #[arg(last = true)]
     pub sbatch: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("what").args(["run", "part"]).required(true).multiple(true))]
+pub struct Export {
+    /// A model file; or with --run, a results folder
+    #[arg(value_name = "MODEL|DIR")]
+    pub source: PathBuf,
+    /// The id of a run in that folder, or the start of it
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// Write this half as an ONNX graph, in the data's own units. The encoder gives the codes before projection
+    #[arg(long, value_parser = PossibleValuesParser::new(["encoder", "decoder"]).map(|name| if name == "encoder" { Half::Encoder } else { Half::Decoder }))]
+    pub part: Option<Half>,
+    /// With --part, which model of a bundle
+    #[arg(long, value_name = "NAME", requires = "part")]
+    pub member: Option<String>,
+    /// The file to write
+    #[arg(long, short, value_name = "FILE")]
+    pub output: PathBuf,
 }
 
 #[derive(Args)]
@@ -232,7 +243,7 @@ pub struct Compare {
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// The numbers of codes to try, as in 1,2,4 [default: up to four, by the number of features]
+    /// The numbers of codes to try, as in 1,2,4 [default: 1, 2, 4, 8, … and then those around a bend in the cost]
     #[arg(long, value_name = "P", value_delimiter = ',')]
     pub bottleneck: Vec<NonZeroUsize>,
     /// How many splits and initial weights to pair over [default: 10, or fewer for large data]

@@ -56,6 +56,9 @@ pub struct RowOptions {
     /// Train a model for each value of this column, and save them as one bundle
     #[arg(long, value_name = "COL")]
     pub model_per: Option<String>,
+    /// The column by which pictures of the codes are coloured [default: the label, or else the time]
+    #[arg(long, value_name = "COL", alias = "color-by")]
+    pub colour_by: Option<String>,
     /// Make each input of this many consecutive rows [default: 1; for `detect` on a single timed signal, 16]
     #[arg(long, value_name = "N")]
     pub window: Option<NonZeroUsize>,

@@ -80,7 +80,7 @@ fn perform(lab: &Lab, command: Command, executable: std::path::PathBuf) -> Resul
         Command::Report { dir } => sweeps::report(lab, &dir),
         Command::Submit(arguments) => sweeps::submit(lab, arguments, executable),
         Command::Prune { dir } => sweeps::prune(lab, &dir),
-        Command::Export { dir, run, output } => models::export(lab, &dir, &run, &output),
+        Command::Export(arguments) => models::export(lab, &arguments),
         Command::Apply(arguments) => models::apply(lab, &arguments),
         Command::Decode(arguments) => models::decode(lab, &arguments),
         Command::Inspect(arguments) => models::inspect(lab, *arguments),

@@ -8,12 +8,32 @@ use serde_json::json;
 
 use super::arguments;
 use super::print::{remark, say};
-use crate::{Block, Inspection, Lab};
+use crate::{Block, Half, Inspection, Lab};
 
-pub fn export(lab: &Lab, folder: &Path, run: &str, output: &Path) -> Result<()> {
-    match lab.export(folder, run, output)?.member_names().len() {
-        0 | 1 => say(output.display()),
-        networks => say(format!("{} (a bundle of {networks} networks)", output.display())),
+pub fn export(lab: &Lab, arguments: &arguments::Export) -> Result<()> {
+    let arguments::Export { source, run, part, member, output } = arguments;
+    let Some(half) = *part else {
+        if output.extension().is_some_and(|extension| extension == "onnx") {
+            return Err(Error::input("an ONNX file holds one half of a model; give --part encoder or --part decoder"));
+        }
+        match lab.export(source, run.as_deref().unwrap_or_default(), output)?.member_names().len() {
+            0 | 1 => say(output.display()),
+            networks => say(format!("{} (a bundle of {networks} networks)", output.display())),
+        }
+        return Ok(());
+    };
+    let mut model = match run {
+        Some(run) => lab.open(source)?.model(run)?,
+        None if source.is_dir() => return Err(Error::input("give a model file, or with a results folder --run")),
+        None => lab.load(source)?,
+    };
+    if let Some(name) = member {
+        model = model.member(name)?;
+    }
+    model.save_onnx(half, output, &lab.overwrite().reading([source]))?;
+    say(output.display());
+    if half == Half::Encoder && model.projection_steps() > 0 {
+        say("these are the codes before projection, as from `apply --projection-steps 0`");
     }
     Ok(())
 }

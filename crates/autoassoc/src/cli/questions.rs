@@ -29,9 +29,12 @@ pub fn compare(lab: &Lab, arguments: &arguments::Compare) -> Result<bool> {
         let what = if *saved.model.finding(runs::LINEAR) == true.into() {
             format!("PCA at bottleneck {bottleneck}, which nothing beat on the validation rows of most splits")
         } else {
-            format!("{method} at bottleneck {bottleneck}, the best on the validation rows")
+            format!("{method} at bottleneck {bottleneck}, chosen on the validation rows")
         };
         say(format!("model: {} ({what})", saved.path.clone().unwrap_or_default().display()));
+        if let [(_, Some(first)), _, ..] = &saved.by_bottleneck[..] {
+            say(format!("each bottleneck's model: {} and so on", first.display()));
+        }
         if let Some((_, Some(path))) = &saved.network {
             say(format!("network: {} (the best plain network on the same split)", path.display()));
         }

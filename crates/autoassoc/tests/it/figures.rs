@@ -51,7 +51,8 @@ fn snapshot(experiment: &str) -> String {
         let column = |(index, name): (usize, &str)| {
             fingerprint(name, &rows.iter().filter_map(|row| row[index].parse().ok()).collect::<Vec<f64>>())
         };
-        let columns: Vec<String> = reader.headers().unwrap().iter().enumerate().map(column).collect();
+        let repeatable = reader.headers().unwrap().iter().enumerate().filter(|(_, name)| *name != "seconds");
+        let columns: Vec<String> = repeatable.map(column).collect();
         format!("{}: {} rows; {}\n", file.file_stem().unwrap().display(), rows.len(), columns.join(", "))
     };
     files.iter().map(line).collect()

@@ -22,6 +22,7 @@ mod nonlinear_side;
 mod optimizers;
 mod outside_plugins;
 mod overwriting;
+mod papers;
 mod racing;
 mod readers;
 mod reference;

@@ -10,6 +10,7 @@ use super::function::{Names, RadialFunction};
 use super::module::cross_check;
 use super::regression::Regression;
 use crate::decoder::Decoder;
+use crate::graph::{Graph, Half, Value};
 use crate::projection::project;
 use crate::solved::{Codec, FittingRows, NamedMatrices, Refinement, Solution};
 
@@ -128,5 +129,16 @@ impl Refinement for RadialDecoder {
 
     fn jacobians(&self, _: &dyn Codec, solution: Solution, codes: MatrixRef) -> Option<Matrix> {
         Some(Self::function(solution).jacobians(codes))
+    }
+
+    fn in_graph(
+        &self,
+        model: &dyn Fn() -> Option<Value>,
+        solution: Solution,
+        half: Half,
+        graph: &Graph,
+        inputs: Value,
+    ) -> Option<Value> {
+        if half == Half::Encoder { model() } else { Some(Self::function(solution).in_graph(graph, inputs)) }
     }
 }

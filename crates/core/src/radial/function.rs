@@ -5,9 +5,10 @@
 
 use autoassoc_api::{Matrix, MatrixRef};
 use autoassoc_kernels::vectorised;
-use autoassoc_numerics::linalg::{blocks, plus_row};
+use autoassoc_numerics::linalg::{as_row, blocks, plus_row, row_energies};
 
 use crate::decoder::{Decoder, add_to_each};
+use crate::graph::{Graph, Value};
 use crate::solved::{NamedMatrices, Solution};
 
 /// The rows whose kernel values are held at once.
@@ -50,6 +51,24 @@ impl<M> From<[M; 5]> for RadialFunction<M> {
 impl<'a> RadialFunction<MatrixRef<'a>> {
     pub fn stored(solution: Solution<'a>, names: Names) -> Self {
         Self::from(names.map(|name| solution.get(name)))
+    }
+
+    pub fn in_graph(&self, graph: &Graph, inputs: Value) -> Value {
+        /// With more inputs than this, the differences from every centre would take too much memory.
+        const FEW_INPUTS: usize = 16;
+        let Kernel { centres, inverse_lengths } = Kernel::new(self.centres, self.lengths);
+        let scaled = graph.apply("Mul", &[inputs, graph.matrix(as_row(&inverse_lengths))]);
+        let squared = |value: Value, axis: usize| graph.sums(graph.apply("Mul", &[value, value]), axis);
+        let distances = if centres.ncols() <= FEW_INPUTS {
+            squared(graph.apply("Sub", &[graph.with_axis(scaled, 1), graph.matrix(centres.as_ref())]), 2)
+        } else {
+            let overlaps =
+                graph.affine(scaled, (centres.transpose() * -2.0).as_ref(), as_row(&row_energies(centres.as_ref())));
+            graph.apply("Add", &[overlaps, graph.with_axis(squared(scaled, 1), 1)])
+        };
+        let values =
+            graph.apply("Reciprocal", &[graph.apply("Sqrt", &[graph.apply("Add", &[distances, graph.number(1.0)])])]);
+        graph.apply("Add", &[graph.affine(inputs, self.linear, self.offset), graph.product(values, self.weights)])
     }
 }
 

@@ -10,6 +10,7 @@ use super::function::{Names, RadialFunction};
 use super::module::cross_check;
 use super::regression::Regression;
 use crate::decoder::Decoder;
+use crate::graph::{Graph, Half, Value};
 use crate::isomap::{self, Isomap};
 use crate::solved::{ClosedForm, FittingRows, NamedMatrices, Solution};
 
@@ -87,6 +88,14 @@ impl ClosedForm for Radial {
 
     fn jacobians(&self, solution: Solution, codes: MatrixRef) -> Option<Matrix> {
         Some(RadialDecoder::function(solution).jacobians(codes))
+    }
+
+    fn in_graph(&self, solution: Solution, half: Half, graph: &Graph, inputs: Value) -> Option<Value> {
+        Some(match (half, self.codes) {
+            (Half::Decoder, _) => RadialDecoder::function(solution).in_graph(graph, inputs),
+            (_, Codes::Pca) => graph.affine(inputs, solution.get("encoder.linear"), solution.get("encoder.offset")),
+            (_, Codes::Isomap) => RadialFunction::stored(solution, ENCODER).in_graph(graph, inputs),
+        })
     }
 }
 

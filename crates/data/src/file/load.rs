@@ -11,7 +11,7 @@ use super::rows::whole_rows;
 use super::settings::{File, Missing};
 use super::warnings;
 use crate::read::{Column, Features, Format, Kind, Reader, Sheet};
-use crate::read::{abridged, admit, check_grids, chronology, empty_rows_note, matrix};
+use crate::read::{abridged, admit, check_grids, chronology, empty_rows_note, first_date, matrix};
 use crate::test_rows;
 
 impl Source for File {
@@ -226,6 +226,9 @@ impl File {
         let all_times =
             roles.time.map(|index| crate::read::times_beside(&sheet, index, &rows, &dropped)).transpose()?;
         let (times, dropped_times) = all_times.unzip();
+        let first_date =
+            roles.time.zip(times.as_deref()).and_then(|(index, times)| first_date(&sheet, index, &rows, times));
+        let colour = roles.colour.map(|index| (sheet.columns[index].name.clone(), texts(&sheet, index, &rows)));
         let left_out = LeftOut {
             positions: dropped.iter().map(|row| rows.partition_point(|kept| kept < row)).collect(),
             times: dropped_times.unwrap_or_default(),
@@ -261,6 +264,8 @@ impl File {
             times: times.unwrap_or_default(),
             series: (!self.append_path.is_empty() && roles.named.contains_key(FILE_COLUMN)).then(|| FILE_COLUMN.into()),
             time,
+            first_date,
+            colour,
             fills_gaps: self.missing == Missing::Fill,
             coding: Coding {
                 missing_values: self.format.missing_values.clone(),
@@ -281,8 +286,11 @@ impl File {
 
 /// Those rows' values in each column that has a role.
 fn role_columns(sheet: &Sheet, roles: &Roles, rows: &[usize]) -> BTreeMap<String, Vec<String>> {
-    let texts = |index: usize| rows.iter().map(|&row| sheet.columns[index].text(row).unwrap_or_default()).collect();
-    roles.named.iter().map(|(name, &index)| (name.clone(), texts(index))).collect()
+    roles.named.iter().map(|(name, &index)| (name.clone(), texts(sheet, index, rows))).collect()
+}
+
+fn texts(sheet: &Sheet, column: usize, rows: &[usize]) -> Vec<String> {
+    rows.iter().map(|&row| sheet.columns[column].text(row).unwrap_or_default()).collect()
 }
 
 /// The only column of a file, which must have that many `rows`.

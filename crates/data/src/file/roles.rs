@@ -19,6 +19,7 @@ pub struct Roles {
     pub named: BTreeMap<String, usize>,
     pub categorical: HashSet<usize>,
     pub time: Option<usize>,
+    pub colour: Option<usize>,
     /// `None` unless the features are asked for.
     pub chosen: Option<HashSet<usize>>,
     pub excluded: HashSet<usize>,
@@ -46,6 +47,7 @@ impl Roles {
             excluded: mistakes.check(all("exclude", &file.exclude)).unwrap_or_default(),
             chosen: file.columns.as_deref().and_then(|names| mistakes.check(all("columns", names))),
             time: file.time.as_ref().and_then(|name| mistakes.check(reader.position("time", name))),
+            colour: file.colour_by.as_ref().and_then(|name| mistakes.check(reader.position("colour_by", name))),
         };
         roles.named.extend(reader.run_column.map(|index| (reader.names()[index].clone(), index)));
         mistakes.finish().map(|()| roles)

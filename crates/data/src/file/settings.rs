@@ -54,6 +54,9 @@ pub struct File {
     /// The column that puts the rows in order of time; by default the first column of dates.
     #[schemars(extend("format" = "text"))]
     pub time: Option<String>,
+    /// The column by which pictures of the codes are coloured; by default the label, or else the time. A feature stays one.
+    #[schemars(extend("format" = "text"))]
+    pub colour_by: Option<String>,
     /// A row with a missing feature is dropped, is filled from its other values, or is an error.
     #[serde(default)]
     pub missing: Missing,

@@ -2,6 +2,7 @@
 
 use autoassoc_api::{Error, Result};
 
+use super::column::Kind;
 use super::dates::{DATES, is_date, moment};
 use super::sheet::Sheet;
 
@@ -23,6 +24,17 @@ pub fn times_beside(sheet: &Sheet, column: usize, used: &[usize], others: &[usiz
     let by_row = times_by_row(sheet, column, &timed)?;
     let of_rows = |rows: &[usize]| rows.iter().map(|&row| by_row[row]).collect();
     Ok((of_rows(used), of_rows(others)))
+}
+
+/// The earliest of the `times` of those `rows` as a date, unless the column holds plain numbers.
+pub fn first_date(sheet: &Sheet, column: usize, rows: &[usize], times: &[f64]) -> Option<String> {
+    /// An array's clock is of the same kind as a typed file's dates, and counts less far.
+    const LEAST_SECONDS: f64 = 1e8;
+    let (column, first) = (&sheet.columns[column], *chronology(times).first()?);
+    let written = column.text(rows[first]).filter(|text| text.parse::<f64>().is_err());
+    let is_typed = column.kind == Kind::Times && times[first].abs() >= LEAST_SECONDS;
+    let typed = chrono::DateTime::from_timestamp(times[first] as i64, 0).filter(|_| is_typed);
+    written.or(typed.map(|moment| moment.naive_utc().to_string()))
 }
 
 /// A time for every row of the sheet, which is NaN for all but the `timed` ones.

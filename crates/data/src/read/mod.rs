@@ -40,8 +40,8 @@ mod workbook;
 
 pub(crate) use advice::abridged;
 pub(crate) use block::matrix;
-pub(crate) use chronology::times_beside;
 pub use chronology::{all_times, chronology};
+pub(crate) use chronology::{first_date, times_beside};
 pub use column::{Column, Kind};
 pub use content::Content;
 pub use features::Features;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use autoassoc_api::{Cell, Dataset, Error, HeldOut, Matrix, Result, Rivals, Split, TrainingData, Window, random};
+use autoassoc_api::{Cell, Dataset, Error, HeldOut, Matrix, Result, Rivals, Split, Tags, TrainingData, Window, random};
 
 use super::encoding::{Encoded, Encoding, names};
 use super::partition::Partition;
@@ -30,6 +30,7 @@ pub struct Division {
     test: Arc<Vec<HeldOut>>,
     /// Whether each member's anomalies are the other members' rows.
     has_rivals: bool,
+    tags: Arc<Tags>,
     encoding: Encoding,
     corruption: Option<Corruption>,
 }
@@ -86,6 +87,7 @@ impl Division {
             validation: Arc::new(held_out(partition.validation)),
             test: Arc::new(held_out(partition.test)),
             calibration,
+            tags: Arc::new(splitter.tags()),
             has_rivals: splitter.annotations.members.is_some() && splitter.annotations.is_normal.is_none(),
             members: names.iter().cloned().zip(0..).collect(),
             corruption: (settings.corruption > 0.0).then_some(corruption),
@@ -119,6 +121,8 @@ impl Division {
             copies,
             train_labels: dataset.labels().map_or(vec![], labels),
             train_numbers: train.iter().map(|&row| dataset.row_number(row)).collect(),
+            train_positions: train.clone(),
+            tags: self.tags.clone(),
             validation: held_out(&self.validation),
             calibration: self.calibration[own].clone(),
             test: held_out(&self.test),
@@ -180,6 +184,7 @@ fn held_out(splitter: &Splitter, encoding: &Encoding, places: &[usize], rows: Ve
         is_copy: rows.iter().map(|&row| may_be_copy && !seen.insert(strategy.repeats.originals[row])).collect(),
         places: rows.iter().map(|&row| places[row]).collect(),
         numbers: rows.iter().map(|&row| dataset.row_number(row)).collect(),
+        positions: rows,
         rivals: None,
     }
 }

@@ -14,6 +14,7 @@ mod settings;
 mod splitter;
 mod strategy;
 mod surrogates;
+mod tags;
 
 pub use division::Division;
 pub use partition::Partition;

@@ -32,10 +32,21 @@ pub struct Position {
     pub cost: f64,
 }
 
+/// What a run has taken so far.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    /// The optimizers' steps.
+    pub steps: u64,
+    /// The gradients and Hessian products that they asked for.
+    pub evaluations: u64,
+    /// The time of training.
+    pub seconds: f64,
+}
+
 /// Sees a run as it goes. Its time is not the run's, but for `validation_cost`.
 pub trait Observer {
     /// Called at the start, at each recorded step, and at the end.
-    fn record(&mut self, _step: u64, _at: &Iterate, _last_layer_solved: bool) -> Result<()> {
+    fn record(&mut self, _spent: Spent, _at: &Iterate, _last_layer_solved: bool) -> Result<()> {
         Ok(())
     }
 
@@ -336,8 +347,9 @@ impl Trainer<'_> {
     fn record(&mut self) -> Result<()> {
         let estimate = (!self.is_evaluated).then(|| self.estimate(self.result.at.params.clone()));
         let (paused, step) = (Instant::now(), self.result.steps);
+        let spent = Spent { steps: step, evaluations: self.evaluations(), seconds: self.seconds() };
         let at = estimate.as_ref().unwrap_or(&self.result.at);
-        self.observer.record(step, at, self.result.last_layer_solved)?;
+        self.observer.record(spent, at, self.result.last_layer_solved)?;
         self.first_size.get_or_insert(self.problem.data().energy().max(at.value.objective));
         self.recorded = Some(step);
         let spaced = (step as f64 * self.observer.spacing()) as u64 + 1;

@@ -1,13 +1,14 @@
 //! The experiment that answers a request.
 
+use autoassoc_analysis::comparison::CostCurve;
 use autoassoc_api::{Error, Gather, Matrix, Result, Spectrum, Tables, TrainingData, random};
 use autoassoc_data::Scale;
-use autoassoc_experiment::{Block, Design, ONLY_WITH, Seeds};
+use autoassoc_experiment::{Block, Design, Heading, ONLY_WITH, Seeds};
 use autoassoc_numerics::linalg::add_scaled;
-use autoassoc_runner::Plan;
 
 use super::recipe::Recipe;
 use super::request::Comparison;
+use super::trial::Trial;
 use super::{model, surrogates};
 use crate::request::{Models, Outcome, Policy};
 use crate::subject::Subject;
@@ -27,13 +28,11 @@ impl Policy for Comparison {
     fn design(&self, subjects: &mut [Subject]) -> Result<Design> {
         let survey = |subject: &mut Subject| {
             choose_scale(subject);
-            hold_out(subject).and_then(|()| Survey::of(self, subject)).map_err(|error| error.within(&subject.name))
+            hold_out(subject).and_then(|()| Survey::of(subject)).map_err(|error| error.within(&subject.name))
         };
         let surveys = subjects.iter_mut().map(survey).gather()?;
-        let (mut models, mut optimizers, has_several) = (vec![], vec![], subjects.len() > 1);
-        for (subject, survey) in subjects.iter_mut().zip(&surveys) {
-            subject.bottlenecks.clone_from(&survey.bottlenecks);
-            let dataset = Block::new().set("dataset", Some(&subject.name).filter(|_| has_several));
+        let seeds = self.seeds.or(surveys.iter().map(Survey::seeds).max());
+        for (subject, survey) in subjects.iter_mut().zip(surveys) {
             let recipe = Recipe {
                 effort: self.effort,
                 rows: survey.distinct_rows,
@@ -43,34 +42,53 @@ impl Policy for Comparison {
                 has_gaps: subject.contents.fills_gaps,
                 needs_normalising: subject.needs_normalising(),
             };
-            for model in recipe.models(&survey.bottlenecks) {
-                models.push(model.set(ONLY_WITH, Some(&dataset).filter(|_| has_several)));
-            }
-            for (model, optimizer) in recipe.optimizers() {
-                optimizers.push(optimizer.set(ONLY_WITH, dataset.clone().set("model_name", model)));
-            }
+            subject.trial = Trial::new(recipe, &self.bottlenecks, survey.rank);
         }
-        let seeds = self.seeds.or(surveys.iter().map(Survey::seeds).max());
-        Ok(Design {
+        let design = Design {
+            heading: Heading { first_seed: self.first_seed, ..Heading::default() },
             seeds: seeds.map(|count| Seeds::Count(count as u64)),
-            models,
-            optimizers: Some(optimizers),
-            analyses: Some(vec![Block::new().set("kind", ["pca", "portrait"])]),
+            analyses: Some(vec![Block::of("pca"), Block::of("errors").set("in_detail", true)]),
             select: Some(self.effort.selection()),
             ..Design::default()
-        })
+        };
+        Ok(with_candidates(design, subjects))
     }
 
-    fn follow_up(&self, plan: &Plan, tables: &Tables, subjects: &[Subject]) -> Option<Design> {
-        if self.skips_surrogates {
-            return None;
+    fn is_last(&self, design: &Design) -> bool {
+        !design.studies.is_empty()
+    }
+
+    /// Further bottlenecks, then surrogates, and last the pictures of the winners.
+    fn follow_up(&self, design: &Design, tables: &Tables, subjects: &mut [Subject]) -> Design {
+        let mut is_extended = false;
+        for subject in subjects.iter_mut() {
+            is_extended |= subject.trial.extend(&CostCurve::of(tables, &model::runs_on(tables, &subject.name)));
         }
-        surrogates::extended(&plan.experiment.design, tables, subjects)
+        if is_extended {
+            return with_candidates(design.clone(), subjects);
+        }
+        let tested = if self.skips_surrogates { None } else { surrogates::extended(design, tables, subjects) };
+        tested.unwrap_or_else(|| Design { studies: vec![Block::of("meaning")], ..design.clone() })
     }
 
     fn models(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Models>> {
-        model::saved(outcome, &subject.name)
+        model::saved(outcome, subject)
     }
+}
+
+/// The `design` with the models and optimizers of each subject's trial.
+fn with_candidates(design: Design, subjects: &[Subject]) -> Design {
+    let (mut models, mut optimizers, has_several) = (vec![], vec![], subjects.len() > 1);
+    for Subject { name, trial, .. } in subjects {
+        let dataset = Block::new().set("dataset", Some(name).filter(|_| has_several));
+        for model in trial.recipe.models(&trial.bottlenecks) {
+            models.push(model.set(ONLY_WITH, Some(&dataset).filter(|_| has_several)));
+        }
+        for (model, optimizer) in trial.recipe.optimizers() {
+            optimizers.push(optimizer.set(ONLY_WITH, dataset.clone().set("model_name", model)));
+        }
+    }
+    Design { models, optimizers: Some(optimizers), ..design }
 }
 
 /// Scaling each column of a field by itself would blow up those that hold only round-off.
@@ -115,11 +133,11 @@ struct Survey {
     /// The training rows without their copies, which teach a network nothing more.
     distinct_rows: usize,
     cells: usize,
-    bottlenecks: Vec<usize>,
+    rank: usize,
 }
 
 impl Survey {
-    fn of(request: &Comparison, subject: &Subject) -> Result<Self> {
+    fn of(subject: &Subject) -> Result<Self> {
         let (splitter, dataset) = (subject.splitter()?, &*subject.contents);
         let (count, (features, targets)) = (dataset.features.nrows(), splitter.widths());
         if count < LEAST_ROWS || features < 2 {
@@ -140,10 +158,6 @@ impl Survey {
             let cause = "the training rows lie on a line or at one point, which one linear unit reproduces exactly";
             return Err(Error::input(format!("{cause}; there is nothing to compare")));
         }
-        let mut bottlenecks =
-            if request.bottlenecks.is_empty() { default_bottlenecks(rank) } else { request.bottlenecks.clone() };
-        bottlenecks.sort_unstable();
-        bottlenecks.dedup();
         let distinct_rows = (split.train.rows() as f64 * splitter.distinct_share()).round() as usize;
         Ok(Self {
             features,
@@ -151,7 +165,7 @@ impl Survey {
             is_autoassociative: targets.is_none(),
             distinct_rows,
             cells: count * features,
-            bottlenecks,
+            rank,
         })
     }
 
@@ -187,12 +201,4 @@ fn sketch(data: &TrainingData) -> Option<TrainingData> {
         }
     }
     Some(TrainingData::new(sketch, None))
-}
-
-/// Up to four widths in even ratios, from 1 to where compression still means something on data of that rank.
-fn default_bottlenecks(rank: usize) -> Vec<usize> {
-    const WIDEST: usize = 32;
-    let widest = (rank / 2).clamp(2, 8).max(rank / 4).min(rank - 1).min(WIDEST);
-    let width = |step: usize| (widest as f64).powf(step as f64 / 3.0).round() as usize;
-    (0..4).map(|step| width(step).max(step + 1).min(widest)).collect()
 }

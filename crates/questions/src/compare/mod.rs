@@ -5,6 +5,7 @@ mod model;
 mod recipe;
 mod request;
 mod surrogates;
+pub(crate) mod trial;
 
 pub use recipe::Effort;
 pub use request::{Compare, Comparison};

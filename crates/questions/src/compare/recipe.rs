@@ -45,6 +45,7 @@ const MOST_QUADRATIC_CODES: [usize; 2] = [10, 32];
 const MOST_QUICKLY_SEARCHED_CODES: usize = 3;
 
 /// The recipe for one dataset. It depends on neither the seeds nor the other bottlenecks.
+#[derive(Clone, Default)]
 pub struct Recipe {
     pub effort: Effort,
     /// The distinct training rows of one network.

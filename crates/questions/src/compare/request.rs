@@ -11,12 +11,13 @@ pub type Compare = Request<Comparison>;
 pub struct Comparison {
     pub(super) bottlenecks: Vec<usize>,
     pub(super) seeds: Option<usize>,
+    pub(super) first_seed: u64,
     pub(super) effort: Effort,
     pub(super) skips_surrogates: bool,
 }
 
 impl Compare {
-    /// The bottlenecks to try; by default up to four, from 1 to a quarter or half of the features.
+    /// The bottlenecks to try; by default 1, 2, 4, 8, …, and then those around any bend in the cost.
     pub fn bottlenecks(mut self, widths: &[usize]) -> Self {
         self.policy.bottlenecks = widths.to_vec();
         self
@@ -25,6 +26,12 @@ impl Compare {
     /// How many splits and initial weights to pair over; by default 10, or fewer for large data.
     pub fn seeds(mut self, count: impl Into<Option<usize>>) -> Self {
         self.policy.seeds = count.into();
+        self
+    }
+
+    /// The seed that the others count up from; by default 0.
+    pub fn first_seed(mut self, seed: u64) -> Self {
+        self.policy.first_seed = seed;
         self
     }
 

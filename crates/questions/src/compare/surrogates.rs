@@ -81,7 +81,8 @@ fn with_blocks(design: &Design, subjects: &[Subject], draws: &Draws) -> Design {
         }
         for ((kind, count), wanted) in bottlenecks {
             design.datasets.push(subject.block().set("surrogate", kind).set("surrogate_draws", count));
-            let others: Vec<&usize> = subject.bottlenecks.iter().filter(|width| !wanted.contains(width)).collect();
+            let others: Vec<&usize> =
+                subject.trial.bottlenecks.iter().filter(|width| !wanted.contains(width)).collect();
             if !others.is_empty() {
                 let own = Block::new().set(runs::DATASET.name(), &subject.name).set(runs::SURROGATE, kind);
                 design

@@ -48,7 +48,11 @@ impl Policy for Detection {
     }
 
     fn models(&self, outcome: &Outcome, subject: &Subject) -> Result<Option<Models>> {
-        Ok(model::judged_detector(self, outcome, subject)?.map(|model| Models { model, network: None }))
+        Ok(model::judged_detector(self, outcome, subject)?.map(|model| Models {
+            model,
+            network: None,
+            by_bottleneck: vec![],
+        }))
     }
 }
 

@@ -1,7 +1,9 @@
 //! A chart's drawing, by kuva.
 
 mod draw;
+mod raster;
 mod ruler;
+mod sheet;
 mod text;
 
-pub use draw::svg;
+pub use sheet::{pdf, svg};

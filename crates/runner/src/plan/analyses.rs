@@ -17,6 +17,7 @@ pub struct PlannedAnalysis {
     pub key: u64,
     pub in_curves: bool,
     pub first_seed_only: bool,
+    pub selected_only: bool,
     pub origin: Origin,
 }
 
@@ -60,6 +61,7 @@ pub fn analyses(
             kind: kind.clone(),
             note_column: Findings::note_column(kind),
             first_seed_only: analysis.is_illustration() && !every_seed,
+            selected_only: analysis.is_for_selected_runs() && experiment.design.select.is_some() && !in_curves,
             origin: variant.origin("kind").clone(),
             analysis,
             key,

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use autoassoc_api::runs::claims;
 use autoassoc_api::{Result, Table, Tables, runs};
-use autoassoc_experiment::{CheckResult, Expansion};
+use autoassoc_experiment::{CheckResult, Expansion, Select};
 use autoassoc_tables::Manifest;
 
 use super::execute::{Sink, execute};
@@ -71,13 +71,32 @@ impl Work<'_> {
     }
 
     fn fill_at_once(&mut self, runs: &[&Run]) -> Result<usize> {
+        self.perform(runs.iter().filter_map(|run| Job::missing(self.plan, &self.store, run)).collect(), runs.len())
+    }
+
+    /// Chooses among the `listed` runs, and does all that the chosen ones still need.
+    fn select(&mut self, select: &Select, listed: &[Run], trained: &mut usize) -> Result<Vec<Run>> {
+        let chosen = selection::choose(self.plan, select, &self.store, listed)?;
+        if select.refit {
+            *trained += self.fill(&chosen)?;
+        }
+        // A run that has failed is not tried twice.
+        let finished = chosen.iter().filter(|run| self.store.finished(run.id).is_some());
+        let jobs = finished.filter_map(|run| Job::missing_once_selected(self.plan, &self.store, run)).collect();
+        self.perform(jobs, chosen.len())?;
+        Ok(chosen)
+    }
+
+    /// Does these jobs, which are for some of that many `runs`. Returns how many were trained.
+    fn perform(&mut self, jobs: Vec<Job>, runs: usize) -> Result<usize> {
         let Self { plan, store, folder, options } = self;
-        let jobs: Vec<Job> = runs.iter().filter_map(|run| Job::missing(plan, store, run)).collect();
         let trained = jobs.iter().filter(|job| job.needs_training).count();
         if jobs.is_empty() {
             return Ok(0);
         }
-        tracing::info!("{}: training {trained} of {} runs", plan.experiment.design.name(), runs.len());
+        if trained > 0 {
+            tracing::info!("{}: training {trained} of {runs} runs", plan.experiment.design.name());
+        }
         if let Some(folder) = folder {
             execute(plan, store, jobs, Sink::Files(&folder.in_store("")), options.max_failures)?;
             store.refresh(&folder.path)?;
@@ -104,21 +123,20 @@ impl Work<'_> {
     pub fn complete(mut self) -> Result<Finished> {
         let (plan, started) = (self.plan, Instant::now());
         let mut trained = 0;
-        let is_raced = plan.experiment.design.select.as_ref().is_some_and(|select| !select.race.is_empty());
+        let raced = plan.experiment.design.select.as_ref().filter(|select| !select.race.is_empty());
         // A large split goes through all of its heats while it is in memory, so that it is decomposed once.
-        let batches = if is_raced { plan.batches() } else { vec![] };
-        if batches.len() > 1 {
+        if let Some((select, batches)) = raced.map(|select| (select, plan.batches())).filter(|(_, all)| all.len() > 1) {
             for batch in batches {
-                self.race(batch, &mut trained)?;
+                let listed = self.race(batch, &mut trained)?;
+                self.select(select, &listed, &mut trained)?;
             }
         }
         let mut listed = self.race(plan.runs.clone(), &mut trained)?;
         let mut selected = None;
         if let Some(select) = &plan.experiment.design.select {
-            let chosen = selection::choose(plan, select, &self.store, &listed)?;
+            let chosen = self.select(select, &listed, &mut trained)?;
             selected = Some(chosen.iter().map(|run| run.id).collect::<HashSet<RunId>>());
             if select.refit {
-                trained += self.fill(&chosen)?;
                 listed.extend(chosen);
             }
         }
@@ -138,7 +156,7 @@ impl Work<'_> {
         }
 
         let mut manifest = output::manifest(plan, &tables, answers, self.options, State::Finished { running });
-        if let Some(folder) = self.folder {
+        if let Some(folder) = self.folder.filter(|_| !self.options.is_interim) {
             let _lock = lock_tables(&folder.path)?;
             output::write(plan, &folder.path, &tables, &mut manifest, self.options)?;
             folder.mark_finished()?;

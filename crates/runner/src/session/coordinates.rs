@@ -2,7 +2,7 @@
 
 use autoassoc_api::{Dense, Iterate, Result};
 use autoassoc_core::Coordinates;
-use autoassoc_optim::executor::{Observer, Position};
+use autoassoc_optim::executor::{Observer, Position, Spent};
 
 use super::evaluator::scaled;
 use super::recorder::Recorder;
@@ -17,13 +17,13 @@ pub struct Translator<'a, 'run> {
 }
 
 impl Observer for Translator<'_, '_> {
-    fn record(&mut self, step: u64, at: &Iterate, last_layer_solved: bool) -> Result<()> {
+    fn record(&mut self, spent: Spent, at: &Iterate, last_layer_solved: bool) -> Result<()> {
         let params = self.coordinates.restore(self.network, &at.params);
         let at = match self.latest.take() {
             Some(latest) if latest.params == params => latest,
             _ => self.recorder.evaluator.estimate(params),
         };
-        self.recorder.record(step, &at, last_layer_solved)
+        self.recorder.record(spent, &at, last_layer_solved)
     }
 
     fn estimate(&mut self, params: &[f64]) -> Option<Iterate> {

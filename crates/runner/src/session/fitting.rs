@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use autoassoc_api::{Errors, HeldOutPart, Model, Reduced, Result, Split, Trained};
 use autoassoc_core::{BurnModel, FittingRows, Weights};
-use autoassoc_optim::executor::Stop;
+use autoassoc_optim::executor::{Spent, Stop};
 
 use super::evaluator::Evaluator;
 use super::progress::Reporter;
@@ -104,7 +104,7 @@ impl Fitting<'_> {
             reduced,
             analyses,
             reporter,
-            first_step: 0,
+            earlier: Spent::default(),
             curve: vec![],
             samples,
         };
@@ -134,5 +134,5 @@ fn whole_point(run: &Trained, record: &RunRecord) -> Point {
         .map(|part| Some(run.errors(part)).filter(|errors| !errors.rows.is_empty()).map(Errors::total));
     let cost = run.cost();
     let (objective, grad_norm) = record.end.map_or((cost, f64::NAN), |end| (end.point.objective, end.point.grad_norm));
-    Point { step: record.steps, cost, objective, grad_norm, validation_cost, test_cost }
+    Point { step: record.steps, cost, objective, grad_norm, validation_cost, test_cost, effort: None }
 }

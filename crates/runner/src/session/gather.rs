@@ -51,7 +51,10 @@ impl<'a> Gathered<'a> {
             let is_sampled = entry.sample_rows().is_some();
             for point in &entry.stored.record.curve {
                 let keys = row![curves::RUN_ID => id.clone(), curves::STEP => point.step];
-                let mut cells = [&keys[..], &values(point), &row![curves::SAMPLED => is_sampled]].concat();
+                let (evaluations, seconds) = point.effort.unzip();
+                let others =
+                    row![curves::EVALUATIONS => evaluations, curves::SECONDS => seconds, curves::SAMPLED => is_sampled];
+                let mut cells = [&keys[..], &values(point), &others].concat();
                 for (planned, found) in &entry.findings {
                     let Ok(index) = found.samples.binary_search_by_key(&point.step, |(step, _)| *step) else {
                         continue;
@@ -109,8 +112,9 @@ pub fn trained(plan: &Plan, store: &Store, run: &Run) -> Result<Option<Trained>>
         return Ok(None);
     }
     let (split, configuration) = (plan.split(run)?, &plan.configurations[run.configuration]);
-    let reduced = configuration.model.components().map(|count| split.reduced(count)).transpose()?;
-    let weights = store.weights_with(run.id, reduced.as_ref().map(|reduced| &reduced.basis))?;
+    // Reading a basis once for all of a split's runs is far cheaper than decomposing the split again.
+    let stored = |digest: u64| split.train.shared_by(digest, || store.weights(run.id).ok()?.basis);
+    let weights = store.weights_with(run.id, store.runs[&run.id].basis.and_then(stored).as_ref())?;
     Ok(Some(configuration.trained(run.seed, &split, &weights, record.last_layer_solved)))
 }
 

@@ -38,6 +38,15 @@ impl JobOutput {
 impl<'a> Job<'a> {
     /// `None` if the store has all that the plan asks of the run.
     pub fn missing(plan: &'a Plan, store: &Store, run: &'a Run) -> Option<Self> {
+        Self::among(plan.analyses_of(run).filter(|analysis| !analysis.selected_only), store, run)
+    }
+
+    /// The same for a run that a selection has chosen, of which more is asked.
+    pub fn missing_once_selected(plan: &'a Plan, store: &Store, run: &'a Run) -> Option<Self> {
+        Self::among(plan.analyses_of(run), store, run)
+    }
+
+    fn among(asked: impl Iterator<Item = &'a PlannedAnalysis>, store: &Store, run: &'a Run) -> Option<Self> {
         let stored = store.finished(run.id);
         let is_missing = |analysis: &&PlannedAnalysis| {
             stored.is_none_or(|stored| {
@@ -45,7 +54,7 @@ impl<'a> Job<'a> {
                     && store.findings_of(stored, analysis.key).is_none_or(|found| found.end.is_err())
             })
         };
-        let analyses: Vec<_> = plan.analyses_of(run).filter(is_missing).collect();
+        let analyses: Vec<_> = asked.filter(is_missing).collect();
         (stored.is_none() || !analyses.is_empty()).then_some(Self { run, needs_training: stored.is_none(), analyses })
     }
 

@@ -41,6 +41,8 @@ pub struct Options {
     pub commit: Option<String>,
     /// Which files it may replace. The experiment's own inputs need not be named.
     pub overwrite: Overwrite,
+    /// Whether a larger experiment will follow in the same folder, so that the tables are not worth writing yet.
+    pub is_interim: bool,
 }
 
 /// The shards, of `count`, that have a run which `is_missing`.

@@ -2,7 +2,7 @@
 
 use autoassoc_api::{Error, Evaluation, HeldOutPart, Iterate, Reduced, Result, Trained};
 use autoassoc_numerics::linalg::norm;
-use autoassoc_optim::executor::{Observer, Position, USUAL_SPACING};
+use autoassoc_optim::executor::{Observer, Position, Spent, USUAL_SPACING};
 
 use super::evaluator::{Evaluator, normal_cost};
 use super::interrupt;
@@ -22,8 +22,8 @@ pub struct Recorder<'a> {
     pub reduced: Option<&'a Reduced>,
     pub analyses: &'a [&'a PlannedAnalysis],
     pub reporter: &'a Reporter,
-    /// The steps of earlier heats, whose points are in the curve already.
-    pub first_step: u64,
+    /// What earlier heats took, whose points are in the curve already.
+    pub earlier: Spent,
     pub curve: Vec<Point>,
     pub samples: &'a mut Samples,
 }
@@ -56,14 +56,15 @@ impl Recorder<'_> {
 }
 
 impl Observer for Recorder<'_> {
-    fn record(&mut self, step: u64, at: &Iterate, last_layer_solved: bool) -> Result<()> {
-        let step = self.first_step + step;
+    fn record(&mut self, spent: Spent, at: &Iterate, last_layer_solved: bool) -> Result<()> {
+        let step = self.earlier.steps + spent.steps;
         if self.curve.last().is_some_and(|last| last.step == step) {
             return Ok(());
         }
         let [validation_cost, test_cost] = self.evaluator.estimate_held_out(&at.params);
         let Evaluation { objective, cost } = at.value;
-        let point = Point { step, cost, objective, grad_norm: norm(&at.gradient), validation_cost, test_cost };
+        let effort = Some((self.earlier.evaluations + spent.evaluations, self.earlier.seconds + spent.seconds));
+        let point = Point { step, cost, objective, grad_norm: norm(&at.gradient), validation_cost, test_cost, effort };
         self.curve.push(self.with_discarded(point));
         for (index, planned) in self.analyses.iter().enumerate().filter(|(_, planned)| planned.in_curves) {
             let run = self.so_far(&at.params, last_layer_solved);

@@ -1,7 +1,7 @@
 //! Training one network, from its start or from where an earlier heat ended.
 
 use autoassoc_api::{Evaluation, Iterate, Model, Result};
-use autoassoc_optim::executor::{Stop, Training, train};
+use autoassoc_optim::executor::{Spent, Stop, Training, train};
 
 use super::coordinates::Translator;
 use super::evaluator::held_out_costs;
@@ -23,16 +23,17 @@ pub fn train_network(mut recorder: Recorder, earlier: Option<Network>) -> Result
     if let Some(earlier) = &earlier {
         record = RunRecord { end: None, ..earlier.record.clone() };
         recorder.curve = std::mem::take(&mut record.curve);
-        recorder.first_step = recorder.curve.last().map_or(0, |last| last.step);
+        let steps = recorder.curve.last().map_or(0, |last| last.step);
+        recorder.earlier = Spent { steps, evaluations: record.evaluations, seconds: record.seconds };
     }
     let (training, is_evaluated) = optimise(&mut recorder, start)?;
     let Training { at, stop, steps, evaluations, seconds, passed_step, rate, last_layer_solved } = training;
     if steps > 0 {
-        (record.steps, record.last_layer_solved) = (recorder.first_step + steps, last_layer_solved);
+        (record.steps, record.last_layer_solved) = (recorder.earlier.steps + steps, last_layer_solved);
     }
     record.evaluations += evaluations;
     record.seconds += seconds;
-    record.passed_step = record.passed_step.or(passed_step.map(|step| recorder.first_step + step));
+    record.passed_step = record.passed_step.or(passed_step.map(|step| recorder.earlier.steps + step));
     (record.stop, record.rate) = (stop.into(), rate);
 
     record.end = match stop {
@@ -53,7 +54,7 @@ fn end_point(recorder: &mut Recorder, at: &Iterate, is_evaluated: bool, step: u6
     if !objective.is_finite() {
         return Ok(None);
     }
-    let point = Point { step, cost, objective, grad_norm, validation_cost: None, test_cost: None };
+    let point = Point { step, cost, objective, grad_norm, validation_cost: None, test_cost: None, effort: None };
     let evaluator = &recorder.evaluator;
     let Point { validation_cost, test_cost, .. } = match recorder.curve.last() {
         Some(last) if last.step == step && evaluator.sample.is_none() => *last,
@@ -79,7 +80,7 @@ fn optimise(recorder: &mut Recorder, start: Option<&[f64]>) -> Result<(Training,
         (Some(params), Some((coordinates, network))) => coordinates.enter(network, params),
     };
     // A later heat draws other batches than the first.
-    let seed = recorder.run.seed ^ recorder.first_step.rotate_left(32);
+    let seed = recorder.run.seed ^ recorder.earlier.steps.rotate_left(32);
     let (mut problem, mut settings) =
         (network.training_problem(rows)?, recorder.configuration.optimizer.training.clone());
     if let Some(passing_cost) = &mut settings.monitoring.passing_cost {

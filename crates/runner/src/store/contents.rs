@@ -175,6 +175,7 @@ impl Store {
     fn absorb(&mut self, path: &Path, items: Vec<(Item, usize)>) -> Result<()> {
         let path = Arc::<Path>::from(path);
         let (mut contexts, mut solved, mut basis) = (Vec::<Arc<Context>>::new(), vec![], None);
+        let mut efforts = vec![];
         for (item, offset) in items {
             match item {
                 Item::Context(context) => contexts.push(self.sharing_columns(context)),
@@ -183,7 +184,9 @@ impl Store {
                 }
                 Item::Solved(shapes) => solved = shapes,
                 Item::Basis(digest) => basis = Some(digest),
-                Item::Run { context, record, weights: count } => {
+                Item::Efforts(along_curve) => efforts = along_curve,
+                Item::Run { context, mut record, weights: count } => {
+                    record.curve.iter_mut().zip(efforts.drain(..)).for_each(|(point, effort)| point.effort = effort);
                     let (context, solved) = (contexts[context].clone(), std::mem::take(&mut solved));
                     let params = Params::InFile { path: path.clone(), offset, count };
                     let basis = basis.take();

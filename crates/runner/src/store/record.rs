@@ -192,6 +192,9 @@ pub struct Point {
     pub grad_norm: f64,
     pub validation_cost: Option<f64>,
     pub test_cost: Option<f64>,
+    /// The evaluations and the seconds so far. They are an item of their own in a file, and format 1 has none.
+    #[serde(skip)]
+    pub effort: Option<(u64, f64)>,
 }
 
 /// Where a run ended.

@@ -38,6 +38,8 @@ pub enum Item {
     Solved(Vec<MatrixShape>),
     /// The digest of the next run's [basis](super::bases).
     Basis(u64),
+    /// The effort at each point of the next run's curve.
+    Efforts(Vec<Option<(u64, f64)>>),
 }
 
 /// A run that has just been trained.
@@ -86,6 +88,7 @@ impl Writer {
                 super::bases::write(&self.folder, &basis)?;
                 self.push(&Item::Basis(basis.digest()));
             }
+            self.push(&Item::Efforts(record.curve.iter().map(|point| point.effort).collect()));
             self.push(&Item::Run { context: number, record, weights: params.len() });
             self.bytes.extend(params.iter().flat_map(|param| param.to_le_bytes()));
         }
