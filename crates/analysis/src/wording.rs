@@ -17,7 +17,9 @@ const LARGE_GAIN: f64 = 0.9;
 
 /// A number to that many significant digits.
 pub fn digits(value: f64, count: usize) -> String {
-    autoassoc_api::Cell::from(format!("{value:.*e}", count - 1).parse().unwrap_or(value)).brief()
+    let rounded: f64 = format!("{value:.*e}", count - 1).parse().unwrap_or(value);
+    let brief = autoassoc_api::Cell::from(rounded).brief();
+    if brief.contains('e') { format!("{rounded:e}") } else { brief }
 }
 
 /// What a large gain divides the cost by; `None` for a smaller one.
@@ -43,7 +45,7 @@ pub fn gain(share: f64) -> String {
 mod tests {
     #[test]
     fn a_large_gain_or_loss_is_a_multiple_and_no_percentage() {
-        let printed = [1.0 - 1e-8, 0.9976, 0.246, -1e-9, -0.5, -1.86, -420.36].map(super::gain);
-        assert_eq!(printed, ["1e8× lower", "420× lower", "24.6%", "0.0%", "-50.0%", "2.9× worse", "420× worse"]);
+        let printed = [1.0 - 1.0 / 3.9e8, 0.9976, 0.246, -1e-9, -0.5, -1.86, -420.36].map(super::gain);
+        assert_eq!(printed, ["3.9e8× lower", "420× lower", "24.6%", "0.0%", "-50.0%", "2.9× worse", "420× worse"]);
     }
 }

@@ -115,6 +115,11 @@ pub fn plugins() -> Plugins {
     // In their order on the page.
     figures.add_built_in::<analysis::AnswerFigure>("answer");
     figures.add_built_in::<analysis::ErrorFigure>("error");
+    figures.add_built_in::<analysis::AlongCodeFigure>("along_code");
+    figures.add_built_in::<analysis::CodesFigure>("codes");
+    figures.add_built_in::<analysis::CourseFigure>("course");
+    figures.add_built_in::<analysis::SurfaceFigure>("surface");
+    figures.add_built_in::<analysis::ExamplesFigure>("examples");
     figures.add_built_in::<analysis::GainFigure>("gain");
     figures.add_built_in::<analysis::OptimizersFigure>("optimizers");
     figures.add_built_in::<analysis::ImagesFigure>("images");
@@ -137,11 +142,6 @@ pub fn plugins() -> Plugins {
     figures.add_built_in::<analysis::LimitsFigure>("limits");
     figures.add_built_in::<analysis::PhiFigure>("phi");
     figures.add_built_in::<analysis::DecoderAxesFigure>("decoder_axes");
-    figures.add_built_in::<analysis::CodesFigure>("codes");
-    figures.add_built_in::<analysis::CourseFigure>("course");
-    figures.add_built_in::<analysis::AlongCodeFigure>("along_code");
-    figures.add_built_in::<analysis::SurfaceFigure>("surface");
-    figures.add_built_in::<analysis::ExamplesFigure>("examples");
     figures.add_built_in::<analysis::CurveFigure>("curve");
     figures.add_built_in::<analysis::RegionFigure>("region");
     figures.add_built_in::<analysis::PlaneFigure>("plane");

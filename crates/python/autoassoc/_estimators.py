@@ -26,7 +26,7 @@ Rows = tuple[Floats, list[str] | None] | _native.Frame
 USUAL_RATE = 0.05
 # The keys of `[[model]]` that are parameters of their own.
 NETWORK_KEYS = ("bottleneck", "hidden", "activation", "weight_decay")
-CLOSED_FORMS = ("quadratic",)
+WITH_DENSE_LAYERS = ("dense", "variational")
 NEED_COLUMNS = ("group", "series", "model_per", "split_column", "score_by", "normal", "window")
 # The keys of `[[dataset]]` that say how arrays are read.
 ARRAY_KEYS = {"variables", "row_axes", "column_weights"}
@@ -196,8 +196,8 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
         if self.bottleneck == "auto":
             raise _native.InputError('bottleneck="auto" needs an `effort`')
         model = {key: getattr(self, key) for key in NETWORK_KEYS}
-        if (self.model or {}).get("kind") in CLOSED_FORMS:
-            # These have no layers, so such a parameter is passed on, and refused, only if it was set.
+        if (self.model or {}).get("kind", "dense") not in WITH_DENSE_LAYERS:
+            # Others have no such layers, so such a parameter is passed on, and refused, only if it was set.
             defaults = type(self)().get_params()
             model = {key: value for key, value in model.items() if key == "bottleneck" or value != defaults[key]}
         optimizer = {"kind": self.optimizer} if isinstance(self.optimizer, str) else self.optimizer or {}
@@ -280,7 +280,7 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
             del network["kind"]
         estimator = cls(
             **own,
-            scale=dataset.pop("scale", "standard"),
+            scale=dataset.pop("scale", None),
             dataset=dataset or None,
             model=network or None,
             optimizer=optimizer["kind"] if list(optimizer) == ["kind"] else optimizer or None,

@@ -91,7 +91,7 @@ fn outcomes(manifest: &Manifest, tables: &Tables) -> Markup {
 
 /// What the answers say of one dataset, and its first figures, with the others and its rows folded away.
 fn dataset_section(manifest: &Manifest, index: usize, dataset: &str, pictures: &[&Picture]) -> Markup {
-    const OPEN_FIGURES: usize = 2;
+    const OPEN_FIGURES: usize = 4;
     // A name may go on with the dataset's swept settings.
     let is_own = |name: &str| name.strip_prefix(dataset).is_some_and(|rest| rest.is_empty() || rest.starts_with(", "));
     let is_said = |sentence: &String| {

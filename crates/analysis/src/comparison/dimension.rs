@@ -73,10 +73,10 @@ impl CostCurve {
         let level = |&(width, share): &(usize, f64)| share / (self.features - width as f64);
         (1..self.points.len()).find_map(|index| {
             let (before, here, later) = (&self.points[index - 1], &self.points[index], &self.points[index + 1..]);
-            let drop = level(before) / level(here);
+            let (drop, added) = (level(before) / level(here), (here.0 - before.0) as f64);
             let pays = |other: &(usize, f64)| {
                 let (share, codes) = (level(other) / level(here), (other.0 - here.0) as f64);
-                let is_slight = here.1 < NEARLY_EXACT && share > drop.powf(-PAYING_ORDERS * codes);
+                let is_slight = here.1 < NEARLY_EXACT && share > drop.powf(-PAYING_ORDERS * codes / added);
                 !is_slight && share < PAYING_SHARES[0].powf(codes).max(PAYING_SHARES[1])
             };
             let is_level = (!later.is_empty() || here.1 < NEARLY_EXACT * NEARLY_EXACT) && !later.iter().any(pays);

@@ -40,6 +40,11 @@ fn interval(table: &Table, row: usize) -> Option<String> {
     })
 }
 
+/// A percentage, unless it would need an exponent.
+fn share_of_variance(share: f64) -> String {
+    if share < 1e-5 { digits(share, 2) } else { format!("{}%", digits(100.0 * share, 3)) }
+}
+
 pub fn brief(table: &Table) -> Table {
     let mut brief = Table::default();
     // Elsewhere the model's own name says its method.
@@ -47,7 +52,7 @@ pub fn brief(table: &Table) -> Table {
     let has_other_methods = table.rows().into_iter().any(|row| !is_network(table, row));
     for row in table.rows() {
         let cell = |name: &str| table.get(name, row).clone();
-        let percent = |column: Column<f64>| Some(format!("{}%", digits(100.0 * table.number(column, row)?, 3)));
+        let percent = |column: Column<f64>| table.number(column, row).map(share_of_variance);
         let error =
             |column: Column<f64>| table.number(column, row).and_then(|error| digits(error, 3).parse::<f64>().ok());
         // Training rows have no errors in the data's units.

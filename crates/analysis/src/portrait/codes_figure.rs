@@ -56,7 +56,9 @@ impl Figure for CodesFigure {
 /// A titled run for each configuration that has rows in `table`, unless it is only PCA under a network's name.
 pub(super) fn portrayed(view: &View, table: TableSpec) -> Vec<(String, usize)> {
     let mut titled = view.single_runs(table);
-    titled.retain(|(_, run)| !is_untrained_pca(&view.tables.runs, *run));
+    let table = &view.tables.runs;
+    titled.retain(|(_, run)| !is_untrained_pca(table, *run));
+    titled.sort_by_key(|(_, run)| (table.get(runs::DATASET, *run), table.get(runs::MODEL_BOTTLENECK, *run)));
     titled
 }
 

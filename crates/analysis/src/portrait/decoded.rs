@@ -11,7 +11,7 @@ pub const MOST_CODES: usize = 4;
 /// A code is followed between these shares of the rows.
 const ENDS: (f64, f64) = (0.05, 0.95);
 /// The most separate columns that are drawn along a code, and of a held-out row.
-const MOST_MOVING: usize = 8;
+const MOST_MOVING: usize = 6;
 const MOST_COLUMNS: usize = 24;
 
 pub const TYPICAL: &str = "typical row";
@@ -48,9 +48,11 @@ pub fn decoded_rows(run: &Trained, canvas: &Canvas, codes: MatrixRef) -> Result<
         Some(MAP) => 3,
         Some(CURVE) => 5,
         Some(IMAGE) => 7,
-        _ => 9,
+        _ => 21,
     };
-    for code in 0..codes.ncols().min(MOST_CODES) {
+    // Maps take the most room.
+    let most_codes = if canvas.panes.iter().any(|pane| pane.look == MAP) { MOST_CODES } else { 2 * MOST_CODES };
+    for code in 0..codes.ncols().min(most_codes) {
         let path = along(codes, code, levels);
         let Some(rows) = run.model.decode(&run.params, path.as_ref()) else { break };
         let movement = |column: usize| deviation(rows.col_as_slice(column)).unwrap_or(0.0);

@@ -7,7 +7,8 @@ use autoassoc_numerics::linalg::median;
 const CURVE_POINTS: usize = 400;
 const LINE_POINTS: usize = 60;
 const GRID_LINES: usize = 11;
-/// A point counts as among the rows if one is within this many of their usual distances, or this share of their range.
+/// A point counts as among the rows if one is within this many of their usual distances, or within this share
+/// of their range for each code.
 const NEAR: (f64, f64) = (3.0, 0.03);
 
 table! {
@@ -43,7 +44,8 @@ pub fn lines_on_surface(run: &Trained, codes: MatrixRef) -> Result<Option<Table>
         let distances = rows.iter().map(|row| (row[0] - point[0]).hypot(row[1] - point[1]));
         distances.filter(|&distance| distance > 0.0).fold(f64::INFINITY, f64::min)
     };
-    let reach = (NEAR.0 * median(&rows.iter().map(nearest).collect::<Vec<_>>()).unwrap_or(0.0)).max(NEAR.1);
+    let reach = (NEAR.0 * median(&rows.iter().map(nearest).collect::<Vec<_>>()).unwrap_or(0.0))
+        .max(NEAR.1 * codes.ncols() as f64);
 
     let (mut table, mut pieces) = (Table::default(), 0_usize);
     for line in grid(codes.ncols()) {

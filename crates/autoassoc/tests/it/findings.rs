@@ -150,7 +150,7 @@ fn where_nothing_beats_pca_that_is_said_and_pca_is_saved_as_pca() {
     );
     assert!(["gain_low", "gain_high", "half_width"].iter().all(|column| table.get(column, 0).is_null()));
     for file in std::fs::read_dir(lab.path("out/figures")).unwrap().map(|entry| entry.unwrap().path()) {
-        assert!(!std::fs::read_to_string(&file).unwrap().contains("nonlinear,"), "{file:?}");
+        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains("nonlinear,"), "{file:?}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The manual's commands run and print what it shows, its experiments plan, and its links lead somewhere.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -26,34 +27,72 @@ fn shell(lab: &Lab, script: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Whether a word that is printed is the one that is shown. Training in f32 differs between processors, so a figure may
-/// be off by a tenth or by 0.001, and a percentage by three points.
-fn agrees(shown: &str, printed: &str) -> bool {
-    let figure = |word: &str| word.trim_matches(|c: char| "()±%,.;:".contains(c)).parse::<f64>().ok();
-    let is_id = |word: &str| word.len() == 16 && word.chars().all(|c| c.is_ascii_hexdigit());
-    match figure(shown).zip(figure(printed)) {
+/// Training in f32 differs between processors, so a figure that comes from it may be off by a tenth or by 0.001, and a
+/// percentage by three points.
+fn is_near(shown: &str, printed: &str) -> bool {
+    let figure = |word: &str| word.trim_matches(|c: char| "()±%×,.;:".contains(c)).parse::<f64>().ok();
+    let is_count = shown.trim_matches(|c: char| "(),.;:".contains(c)).parse::<u64>().is_ok();
+    match figure(shown).zip(figure(printed)).filter(|_| !is_count) {
         Some((wanted, found)) if shown.contains('%') => (found - wanted).abs() <= 3.0,
+        // A large factor is a ratio to the little that is left, so only its order holds.
+        Some((wanted, found)) if shown.contains('×') => (found / wanted).log10().abs() <= 1.0,
         Some((wanted, found)) => (found - wanted).abs() <= 0.1 * wanted.abs().max(0.01),
-        None => shown == printed || is_id(shown) && is_id(printed),
+        None => false,
     }
 }
 
-/// A line that is shown may be only the start of one, and then ends in an ellipsis.
-fn is_printed(shown: &str, printed: &str) -> bool {
-    let words: Vec<&str> = shown.trim_end_matches('…').split_whitespace().collect();
-    printed
-        .lines()
-        .map(|line| line.split_whitespace().collect::<Vec<_>>())
-        .any(|own| own.len() >= words.len() && words.iter().zip(own).all(|(shown, printed)| agrees(shown, printed)))
+/// Each word of a line, and whether it is in one of the `columns`, which are counted in characters.
+fn words_in<'a>(line: &'a str, columns: &Range<usize>) -> Vec<(&'a str, bool)> {
+    let (mut words, mut column) = (vec![], 0);
+    for word in line.split(' ') {
+        if !word.is_empty() {
+            words.push((word, columns.contains(&column)));
+        }
+        column += word.chars().count() + 1;
+    }
+    words
 }
 
-fn session(lab: &Lab, block: &str) {
+/// A line that is shown may be only the start of one, and then ends in an ellipsis. Every digit counts, unless the block
+/// `is_trained`; even there, whole numbers and PCA's errors do not depend on the processor.
+fn is_printed(shown: &str, printed: &str, is_trained: bool) -> bool {
+    const EXACT_COLUMN: &str = " linear error";
+    let is_id = |word: &str| word.len() == 16 && word.chars().all(|c| c.is_ascii_hexdigit());
+    let wanted: Vec<&str> = shown.trim_end_matches('…').split_whitespace().collect();
+    let mut exact = 0..0;
+    for line in printed.lines() {
+        let found = words_in(line, &exact);
+        let agrees = |(shown, &(printed, is_exact)): (&&str, &(&str, bool))| {
+            *shown == printed || is_id(shown) && is_id(printed) || is_trained && !is_exact && is_near(shown, printed)
+        };
+        if found.len() >= wanted.len() && wanted.iter().zip(&found).all(agrees) {
+            return true;
+        }
+        if line.is_empty() {
+            exact = 0..0;
+        } else if let Some((before, _)) = line.split_once(EXACT_COLUMN).filter(|_| line.contains("  ")) {
+            exact = before.chars().count()..before.chars().count() + EXACT_COLUMN.len();
+        }
+    }
+    false
+}
+
+fn session(lab: &Lab, block: &str, is_trained: bool) {
     for exchange in block.split("$ ").skip(1) {
         let (command, shown) = exchange.split_once('\n').unwrap();
         let printed = shell(lab, command);
-        let missing: Vec<&str> = shown.lines().filter(|line| !is_printed(line, &printed)).collect();
+        let missing: Vec<&str> = shown.lines().filter(|line| !is_printed(line, &printed, is_trained)).collect();
         assert!(missing.is_empty(), "no {missing:#?} in:\n{printed}");
     }
+}
+
+#[test]
+fn a_wrong_digit_passes_only_where_it_comes_from_training() {
+    let printed = "rows  linear error  nonlinear error\n 178         0.214            0.171\n";
+    assert!(is_printed("178 0.214 0.175", printed, true));
+    assert!(!is_printed("178 0.214 0.175", printed, false));
+    assert!(!is_printed("178 0.215 0.171", printed, true));
+    assert!(!is_printed("177 …", printed, true));
 }
 
 /// A block that is only part of an experiment gets the rest.
@@ -85,7 +124,8 @@ fn every_command_and_experiment_runs() {
                     let lines = block.lines().filter(|line| !ELSEWHERE.iter().any(|words| line.contains(words)));
                     shell(&lab, &lines.collect::<Vec<_>>().join("\n"));
                 }
-                ("console", block) => session(&lab, block),
+                ("console", block) => session(&lab, block, false),
+                ("console trained", block) => session(&lab, block, true),
                 ("toml", block) if !block.starts_with("[dependencies]") => experiment(&lab, pair[0], block),
                 _ => continue,
             }

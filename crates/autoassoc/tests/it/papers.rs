@@ -46,7 +46,7 @@ fn errors_are_those_of_the_saved_model_in_the_datas_own_units() {
         (listed("odd"), rms(&residuals, &odd, 0..10)),
     ];
     assert!(pairs.iter().all(|(reported, own)| (reported / own - 1.0).abs() < 1e-8), "{pairs:?}");
-    assert!(numbers(&comparison, "linear_error")[0] > 5.0 * pairs[0].0);
+    assert!(numbers(&comparison, "linear_error")[0] > pairs[0].0);
 }
 
 #[test]

@@ -57,11 +57,11 @@ pub fn is_numberlike(text: &str) -> bool {
     is_number(text) || plain.parse::<f64>().is_ok_and(|number| !number.is_nan())
 }
 
-/// Whether the text is a number with a fraction and a short unit, as in `5.1 cm`.
+/// Whether the text is a measurement with a short unit, as in `5.1 cm` or `-3 K`, and no name such as `12 Oak`.
 pub fn has_unit(text: &str) -> bool {
     const LONGEST_UNIT: usize = 6;
     let Some((number, unit)) = text.trim().split_once(' ') else { return false };
-    is_number(number) && number.contains(['.', ',']) && unit.chars().count() <= LONGEST_UNIT && !is_numberlike(unit)
+    is_number(number) && number.contains(['.', ',', '-']) && unit.chars().count() <= LONGEST_UNIT && !is_numberlike(unit)
 }
 
 /// A class or a category as it is told from others: `1.0` is `1`, since one program writes what another does not.

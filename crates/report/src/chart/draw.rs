@@ -53,7 +53,7 @@ pub enum Frame {
 }
 
 /// The room for a colour bar's label.
-const BAR_LABEL: f64 = 14.0;
+const BAR_LABEL: f64 = 18.0;
 
 pub fn scene(chart: &Chart, frame: Frame) -> Scene {
     let rulers = Rulers::of(chart);
@@ -73,7 +73,7 @@ pub fn scene(chart: &Chart, frame: Frame) -> Scene {
     scene.elements.retain(|element| !matches!(element, Primitive::RectBatch { .. }) || shown_bar(chart).is_none());
     scene.elements.extend(cells);
     if let Some(bar) = shown_bar(chart) {
-        let (x, y, content) = (scene.width + 4.0, page.margin_top + page.plot_height() / 2.0, printed(&bar.label, 40));
+        let (x, y, content) = (scene.width + 8.0, page.margin_top + page.plot_height() / 2.0, printed(&bar.label, 40));
         scene.add(Primitive::Text {
             x,
             y,
