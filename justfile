@@ -49,6 +49,7 @@ lint: (_python "checks")
 bench mnist="": _build (_python "bench")
     bench/.venv/bin/python bench/minibatch.py ${1:+--mnist "$1"}
     test -z "$1" || bench/.venv/bin/python bench/mnist.py "$1"
+    bench/.venv/bin/python bench/burn_models.py ${1:+--mnist "$1"}
     bench/.venv/bin/python bench/answer.py
     bench/.venv/bin/python bench/fields.py
     bench/.venv/bin/python bench/dependence.py

@@ -72,5 +72,5 @@ fn race(view: &View, title: String, own: &[usize]) -> Option<Chart> {
         "How far each optimizer's objective is above {meaning}, as a share of that, for the first seed. \
          An evaluation is one gradient or Hessian product, on a mini-batch or on all rows."
     );
-    Some(Chart::of_panels(title, caption, panels, 2))
+    Some(Chart::of_panels(title, caption, panels, 1))
 }

@@ -13,6 +13,7 @@ mod dataset;
 mod declare;
 mod dense;
 mod description;
+mod device;
 mod error;
 mod errors;
 mod field;
@@ -46,6 +47,7 @@ pub use column::{Better, Column, Output, Role, Shown, TableFiles, TableSpec, Tra
 pub use dataset::{Dataset, LeftOut, Request, Source};
 pub use dense::{Bypass, Dense, Layer};
 pub use description::{Description, Loss, Objective, ParameterRole, TensorSlot, Term};
+pub use device::{DeviceBatches, DeviceVector, OnDevice};
 pub use error::{Error, Result, guarded, nearest, unknown};
 pub use errors::Errors;
 pub use field::{Field, FieldAxis};

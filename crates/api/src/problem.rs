@@ -1,4 +1,4 @@
-use crate::{BatchEngine, Description, Matrix, TrainingData};
+use crate::{BatchEngine, Description, DeviceBatches, Matrix, TrainingData};
 
 /// The value of a network at some weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -55,6 +55,11 @@ pub trait Problem: Send {
 
     /// Whole steps on chosen rows, in the engine's own precision. The built-in stochastic optimizers use these.
     fn batch_engine(&mut self) -> Option<BatchEngine<'_>> {
+        None
+    }
+
+    /// Gradients on chosen rows that stay on a GPU, if it trains on one.
+    fn device_batches(&mut self) -> Option<&mut dyn DeviceBatches> {
         None
     }
 

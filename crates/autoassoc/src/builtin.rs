@@ -1,5 +1,5 @@
 use autoassoc_analysis as analysis;
-use autoassoc_core::{activation, cost, dense, initialiser, penalty, quadratic, radial, variational};
+use autoassoc_core::{activation, convolutional, cost, dense, initialiser, penalty, quadratic, radial, variational};
 use autoassoc_data::{bundled, generators};
 use autoassoc_experiment::Plugins;
 use autoassoc_optim as optim;
@@ -33,6 +33,7 @@ pub fn plugins() -> Plugins {
 
     parts.models.add_built_in::<dense::DenseSettings>("dense");
     parts.models.add_built_in::<variational::Variational>("variational");
+    parts.models.add_built_in::<convolutional::Convolutional>("convolutional");
     parts.models.add_built_in::<quadratic::Quadratic>("quadratic");
     parts.models.add_built_in::<radial::Radial>("radial");
 

@@ -6,6 +6,7 @@ use burn::tensor::{Tensor, activation as functions};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::activation_step::activate;
 use crate::graph::{Graph, Value};
 
 /// A function applied to each entry, with its derivatives in burn's operations.
@@ -90,7 +91,7 @@ impl Activation for Sigmoid {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        sigmoid(sums)
+        activate(kernels::SIGMOID, sums, sigmoid)
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -116,9 +117,11 @@ impl Activation for Tanh {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        // burn's tanh keeps the small outputs, and the sigmoid the small slopes.
-        let is_steep = sums.clone().abs().lower_elem(1.0);
-        (sigmoid(sums.clone() * 2.0) * 2.0 - 1.0).mask_where(is_steep, sums.tanh())
+        activate(kernels::TANH, sums, |sums| {
+            // burn's tanh keeps the small outputs, and the sigmoid the small slopes.
+            let is_steep = sums.clone().abs().lower_elem(1.0);
+            (sigmoid(sums.clone() * 2.0) * 2.0 - 1.0).mask_where(is_steep, sums.tanh())
+        })
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -144,7 +147,7 @@ impl Activation for Relu {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        functions::relu(sums)
+        activate(kernels::RELU, sums, functions::relu)
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -170,7 +173,7 @@ impl Activation for Softplus {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        softplus(sums)
+        activate(kernels::SOFTPLUS, sums, softplus)
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -198,7 +201,7 @@ impl Activation for Silu {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        sums.clone() * sigmoid(sums)
+        activate(kernels::SILU, sums, |sums| sums.clone() * sigmoid(sums))
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {
@@ -234,7 +237,7 @@ impl Activation for Gelu {
     }
 
     fn apply(&self, sums: Tensor<2>) -> Tensor<2> {
-        sums.clone() * Self::distribution(sums)
+        activate(kernels::GELU, sums, |sums| sums.clone() * Self::distribution(sums))
     }
 
     fn slope(&self, sums: Tensor<2>) -> Tensor<2> {

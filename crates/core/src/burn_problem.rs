@@ -4,12 +4,14 @@ use std::ops::Add;
 use std::sync::Arc;
 
 use autoassoc_api::{
-    Batch, BatchEngine, BatchStep, Description, Evaluation, GaussNewton, Matrix, MatrixRef, MiniBatches, Moments,
-    Noise, Problem, Separable, Slots, TrainingData, Update,
+    BatchEngine, Description, DeviceBatches, Evaluation, GaussNewton, Matrix, MatrixRef, MiniBatches, Moments, Problem,
+    Separable, TrainingData,
 };
-use autoassoc_numerics::linalg::{add_scaled, centred_if, column_means, norm, row_blocks, scale, take_rows};
+use autoassoc_numerics::linalg::{add_scaled, centred_if, column_means, norm, row_blocks, scale};
 use burn::tensor::{DType, Tensor};
 
+use crate::activation_step::with_kernels;
+use crate::burn_batches::BurnBatches;
 use crate::definition::Definition;
 use crate::device::{Place, read};
 use crate::{Jet, Pass, PassContext, TrainingPass};
@@ -38,11 +40,26 @@ pub struct BurnProblem {
     /// All rows, where they are worth keeping on the device between evaluations.
     resident: Option<Vec<DeviceRows>>,
     evaluations: u64,
+    uses_kernels: bool,
+    /// Made for the first mini-batch.
+    batches: Option<BurnBatches>,
 }
 
 impl BurnProblem {
-    pub fn new(model: &Arc<Definition>, data: &Arc<TrainingData>, place: Place) -> Self {
-        Self { model: model.clone(), data: data.clone(), place: place.with_autodiff(), resident: None, evaluations: 0 }
+    pub fn new(model: &Arc<Definition>, data: &Arc<TrainingData>, place: Place, uses_kernels: bool) -> Self {
+        Self {
+            model: model.clone(),
+            data: data.clone(),
+            place: place.with_autodiff(),
+            resident: None,
+            evaluations: 0,
+            uses_kernels,
+            batches: None,
+        }
+    }
+
+    fn batches(&mut self) -> &mut BurnBatches {
+        self.batches.get_or_insert_with(|| BurnBatches::new(&self.model, &self.data, &self.place, self.uses_kernels))
     }
 
     fn upload(&self, select: impl Fn(MatrixRef) -> Tensor<2>) -> DeviceRows {
@@ -73,7 +90,7 @@ impl BurnProblem {
         gradient.fill(0.0);
         let mut total = Evaluation::default();
         for (rows, key) in self.blocks().zip(0..) {
-            total += self.add_gradient(quantity, params, rows, key, gradient);
+            total += with_kernels(self.uses_kernels, || self.add_gradient(quantity, params, rows, key, gradient));
         }
         total
     }
@@ -136,24 +153,7 @@ impl BurnProblem {
     }
 
     fn objective(&self, pass: &Pass, targets: &Tensor<2>, decay: Option<Jet>, share: f64) -> Jet {
-        let cost = self.model.cost.terms(pass, targets.clone().into()).sum();
-        let penalties = self.model.penalties.iter().map(|penalty| penalty.terms(pass, share).sum());
-        penalties.chain(decay).fold(cost, Add::add)
-    }
-
-    /// Overwrites `gradient` with the batch's, and returns its squared cost.
-    fn differentiate_batch(&mut self, params: &[f64], batch: Batch, gradient: &mut [f64]) -> f64 {
-        self.evaluations += 1;
-        let mut rows = self.upload(|matrix| self.place.matrix(take_rows(matrix, batch.rows).as_ref()));
-        if !batch.noise.is_none() {
-            let mut columns = take_rows(self.data.inputs(), batch.rows).transpose().to_owned();
-            (0..batch.rows.len()).for_each(|position| batch.noise.apply(position, columns.col_as_slice_mut(position)));
-            rows.inputs = self.place.matrix(columns.transpose());
-        }
-        gradient.fill(0.0);
-        let value = self.add_gradient(Quantity::Objective, params, rows, batch.noise.key, gradient);
-        scale(gradient, batch.weight);
-        value.cost
+        decay.into_iter().fold(self.model.cost_and_penalties(pass, targets, share), Add::add)
     }
 
     fn has_tangents(&self) -> bool {
@@ -199,15 +199,23 @@ impl Problem for BurnProblem {
     }
 
     fn evaluations(&self) -> u64 {
-        self.evaluations
+        self.evaluations + self.batches.as_ref().map_or(0, |batches| batches.count)
     }
 
     fn mini_batches(&mut self) -> Option<&mut dyn MiniBatches> {
-        Some(self)
+        Some(self.batches())
     }
 
     fn batch_engine(&mut self) -> Option<BatchEngine<'_>> {
-        Some(BatchEngine::F64(self))
+        Some(if self.place.dtype == DType::F64 {
+            BatchEngine::F64(self.batches())
+        } else {
+            BatchEngine::F32(self.batches())
+        })
+    }
+
+    fn device_batches(&mut self) -> Option<&mut dyn DeviceBatches> {
+        if self.place.is_remote { Some(self.batches()) } else { None }
     }
 
     fn gauss_newton(&mut self) -> Option<&mut dyn GaussNewton> {
@@ -216,25 +224,6 @@ impl Problem for BurnProblem {
 
     fn separable(&mut self) -> Option<&mut dyn Separable> {
         self.description().separable().is_ok().then_some(self)
-    }
-}
-
-impl MiniBatches for BurnProblem {
-    fn batch_gradient(&mut self, params: &[f64], rows: &[usize], gradient: &mut [f64]) {
-        let weight = self.data.rows() as f64 / rows.len() as f64;
-        let noise = Noise { key: self.evaluations, ..Noise::default() };
-        self.differentiate_batch(params, Batch { rows, weight, noise }, gradient);
-    }
-}
-
-impl BatchStep<f64> for BurnProblem {
-    fn step(&mut self, mut slots: Slots<f64>, batch: Batch, update: Update<f64>) -> f64 {
-        let mut gradient = vec![0.0; slots.params.len()];
-        let cost = self.differentiate_batch(slots.params, batch, &mut gradient);
-        for tensor in &self.model.description.tensors {
-            update(slots.split_off(tensor.range.len()), &gradient[tensor.range.clone()]);
-        }
-        cost
     }
 }
 

@@ -1,9 +1,15 @@
 //! Where tensors live, and the way to and from plain matrices.
 
 use autoassoc_api::{Error, Matrix, MatrixRef, Result};
-use burn::tensor::{DType, Device, Tensor, TensorData};
+use burn::tensor::{DType, Device, Element, Tensor, TensorData};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+#[cfg(test)]
+thread_local! {
+    /// How many numbers this thread has sent to a device, or read from one.
+    pub static CROSSED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
 
 /// A burn backend.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +35,8 @@ pub enum Precision {
 pub struct Place {
     pub device: Device,
     pub dtype: DType,
+    /// Whether its memory is not the host's, so that what crosses should be little.
+    pub is_remote: bool,
 }
 
 impl Backend {
@@ -48,14 +56,18 @@ impl Backend {
         };
         let name = format!("{self:?}").to_lowercase();
         let fix = format!("this build has no {name} backend; install it with `--features {name}`");
-        Ok(Place { device: device.ok_or_else(|| Error::setting("device", fix))?, dtype: DType::F32 })
+        Ok(Place {
+            device: device.ok_or_else(|| Error::setting("device", fix))?,
+            dtype: DType::F32,
+            is_remote: self != Self::Cpu,
+        })
     }
 }
 
 impl Place {
     /// The CPU, in f64.
     pub fn exact() -> Self {
-        Self { device: Device::flex(), dtype: DType::F64 }
+        Self { device: Device::flex(), dtype: DType::F64, is_remote: false }
     }
 
     /// burn panics, without the cause, on the first use of a device that is not there.
@@ -68,21 +80,34 @@ impl Place {
         Self { device: self.device.autodiff(), ..self }
     }
 
+    pub fn tensor<const RANK: usize>(&self, values: Vec<impl Element>, dims: [usize; RANK]) -> Tensor<RANK> {
+        #[cfg(test)]
+        CROSSED.set(CROSSED.get() + values.len());
+        Tensor::from_data(TensorData::new(values, dims), (&self.device, self.dtype))
+    }
+
     pub fn vector(&self, values: &[f64]) -> Tensor<1> {
-        Tensor::from_data(TensorData::new(values.to_vec(), [values.len()]), (&self.device, self.dtype))
+        self.tensor(values.to_vec(), [values.len()])
     }
 
     pub fn matrix(&self, matrix: MatrixRef) -> Tensor<2> {
         let (rows, columns) = matrix.shape();
         let mut values = vec![0.0; rows * columns];
         autoassoc_numerics::faer::MatMut::from_row_major_slice_mut(&mut values, rows, columns).copy_from(matrix);
-        Tensor::from_data(TensorData::new(values, [rows, columns]), (&self.device, self.dtype))
+        self.tensor(values, [rows, columns])
     }
 }
 
 /// Hands a tensor's entries, row by row and in f64, to `reader`.
 pub fn read<const RANK: usize, T>(tensor: Tensor<RANK>, reader: impl FnOnce(&[f64]) -> T) -> T {
-    reader(tensor.into_data_as::<f64>().as_slice().expect("the data was converted to f64"))
+    read_as(tensor, reader)
+}
+
+/// As [`read`], in either precision.
+pub fn read_as<const RANK: usize, E: Element, T>(tensor: Tensor<RANK>, reader: impl FnOnce(&[E]) -> T) -> T {
+    #[cfg(test)]
+    CROSSED.set(CROSSED.get() + tensor.shape().num_elements());
+    reader(tensor.into_data_as::<E>().as_slice().expect("the data was converted to this type"))
 }
 
 pub fn to_matrix(tensor: Tensor<2>) -> Matrix {

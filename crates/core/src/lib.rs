@@ -2,9 +2,12 @@
 //! fitted in closed form.
 
 pub mod activation;
+mod activation_step;
+mod burn_batches;
 mod burn_problem;
 mod components;
 mod composition;
+pub mod convolutional;
 mod coordinates;
 pub mod cost;
 mod cross_check;
@@ -14,6 +17,7 @@ pub mod dense;
 mod device;
 mod estimator;
 mod graph;
+mod grid;
 pub mod initialiser;
 mod isomap;
 mod jet;
@@ -37,6 +41,7 @@ pub use cost::Cost;
 pub use decoder::{Decoder, Plane};
 pub use estimator::{AFTER_TRAINING, COMPONENTS, Estimator, PLAIN_NETWORK};
 pub use graph::{Graph, Half, Value};
+pub use grid::Grid;
 pub use initialiser::Initialiser;
 pub use jet::Jet;
 pub use model::{BurnModel, DataShape, Engine, ModelParts, ModelSettings};

@@ -11,6 +11,7 @@ use autoassoc_numerics::linalg::{add_scaled, row_blocks, scale};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::activation_step::with_kernels;
 use crate::burn_problem::BurnProblem;
 use crate::decoder::{Decoder, DenseDecoder, central_differences};
 use crate::definition::Definition;
@@ -19,7 +20,8 @@ use crate::graph::{Graph, Half, Value};
 use crate::normalise::Normalised;
 use crate::radial::TrainedDecoder;
 use crate::{
-    Activation, Coordinates, Cost, ImageShape, Initialiser, ModelKind, Network, PassContext, Penalty, Refinement, Shape,
+    Activation, Coordinates, Cost, Grid, ImageShape, Initialiser, ModelKind, Network, PassContext, Penalty, Refinement,
+    Shape,
 };
 
 /// What computes the objective.
@@ -123,18 +125,20 @@ pub struct DataShape {
     pub targets: Option<usize>,
     /// The width in pixels, if each row of inputs is an image.
     pub image_width: Option<usize>,
+    /// How the inputs lie, if they are a whole array.
+    pub grid: Option<Grid>,
 }
 
 impl DataShape {
     /// A table of that many features, which are their own targets.
     pub fn table(inputs: usize) -> Self {
-        Self { inputs, targets: None, image_width: None }
+        Self { inputs, targets: None, image_width: None, grid: Some(Grid::signal(inputs)) }
     }
 }
 
 /// A [`Model`] defined by a burn module.
 pub struct BurnModel {
-    definition: Arc<Definition>,
+    pub(crate) definition: Arc<Definition>,
     settings: ModelSettings,
     initialiser: Arc<dyn Initialiser>,
     inputs: usize,
@@ -146,13 +150,14 @@ pub struct BurnModel {
 impl BurnModel {
     /// Builds a model of that `kind` for data of that shape.
     pub fn new(parts: &ModelParts, kind: &Choice, settings: ModelSettings, data: DataShape) -> Result<Self> {
-        let DataShape { inputs, targets, image_width } = data;
+        let DataShape { inputs, targets, image_width, grid } = data;
         let whole_lines = image_width.filter(|&width| width > 0 && inputs % width == 0);
         let image = whole_lines.map(|width| ImageShape { height: inputs / width, width });
         let shape = Shape {
             inputs,
             outputs: targets.unwrap_or(inputs),
             image,
+            grid,
             device: Place::exact().device,
             activations: &parts.activations,
         };
@@ -228,7 +233,7 @@ impl BurnModel {
         }
         // Not at planning, which may be on a cluster's login node.
         self.place.check_device()?;
-        Ok(Box::new(BurnProblem::new(&self.definition, data, self.place.clone())))
+        Ok(Box::new(BurnProblem::new(&self.definition, data, self.place.clone(), true)))
     }
 
     /// The parameters that a run starts from.
@@ -308,6 +313,11 @@ impl BurnModel {
         Some(if half == Half::Encoder { with_bypass(outputs) } else { outputs })
     }
 
+    /// Whether its activations run on their kernels in f64 too. A dense network's module checks the fused engine.
+    fn uses_kernels(&self) -> bool {
+        self.description().dense.is_none()
+    }
+
     fn why_not_fused(&self) -> Option<&'static str> {
         if self.settings.device == Backend::Cpu {
             autoassoc_kernels::unsupported(self.description())
@@ -357,9 +367,9 @@ impl Model for BurnModel {
     fn forward(&self, params: &[f64], inputs: MatrixRef) -> Forward {
         let (place, module) = (Place::exact(), &self.definition.network.module);
         let (params, inputs) = (place.vector(params), place.matrix(inputs));
-        let pass = module.pass_with(&params, None, inputs.clone());
+        let pass = with_kernels(self.uses_kernels(), || module.pass_with(&params, None, inputs.clone()));
         let codes = pass.layers.get(pass.code_layer).map(|layer| layer.outputs.value.clone());
-        let codes = codes.or_else(|| module.encode_with(&params, inputs));
+        let codes = codes.or_else(|| with_kernels(self.uses_kernels(), || module.encode_with(&params, inputs)));
         Forward { output: to_matrix(pass.output.value), codes: codes.map(to_matrix) }
     }
 
@@ -370,8 +380,9 @@ impl Model for BurnModel {
     }
 
     fn decode(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
-        let place = Place::exact();
-        self.definition.network.module.decode_with(&place.vector(params), place.matrix(codes)).map(to_matrix)
+        let (place, module) = (Place::exact(), &self.definition.network.module);
+        with_kernels(self.uses_kernels(), || module.decode_with(&place.vector(params), place.matrix(codes)))
+            .map(to_matrix)
     }
 
     fn jacobians(&self, params: &[f64], codes: MatrixRef) -> Option<Matrix> {
@@ -394,7 +405,9 @@ impl Model for BurnModel {
 
     fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
         let block_cost = |rows: std::ops::Range<usize>| {
-            let output = self.forward(params, inputs.get(rows.clone(), ..)).output;
+            let (place, module) = (Place::exact(), &self.definition.network.module);
+            let pass = || module.pass_with(&place.vector(params), None, place.matrix(inputs.get(rows.clone(), ..)));
+            let output = to_matrix(with_kernels(self.uses_kernels(), pass).output.value);
             0.5 * (output - targets.get(rows, ..)).squared_norm_l2()
         };
         let fused = || autoassoc_kernels::squared_cost(self.description(), params, inputs, targets);
@@ -412,11 +425,11 @@ impl Differentiable for BurnModel {
         let wanted = self.settings.engine != Engine::Burn;
         match wanted.then(|| FusedProblem::<f64>::new(self.description(), data)).flatten() {
             Some(problem) => Box::new(problem),
-            None => self.reference_problem(data),
+            None => Box::new(BurnProblem::new(&self.definition, data, Place::exact(), self.uses_kernels())),
         }
     }
 
     fn reference_problem(&self, data: &Arc<TrainingData>) -> Box<dyn Problem> {
-        Box::new(BurnProblem::new(&self.definition, data, Place::exact()))
+        Box::new(BurnProblem::new(&self.definition, data, Place::exact(), false))
     }
 }

@@ -1,5 +1,6 @@
 //! From a burn module to a function of flat parameters.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use autoassoc_api::random::Generator;
@@ -7,7 +8,7 @@ use autoassoc_api::{Dense, Error, Loss, ParameterRole, Registry, Result, TensorS
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 
-use crate::{Activation, ClosedForm, Jet};
+use crate::{Activation, ClosedForm, Grid, Jet};
 
 /// A burn module that maps rows to their reconstructions. Only `forward` is required.
 pub trait Autoassociator: Module + Sync + 'static {
@@ -131,6 +132,8 @@ pub struct Shape<'a> {
     pub outputs: usize,
     /// The inputs' shape, if the dataset's rows are images.
     pub image: Option<ImageShape>,
+    /// How the inputs lie, as an image or a signal with channels; `None` if they are no whole array.
+    pub grid: Option<Grid>,
     /// The device to create the module on. Its initial values are not used.
     pub device: Device,
     /// The activations that settings may name.
@@ -199,6 +202,24 @@ pub(crate) trait FlatModule: Send + Sync {
     fn train_with(&self, params: &Tensor<1>, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass;
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>>;
     fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>>;
+    /// The module on separate tensors, which spares autodiff a gradient of all parameters for each of them.
+    fn on_tensors(&self, tensors: &[Tensor<1>]) -> Box<dyn Bound>;
+}
+
+/// A module that has its parameters.
+pub(crate) trait Bound {
+    fn layered_pass(&self, inputs: Tensor<2>) -> Pass;
+    fn own_pass(&self, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass;
+}
+
+impl<M: Autoassociator> Bound for M {
+    fn layered_pass(&self, inputs: Tensor<2>) -> Pass {
+        self.pass(inputs, None)
+    }
+
+    fn own_pass(&self, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass {
+        self.training_pass(inputs, context)
+    }
 }
 
 impl<M: Autoassociator> FlatModule for M {
@@ -217,26 +238,35 @@ impl<M: Autoassociator> FlatModule for M {
     fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>> {
         bind(self, params).decode(codes)
     }
+
+    fn on_tensors(&self, tensors: &[Tensor<1>]) -> Box<dyn Bound> {
+        let mut tensors = tensors.iter().cloned();
+        Box::new(with_pieces(self, |_| tensors.next().expect("there is one for each of the module's tensors")))
+    }
 }
 
 /// A copy of the module whose tensors are pieces of `params`, so that autodiff gives a flat gradient.
 fn bind<M: Module>(module: &M, params: &Tensor<1>) -> M {
-    struct Binder<'a> {
-        params: &'a Tensor<1>,
+    with_pieces(module, |range| params.clone().narrow(0, range.start, range.len()))
+}
+
+/// A copy of the module with a `piece` for each of its tensors in turn, given the tensor's range among the parameters.
+fn with_pieces<M: Module>(module: &M, piece: impl FnMut(Range<usize>) -> Tensor<1>) -> M {
+    struct Binder<F> {
+        piece: F,
         next: usize,
     }
 
-    impl ModuleMapper for Binder<'_> {
+    impl<F: FnMut(Range<usize>) -> Tensor<1>> ModuleMapper for Binder<F> {
         fn map_float<const RANK: usize>(&mut self, param: Param<Tensor<RANK>>) -> Param<Tensor<RANK>> {
             let dims: [usize; RANK] = param.lazy_shape().dims();
-            let count = dims.iter().product();
-            let piece = self.params.clone().narrow(0, self.next, count).reshape(dims);
-            self.next += count;
-            Param::initialized(param.id, piece)
+            let range = self.next..self.next + dims.iter().product::<usize>();
+            self.next = range.end;
+            Param::initialized(param.id, (self.piece)(range).reshape(dims))
         }
     }
 
-    module.clone().map(&mut Binder { params, next: 0 })
+    module.clone().map(&mut Binder { piece, next: 0 })
 }
 
 #[derive(Default)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use autoassoc_api::{Choice, Loss, Result};
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
+use burn::tensor::module::linear;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -82,7 +83,7 @@ struct Affine {
 
 impl Affine {
     fn apply(&self, inputs: Tensor<2>) -> Tensor<2> {
-        inputs.matmul(self.weight.val().transpose()) + self.bias.val().unsqueeze()
+        linear(inputs, self.weight.val().transpose(), Some(self.bias.val()))
     }
 }
 

@@ -16,7 +16,9 @@ static AVAILABLE: LazyLock<u64> = LazyLock::new(|| {
         system.refresh_processes(ProcessesToUpdate::Some(&[process]), false);
         Some(system.process(process)?.cgroup_limits()?.total_memory)
     });
-    let memory = machine.into_iter().chain(control_group).map(|bytes| bytes.saturating_sub(OVERHEAD));
+    // With cgroup v1 a container sees its own group as the root, and not under the path that its process names.
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    let memory = machine.into_iter().chain(control_group).chain(container).map(|bytes| bytes.saturating_sub(OVERHEAD));
     memory.chain(process_limit().map(|bytes| bytes.saturating_sub(ADDRESS_OVERHEAD))).min().unwrap_or(u64::MAX)
 });
 

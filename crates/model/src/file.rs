@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use autoassoc_api::{Error, Matrix, Model, Preparation, Result, Settings, guarded};
-use autoassoc_core::{DataShape, Estimator, MODEL_FORMAT, ModelParts, TensorFile};
+use autoassoc_core::{DataShape, Estimator, Grid, MODEL_FORMAT, ModelParts, TensorFile};
 use autoassoc_tables::Overwrite;
 use serde_json::json;
 
@@ -123,7 +123,9 @@ impl Kind {
         match self {
             Self::Autoencoder { architecture, settings, image_width } => {
                 let targets = intake.target_names.as_ref().map(Vec::len);
-                let shape = DataShape { inputs, targets, image_width: *image_width };
+                let Preparation { coding, window, .. } = &intake.preparation;
+                let grid = Grid::of(inputs, *image_width, &coding.fields, window.as_ref().map(|window| window.length));
+                let shape = DataShape { inputs, targets, image_width: *image_width, grid };
                 Ok(vec![Estimator::new(parts, architecture, settings, shape)?])
             }
             Self::Detector { architectures, .. } => {

@@ -3,6 +3,7 @@ use autoassoc_kernels::{Number, vectorised};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::entrywise::{self, Entries, Formula};
 use crate::first_order::{self, Batching, Rule, flushed};
 use crate::rate::{RateSchedule, Rates};
 
@@ -107,6 +108,13 @@ impl AdamRule {
     pub fn new(settings: &AdamSettings, decay: f64) -> Self {
         Self { betas: [settings.beta1, settings.beta2], powers: [1.0; 2], epsilon: settings.epsilon, decay }
     }
+
+    fn step(&self, rate: f64) -> AdamStep {
+        // The correction of v's bias is moved out of the root.
+        let unbias = (1.0 - self.powers[1]).sqrt();
+        let length = rate * unbias / (1.0 - self.powers[0]);
+        AdamStep { betas: self.betas, length, epsilon: self.epsilon * unbias, shrink: 1.0 - rate * self.decay }
+    }
 }
 
 impl Rule for AdamRule {
@@ -115,30 +123,36 @@ impl Rule for AdamRule {
     }
 
     fn update<T: Number>(&self, rate: f64, slots: Slots<T>, gradient: &[T]) {
-        update(slots.params, slots.first, slots.second, gradient, self, rate);
+        update(slots.params, slots.first, slots.second, gradient, self.step(rate));
+    }
+
+    fn formula(&self, rate: f64) -> Option<impl Formula> {
+        Some(self.step(rate))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct AdamStep {
+    betas: [f64; 2],
+    length: f64,
+    epsilon: f64,
+    shrink: f64,
+}
+
+impl Formula for AdamStep {
+    #[inline(always)]
+    fn moved<E: Entries>(&self, [param, mean, square]: [E; 3], slope: E) -> [E; 3] {
+        let [beta1, beta2] = self.betas;
+        let mean = mean.scaled(beta1).plus(slope.clone().scaled(1.0 - beta1)).flushed();
+        let square = square.scaled(beta2).plus(slope.clone().scaled(1.0 - beta2).times(slope)).flushed();
+        let change = mean.clone().scaled(-self.length).over(square.clone().root().shifted(self.epsilon));
+        [param.scaled(self.shrink).plus(change), mean, square]
     }
 }
 
 vectorised! {
-    fn update<T, S>(
-        _,
-        params: &'a mut [T],
-        means: &'a mut [T],
-        squares: &'a mut [T],
-        gradient: &'a [T],
-        rule: &'a AdamRule,
-        rate: f64,
-    ) {
-        let (kept, added) = (rule.betas.map(T::of), rule.betas.map(|beta| T::of(1.0 - beta)));
-        // The correction of v's bias is moved out of the root.
-        let unbias = (1.0 - rule.powers[1]).sqrt();
-        let (length, epsilon) = (T::of(rate * unbias / (1.0 - rule.powers[0])), T::of(rule.epsilon * unbias));
-        let shrink = T::of(1.0 - rate * rule.decay);
-        for (((param, mean), square), &slope) in params.iter_mut().zip(means).zip(squares).zip(gradient) {
-            *mean = flushed(kept[0] * *mean + added[0] * slope);
-            *square = flushed(kept[1] * *square + added[1] * slope * slope);
-            *param = shrink * *param - length * *mean / (square.sqrt() + epsilon);
-        }
+    fn update<T, S>(_, params: &'a mut [T], first: &'a mut [T], second: &'a mut [T], gradient: &'a [T], step: AdamStep) {
+        entrywise::apply(step, Slots { start: 0, params, first, second }, gradient);
     }
 }
 

@@ -1,7 +1,9 @@
 //! What the methods share that move each parameter by its own gradient: batches, noise and the rate.
 
 use autoassoc_api::random::Generator;
-use autoassoc_api::{Batch, BatchEngine, Error, Iterate, Noise, Problem, Progress, Result, Slots, Stepper, random};
+use autoassoc_api::{
+    Batch, BatchEngine, Error, Iterate, Noise, OnDevice, Problem, Progress, Result, Slots, Stepper, random,
+};
 use autoassoc_kernels::{Buffer, Number};
 use autoassoc_numerics::convert;
 use rand::Rng;
@@ -9,6 +11,7 @@ use rand::seq::SliceRandom;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::entrywise::{Entries, Formula};
 use crate::rate::Rates;
 
 /// The settings that every such method has.
@@ -53,8 +56,23 @@ pub trait Rule: Sync + 'static {
     /// Moves some parameters, or prepares to.
     fn update<T: Number>(&self, rate: f64, slots: Slots<T>, gradient: &[T]);
 
+    /// The same step as a formula, if it has one. Without it, the weights cross to a GPU and back at every step.
+    fn formula(&self, _rate: f64) -> Option<impl Formula> {
+        None::<Still>
+    }
+
     /// Ends a step, given all parameters.
     fn finish<T: Number>(&self, _rate: f64, _slots: Slots<T>) {}
+}
+
+/// Stands for the formula of a rule that has none.
+#[derive(Clone, Copy)]
+struct Still;
+
+impl Formula for Still {
+    fn moved<E: Entries>(&self, state: [E; 3], _: E) -> [E; 3] {
+        state
+    }
 }
 
 /// 0 for a number so small that it would soon be subnormal, where some processors multiply very slowly.
@@ -84,6 +102,12 @@ pub fn start(
         noise: Noise { deviation: batching.noise, masking: batching.masking, key: 0 },
         noise_generator: random::stream(seed, "batch noise"),
     };
+    let has_formula = rule.formula(rates.peak).is_some();
+    if let Some(device) = problem.device_batches().filter(|_| has_formula) {
+        let zeros = device.upload(&vec![0.0; at.params.len()]);
+        let state = [device.upload(&at.params), zeros.clone(), zeros];
+        return Ok(Box::new(DeviceBatch { rule, rates, shuffle, state, steps: 0, cost: None }));
+    }
     Ok(match problem.batch_engine().ok_or_else(no_batches)? {
         BatchEngine::F32(_) => Box::new(MiniBatch::<_, f32>::new(rule, rates, shuffle, at)),
         BatchEngine::F64(_) => Box::new(MiniBatch::<_, f64>::new(rule, rates, shuffle, at)),
@@ -189,6 +213,51 @@ impl<R: Rule, T: Number> Stepper for MiniBatch<R, T> {
         // Before the first step the iterate's own are the ones that have not been rounded.
         if self.cost.is_some() {
             convert(&self.state[0], &mut at.params);
+        }
+    }
+
+    fn batch_cost(&self) -> Option<f64> {
+        self.cost
+    }
+
+    fn rate(&self) -> Option<f64> {
+        Some(self.rates.peak)
+    }
+}
+
+/// Keeps the parameters and the rule's numbers on a GPU.
+struct DeviceBatch<R> {
+    rule: R,
+    rates: Rates,
+    shuffle: Shuffle,
+    state: [OnDevice; 3],
+    steps: u64,
+    cost: Option<f64>,
+}
+
+impl<R: Rule> Stepper for DeviceBatch<R> {
+    fn step(&mut self, problem: &mut dyn Problem, _: &mut Iterate) -> Result<Progress> {
+        /// Reading a cost waits for the device, which then idles until the next step is sent.
+        const STEPS_PER_COST: u64 = 16;
+        let (rate, batch) = (self.rates.advance(), self.shuffle.batch());
+        let [gradient, cost] =
+            problem.device_batches().ok_or_else(no_batches)?.gradient_and_cost(&self.state[0], batch);
+        self.rule.advance();
+        self.state = self.rule.formula(rate).ok_or_else(no_batches)?.moved(self.state.clone(), gradient);
+        if self.steps.is_multiple_of(STEPS_PER_COST) {
+            self.cost = Some(cost.read()[0] * problem.data().rows() as f64 / batch.rows.len() as f64);
+        }
+        self.steps += 1;
+        Ok(Progress::Moved)
+    }
+
+    fn expect(&mut self, steps: u64) {
+        self.rates.steps = steps;
+    }
+
+    fn publish(&self, at: &mut Iterate) {
+        if self.steps > 0 {
+            at.params = self.state[0].read();
         }
     }
 

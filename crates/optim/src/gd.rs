@@ -5,8 +5,9 @@ use autoassoc_numerics::linalg::max_abs;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::entrywise::{self, Entries, Formula};
 use crate::first_order;
-use crate::first_order::{Batching, Rule, flushed};
+use crate::first_order::{Batching, Rule};
 use crate::rate::{RateSchedule, Rates};
 
 /// Gradient descent: v ← momentum·v + g, then w ← w − lr·v.
@@ -86,19 +87,35 @@ impl Optimizer for GradientDescent {
 
 impl Rule for GradientDescent {
     fn update<T: Number>(&self, rate: f64, slots: Slots<T>, gradient: &[T]) {
-        update(slots.params, slots.first, gradient, self, rate);
+        update(slots.params, slots.first, slots.second, gradient, DescentStep { rule: *self, rate });
+    }
+
+    fn formula(&self, rate: f64) -> Option<impl Formula> {
+        Some(DescentStep { rule: *self, rate })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct DescentStep {
+    rule: GradientDescent,
+    rate: f64,
+}
+
+impl Formula for DescentStep {
+    #[inline(always)]
+    fn moved<E: Entries>(&self, [param, velocity, unused]: [E; 3], slope: E) -> [E; 3] {
+        let GradientDescent { momentum, nesterov, decoupled_decay, .. } = self.rule;
+        let velocity = velocity.scaled(momentum).plus(slope.clone()).flushed();
+        let direction = if nesterov { slope.plus(velocity.clone().scaled(momentum)) } else { velocity.clone() };
+        [param.scaled(1.0 - self.rate * decoupled_decay).plus(direction.scaled(-self.rate)), velocity, unused]
     }
 }
 
 vectorised! {
     fn update<T, S>(
-        _, params: &'a mut [T], velocities: &'a mut [T], gradient: &'a [T], rule: &'a GradientDescent, rate: f64,
+        _, params: &'a mut [T], first: &'a mut [T], second: &'a mut [T], gradient: &'a [T], step: DescentStep,
     ) {
-        let (momentum, shrink, rate) = (T::of(rule.momentum), T::of(1.0 - rate * rule.decoupled_decay), T::of(rate));
-        for ((param, velocity), &slope) in params.iter_mut().zip(velocities).zip(gradient) {
-            *velocity = flushed(momentum * *velocity + slope);
-            *param = shrink * *param - rate * if rule.nesterov { slope + momentum * *velocity } else { *velocity };
-        }
+        entrywise::apply(step, Slots { start: 0, params, first, second }, gradient);
     }
 }
 

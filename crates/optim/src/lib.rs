@@ -3,6 +3,7 @@
 mod adam;
 mod als;
 mod descent;
+mod entrywise;
 pub mod executor;
 mod first_order;
 mod gd;

@@ -6,8 +6,8 @@ use autoassoc_numerics::linalg::median;
 use super::table::{FUNCTION_DISTANCE, MATCHED_BARRIER, SOLUTION, census, landscapes, rows_of};
 use crate::basin;
 
-pub const OF_ONE: &str = "Each seed has other rows, and so is a census of one; \
-                          set the dataset's `split_seed` to restart on one split.";
+pub const OF_ONE: &str = "A census compares restarts on the same rows, and here each seed draws its own split; \
+                          set the dataset's `split_seed` to fix one.";
 const NOTE: &str = "The stationary points that restarts lead to, best first, numbered once for each objective. \
                     `reached` counts the restarts that ended at a minimum themselves; the others were followed \
                     downhill. `new` is the chance that another restart finds a solution that is not listed.";

@@ -14,10 +14,12 @@ use super::linear_side::{VALIDATION_UNEXPLAINED, blocks};
 const LEAST_DROP: f64 = 2.5;
 /// Further codes pay if each leaves less than the first share of the cost, or if together they leave less than the second.
 const PAYING_SHARES: [f64; 2] = [0.75, 0.4];
-/// Where less than this share of the variance is left, the data may have no noise, and the error is that of interpolation.
-const NEARLY_EXACT: f64 = 1e-4;
-/// Further codes then pay only if each gains this share of the orders of magnitude that the last one did.
+/// After a very sharp drop they must also gain this share of its orders of magnitude, since a model that is short of exact
+/// always gains a little from more codes.
 const PAYING_ORDERS: f64 = 0.25;
+/// Where less than this share of the variance is left, the data may have no noise, and the error is that of interpolation.
+/// Further codes then pay only if each does.
+const NEARLY_EXACT: f64 = 1e-4;
 /// Below this share, what is left is rounding, and nothing pays.
 const EXACT: f64 = 1e-12;
 
@@ -74,11 +76,10 @@ impl CostCurve {
         (1..self.points.len()).find_map(|index| {
             let (before, here, later) = (&self.points[index - 1], &self.points[index], &self.points[index + 1..]);
             let (drop, added) = (level(before) / level(here), (here.0 - before.0) as f64);
-            let pays = |other: &(usize, f64)| {
-                let (share, codes) = (level(other) / level(here), (other.0 - here.0) as f64);
-                let is_slight = here.1 < NEARLY_EXACT && share > drop.powf(-PAYING_ORDERS * codes / added);
-                !is_slight && share < PAYING_SHARES[0].powf(codes).max(PAYING_SHARES[1])
-            };
+            let each = drop.powf(-PAYING_ORDERS / added).min(PAYING_SHARES[0]);
+            let together = if here.1 < NEARLY_EXACT { 0.0 } else { each.min(PAYING_SHARES[1]) };
+            let pays =
+                |other: &(usize, f64)| level(other) / level(here) < each.powf((other.0 - here.0) as f64).max(together);
             let is_level = (!later.is_empty() || here.1 < NEARLY_EXACT * NEARLY_EXACT) && !later.iter().any(pays);
             (drop >= LEAST_DROP && is_level).then_some(Bend { after: before.0, at: here.0 })
         })
@@ -105,6 +106,8 @@ mod tests {
     #[test]
     fn noise_has_none_and_a_better_interpolation_is_no_further_dimension() {
         assert_eq!(curve(6.0, &[(1, 5.0 / 6.0), (2, 4.0 / 6.0), (4, 2.0 / 6.0), (5, 1.0 / 6.0)]).bend(), None);
+        assert_eq!(curve(24.0, &[(1, 0.17), (2, 1e-3), (4, 4e-4), (8, 3e-4)]).dimension(), Some(2));
+        assert_eq!(curve(24.0, &[(1, 0.1), (2, 0.06), (4, 0.02), (8, 3e-3)]).dimension(), None);
         assert_eq!(curve(500.0, &[(1, 1e-8), (2, 1e-9), (4, 1e-11)]).dimension(), Some(1));
     }
 }

@@ -21,7 +21,7 @@ use crate::{Alarm, Assumptions, Half};
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// Threads to use [default: every core that this process may]
+    /// Threads to use, for reading and applying as well as training [default: every core that this process may]
     #[arg(long, short, global = true, value_name = "N", help_heading = "Global options")]
     pub jobs: Option<NonZeroUsize>,
     /// Log only warnings and errors

@@ -33,9 +33,13 @@ pub fn main(plugins: Plugins) -> ExitCode {
 
 /// As [`main`], for a host that runs it as the `executable` with these `arguments`, of which the first is its name.
 ///
-/// It takes over Ctrl-C and the panic hook, and returns the exit code.
+/// It takes over Ctrl-C, the panic hook and the environment, so call it before starting any thread. It returns the exit
+/// code.
 pub fn main_as(plugins: Plugins, executable: std::path::PathBuf, arguments: Vec<std::ffi::OsString>) -> u8 {
     let cli = Cli::parse_from(&arguments);
+    if let Some(jobs) = cli.jobs {
+        limit_threads(jobs.get());
+    }
     let level = if cli.quiet { tracing::Level::WARN } else { tracing::Level::INFO };
     let logger =
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).without_time();
@@ -63,6 +67,15 @@ pub fn main_as(plugins: Plugins, executable: std::path::PathBuf, arguments: Vec<
                 false => FAILURE,
             }
         }
+    }
+}
+
+/// Sizes the pools that reading, `apply` and polars start when they first need one.
+#[allow(unsafe_code, reason = "polars takes its number of threads from the environment alone")]
+fn limit_threads(jobs: usize) {
+    for variable in ["RAYON_NUM_THREADS", "POLARS_MAX_THREADS"] {
+        // SAFETY: the command line has the process to itself, and has started no thread yet.
+        unsafe { std::env::set_var(variable, jobs.to_string()) };
     }
 }
 

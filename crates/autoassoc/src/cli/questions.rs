@@ -66,11 +66,15 @@ pub fn detect(lab: &Lab, command: &str, request: &Detect, out: Option<&PathBuf>)
                 table.rows().into_iter().find(|&row| table.text(detectors::DATASET, row) == Some(&saved.dataset))?;
             table.text(detectors::METHOD, row).filter(|&first| first != method.name())
         });
-        let other = first.map_or(String::new(), |first| format!("; --method {first} saves the first of the ranking"));
+        let other =
+            first.map_or(String::new(), |first| format!("; --method {first} saves the best-ranked detector instead"));
         say(format!("model: {} ({what}{other})", path.display()));
         if let Some((alarms, detected)) = first_seeds_rates(&detected.results.tables, &saved.dataset, method) {
             let caught = detected.map_or(String::new(), |share| format!("{:.1}% of the anomalies and ", 100.0 * share));
-            say(format!("it is the first seed's, and rejects {caught}{:.1}% of the normal test rows", 100.0 * alarms));
+            say(format!(
+                "the saved detector is the first seed's, and rejects {caught}{:.1}% of the normal test rows",
+                100.0 * alarms
+            ));
         }
         print::guarantees(&saved.model)?;
     }

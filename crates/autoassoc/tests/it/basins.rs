@@ -31,8 +31,8 @@ fn optimizers_share_one_numbering_and_restarts_need_one_split() {
         "seeds = 4\ndataset = { kind = 'iris', test_fraction = 0.2 }\nstudy = { kind = 'census' }\n\
          model = { bottleneck = 2, activation = 'identity' }\noptimizer = { kind = ['adam', 'lbfgs'], max_steps = 30 }",
     );
-    assert_has(&lab.ok("plan e.toml"), &["a census of one", "`split_seed`"]);
-    assert!(!lab.ok("plan e.toml --set dataset.split_seed=3").contains("census of one"));
+    assert_has(&lab.ok("plan e.toml"), &["draws its own split", "`split_seed`"]);
+    assert!(!lab.ok("plan e.toml --set dataset.split_seed=3").contains("draws its own split"));
     let printed = lab.ok("run e.toml --out out --set dataset.split_seed=3");
     assert_has(&printed, &["8 of 8 runs lead to 1 solution", "the same one on 4 of 4 seeds"]);
     let census = lab.table("out/census");

@@ -145,7 +145,7 @@ pub fn splitter(dataset: &Dataset, settings: Value) -> autoassoc::Result<Splitte
 /// A dense model from its own settings and the common ones.
 pub fn dense(own: Value, common: Value, (inputs, targets): (usize, Option<usize>)) -> Arc<BurnModel> {
     let kind = Choice { kind: "dense".into(), settings: own.as_object().unwrap().clone() };
-    let shape = DataShape { inputs, targets, image_width: None };
+    let shape = DataShape { targets, ..DataShape::table(inputs) };
     let model =
         BurnModel::new(&autoassoc::plugins().parts, &kind, serde_json::from_value(common).unwrap(), shape).unwrap();
     assert_eq!(model.unfit(), None);

@@ -61,7 +61,10 @@ pub fn is_numberlike(text: &str) -> bool {
 pub fn has_unit(text: &str) -> bool {
     const LONGEST_UNIT: usize = 6;
     let Some((number, unit)) = text.trim().split_once(' ') else { return false };
-    is_number(number) && number.contains(['.', ',', '-']) && unit.chars().count() <= LONGEST_UNIT && !is_numberlike(unit)
+    is_number(number)
+        && number.contains(['.', ',', '-'])
+        && unit.chars().count() <= LONGEST_UNIT
+        && !is_numberlike(unit)
 }
 
 /// A class or a category as it is told from others: `1.0` is `1`, since one program writes what another does not.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use autoassoc_api::{Cell, Choice, Gather, Result, Split, runs};
-use autoassoc_core::DataShape;
+use autoassoc_core::{DataShape, Grid};
 use autoassoc_data::{DataSettings, Division, Part, Splitter, Surrogate};
 use autoassoc_experiment::Variant;
 
@@ -84,8 +84,10 @@ pub fn load(variants: &[Variant], planner: &mut Planner, columns: &mut Columns) 
         recipe.settings.extend(splitter.member_count().map(|count| (BUNDLE_SIZE.to_owned(), count.into())));
         let (inputs, targets) = splitter.widths();
         let image_width = contents.image_width.filter(|_| inputs == contents.features.ncols());
+        let window = Some(splitter.settings.inputs.window).filter(|&length| length > 1);
+        let grid = Grid::of(inputs, image_width, &contents.coding.fields, window);
         Ok(PlannedDataset {
-            shape: DataShape { inputs, targets, image_width },
+            shape: DataShape { inputs, targets, image_width, grid },
             recipe: recipe.to_value().to_string(),
             variant: variant.clone(),
             label,
