@@ -9,6 +9,11 @@ default:
 reproduce *arguments:
     cargo run --release -- reproduce "$@"
 
+# Rewrite the tracked record in results/ from a fresh reproduction
+record:
+    cargo run --release -- reproduce --out target/record
+    python3 checks/record.py target/record
+
 # Run an experiment file
 run *arguments:
     cargo run --release -- run "$@"
@@ -91,6 +96,7 @@ test-install:
 
 # Hold the wgpu backend against the CPU (needs a GPU, or mesa-vulkan-drivers)
 test-gpu:
+    cargo test --release -p autoassoc-core --features wgpu --lib steps_on_a_device
     cargo run --release --features wgpu -- run checks/gpu.toml
 
 _build:

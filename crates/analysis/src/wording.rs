@@ -1,10 +1,4 @@
-/// Such as `a, b and c`.
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
-    }
-}
+pub use autoassoc_figure::names::listed;
 
 /// With its first letter in upper case.
 pub fn capitalised(words: &str) -> String {

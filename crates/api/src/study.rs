@@ -57,6 +57,10 @@ pub struct Answer {
     pub sentences: Vec<String>,
     /// The figures for a person to read, in as many columns as fit a screen.
     pub brief: Table,
+    /// The table for a paper, unless that is `brief`.
+    pub paper: Option<Table>,
+    /// How the figures were arrived at, in sentences for a paper's section on methods.
+    pub methods: Vec<String>,
     /// The columns of `brief` that a table for a paper has no room for.
     pub minor_columns: Vec<String>,
     /// The column of `brief` whose texts become notes below the table, on the page and in a paper.

@@ -6,6 +6,9 @@ use std::time::Instant;
 use autoassoc::api::{Request, Source};
 use autoassoc::data::File;
 
+#[global_allocator]
+static ALLOCATOR: autoassoc::LargeBlocks = autoassoc::LargeBlocks;
+
 /// The least seconds of several tries.
 fn fastest<T>(tries: usize, work: impl Fn() -> T) -> f64 {
     let once = |_| {

@@ -69,3 +69,4 @@ pub use {polars, schemars, serde};
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct Manual;
+pub use autoassoc_memory::LargeBlocks;

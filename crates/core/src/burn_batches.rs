@@ -69,7 +69,7 @@ impl BurnBatches {
         let module = self.model.network.module.on_tensors(&leaves);
         let (pass, own_term) = with_kernels(self.uses_kernels, || {
             if description.dense.is_some() {
-                return (module.layered_pass(inputs.autodiff()), None);
+                return (module.layered_pass(inputs.autodiff(), None), None);
             }
             let mut context = PassContext::new(batch.noise.key, self.model.image);
             let TrainingPass { output, term } = module.own_pass(inputs.autodiff(), &mut context);
@@ -89,8 +89,7 @@ impl BurnBatches {
     }
 
     fn tensors<T: Element>(&self, params: &[T]) -> Vec<Tensor<1>> {
-        let slots = self.model.description.tensors.iter();
-        slots.map(|slot| self.place.tensor(params[slot.range.clone()].to_vec(), [slot.range.len()])).collect()
+        self.place.tensors(params, &self.model.description)
     }
 }
 

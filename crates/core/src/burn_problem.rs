@@ -106,21 +106,22 @@ impl BurnProblem {
     ) -> Evaluation {
         let DeviceRows { inputs, targets } = rows;
         let share = self.data.share() * inputs.dims()[0] as f64 / self.data.rows() as f64;
-        let leaf = self.place.vector(params).require_grad();
+        let description = &self.model.description;
+        let leaves: Vec<Tensor<1>> =
+            self.place.tensors(params, description).into_iter().map(Tensor::require_grad).collect();
         let direction = match quantity {
             Quantity::Objective => None,
             Quantity::Tangent(direction) | Quantity::OutputTangent(direction) => Some(self.place.vector(direction)),
         };
-        let module = &self.model.network.module;
+        let module = self.model.network.module.on_tensors(&leaves);
         let mut context = PassContext::new(key, self.model.image);
         let (pass, own_term) = if self.has_tangents() {
-            (module.pass_with(&leaf, direction.as_ref(), inputs.clone()), None)
+            (module.layered_pass(inputs.clone(), direction.as_ref()), None)
         } else {
-            let TrainingPass { output, term } = module.train_with(&leaf, inputs.clone(), &mut context);
+            let TrainingPass { output, term } = module.own_pass(inputs.clone(), &mut context);
             (output.into(), term.map(|term| Jet::from(term).sum()))
         };
-        let flat = Jet { value: leaf.clone().unsqueeze(), tangent: direction.map(Tensor::unsqueeze) };
-        let decay = self.decay(flat, share);
+        let decay = self.decay(&leaves, direction, share);
         let tangent = |jet: Jet| jet.tangent.expect("only models that give tangents are asked for them");
         let root = match quantity {
             Quantity::Objective => {
@@ -132,24 +133,34 @@ impl BurnProblem {
                 decay.into_iter().fold(overlap, |sum, decay| sum + tangent(decay))
             }
         };
-        if let Some(part) = leaf.grad(&root.backward()) {
-            read(part, |part| add_scaled(gradient, 1.0, part));
+        let mut gradients = root.backward();
+        for (leaf, slot) in leaves.iter().zip(&description.tensors) {
+            if let Some(part) = leaf.grad_remove(&mut gradients) {
+                read(part, |part| add_scaled(&mut gradient[slot.range.clone()], 1.0, part));
+            }
         }
         // The cost that is reported is that of the repeatable pass.
-        let output = if context.has_drawn() { module.pass_with(&leaf.detach(), None, inputs) } else { pass }.output;
+        let output = if context.has_drawn() {
+            let detached: Vec<Tensor<1>> = leaves.into_iter().map(Tensor::detach).collect();
+            self.model.network.module.on_tensors(&detached).layered_pass(inputs, None).output
+        } else {
+            pass.output
+        };
         let residuals = output.value.without_autodiff() - targets.without_autodiff();
         let cost = 0.5 * read(residuals, |residuals| norm(residuals).powi(2));
         Evaluation { objective: read(root, |value| value[0]), cost }
     }
 
-    fn decay(&self, flat: Jet, share: f64) -> Option<Jet> {
+    fn decay(&self, leaves: &[Tensor<1>], direction: Option<Tensor<1>>, share: f64) -> Option<Jet> {
         let description = &self.model.description;
         let decay = Some(description.objective.weight_decay).filter(|&decay| decay > 0.0)?;
-        let mut factors = vec![0.0; description.size()];
-        for tensor in description.tensors.iter().filter(|tensor| tensor.is_weight()) {
-            factors[tensor.range.clone()].fill(0.5 * decay * share);
-        }
-        Some(flat.square().scale_columns(&factors).sum())
+        let squares =
+            leaves.iter().zip(&description.tensors).filter(|(_, slot)| slot.is_weight()).map(|(leaf, slot)| {
+                let tangent =
+                    direction.clone().map(|whole| whole.narrow(0, slot.range.start, slot.range.len()).unsqueeze());
+                Jet { value: leaf.clone().unsqueeze(), tangent }.square().sum()
+            });
+        Some(squares.reduce(Add::add)? * (0.5 * decay * share))
     }
 
     fn objective(&self, pass: &Pass, targets: &Tensor<2>, decay: Option<Jet>, share: f64) -> Jet {
@@ -240,7 +251,7 @@ impl Separable for BurnProblem {
         let mut hidden = Matrix::zeros(self.data.rows(), dense.last().inputs);
         let mut start = 0;
         for DeviceRows { inputs, .. } in self.blocks() {
-            let mut pass = self.model.network.module.pass_with(&params, None, inputs);
+            let mut pass = self.model.network.module.pass_with(&params, inputs);
             let outputs = crate::device::to_matrix(pass.layers.swap_remove(dense.layers.len() - 2).outputs.value);
             hidden.subrows_mut(start, outputs.nrows()).copy_from(&outputs);
             start += outputs.nrows();

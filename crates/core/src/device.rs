@@ -1,6 +1,6 @@
 //! Where tensors live, and the way to and from plain matrices.
 
-use autoassoc_api::{Error, Matrix, MatrixRef, Result};
+use autoassoc_api::{Description, Error, Matrix, MatrixRef, Result};
 use burn::tensor::{DType, Device, Element, Tensor, TensorData};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,11 @@ impl Place {
         #[cfg(test)]
         CROSSED.set(CROSSED.get() + values.len());
         Tensor::from_data(TensorData::new(values, dims), (&self.device, self.dtype))
+    }
+
+    /// A vector for each of the model's tensors.
+    pub fn tensors(&self, params: &[impl Element], model: &Description) -> Vec<Tensor<1>> {
+        model.tensors.iter().map(|slot| self.tensor(params[slot.range.clone()].to_vec(), [slot.range.len()])).collect()
     }
 
     pub fn vector(&self, values: &[f64]) -> Tensor<1> {

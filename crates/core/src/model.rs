@@ -291,7 +291,7 @@ impl BurnModel {
         let (dense, place) = (self.description().dense.as_ref()?, Place::exact());
         // Only the module knows its activations as plugins.
         let row = place.matrix(Matrix::zeros(1, self.inputs).as_ref());
-        let units = self.definition.network.module.pass_with(&place.vector(params), None, row).layers;
+        let units = self.definition.network.module.pass_with(&place.vector(params), row).layers;
         let (layers, bypass) = match half {
             Half::Encoder => (0..dense.code_layer + 1, dense.bypass.as_ref().map(|bypass| &bypass.encoder)),
             Half::Decoder => (dense.code_layer + 1..units.len(), dense.bypass.as_ref().map(|bypass| &bypass.decoder)),
@@ -367,7 +367,7 @@ impl Model for BurnModel {
     fn forward(&self, params: &[f64], inputs: MatrixRef) -> Forward {
         let (place, module) = (Place::exact(), &self.definition.network.module);
         let (params, inputs) = (place.vector(params), place.matrix(inputs));
-        let pass = with_kernels(self.uses_kernels(), || module.pass_with(&params, None, inputs.clone()));
+        let pass = with_kernels(self.uses_kernels(), || module.pass_with(&params, inputs.clone()));
         let codes = pass.layers.get(pass.code_layer).map(|layer| layer.outputs.value.clone());
         let codes = codes.or_else(|| with_kernels(self.uses_kernels(), || module.encode_with(&params, inputs)));
         Forward { output: to_matrix(pass.output.value), codes: codes.map(to_matrix) }
@@ -395,7 +395,7 @@ impl Model for BurnModel {
 
     fn layers(&self, params: &[f64], inputs: MatrixRef) -> Vec<LayerPass> {
         let place = Place::exact();
-        let pass = self.definition.network.module.pass_with(&place.vector(params), None, place.matrix(inputs));
+        let pass = self.definition.network.module.pass_with(&place.vector(params), place.matrix(inputs));
         let layer_pass = |layer: crate::LayerJets| LayerPass {
             outputs: to_matrix(layer.outputs.value),
             slopes: to_matrix(layer.activation.slope(layer.sums.value)),
@@ -406,7 +406,7 @@ impl Model for BurnModel {
     fn cost(&self, params: &[f64], inputs: MatrixRef, targets: MatrixRef) -> f64 {
         let block_cost = |rows: std::ops::Range<usize>| {
             let (place, module) = (Place::exact(), &self.definition.network.module);
-            let pass = || module.pass_with(&place.vector(params), None, place.matrix(inputs.get(rows.clone(), ..)));
+            let pass = || module.pass_with(&place.vector(params), place.matrix(inputs.get(rows.clone(), ..)));
             let output = to_matrix(with_kernels(self.uses_kernels(), pass).output.value);
             0.5 * (output - targets.get(rows, ..)).squared_norm_l2()
         };

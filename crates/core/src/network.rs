@@ -198,7 +198,7 @@ impl Network {
 
 /// A module run on parameters that come as one tensor.
 pub(crate) trait FlatModule: Send + Sync {
-    fn pass_with(&self, params: &Tensor<1>, direction: Option<&Tensor<1>>, inputs: Tensor<2>) -> Pass;
+    fn pass_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Pass;
     fn train_with(&self, params: &Tensor<1>, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass;
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>>;
     fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>>;
@@ -208,13 +208,13 @@ pub(crate) trait FlatModule: Send + Sync {
 
 /// A module that has its parameters.
 pub(crate) trait Bound {
-    fn layered_pass(&self, inputs: Tensor<2>) -> Pass;
+    fn layered_pass(&self, inputs: Tensor<2>, direction: Option<&Tensor<1>>) -> Pass;
     fn own_pass(&self, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass;
 }
 
 impl<M: Autoassociator> Bound for M {
-    fn layered_pass(&self, inputs: Tensor<2>) -> Pass {
-        self.pass(inputs, None)
+    fn layered_pass(&self, inputs: Tensor<2>, direction: Option<&Tensor<1>>) -> Pass {
+        self.pass(inputs, direction.map(|direction| bind(self, direction)).as_ref())
     }
 
     fn own_pass(&self, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass {
@@ -223,8 +223,8 @@ impl<M: Autoassociator> Bound for M {
 }
 
 impl<M: Autoassociator> FlatModule for M {
-    fn pass_with(&self, params: &Tensor<1>, direction: Option<&Tensor<1>>, inputs: Tensor<2>) -> Pass {
-        bind(self, params).pass(inputs, direction.map(|direction| bind(self, direction)).as_ref())
+    fn pass_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Pass {
+        bind(self, params).pass(inputs, None)
     }
 
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use autoassoc_api::{Choice, Loss, Result};
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
-use burn::tensor::module::linear;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -82,8 +81,9 @@ struct Affine {
 }
 
 impl Affine {
+    /// Each pattern is a column here. The weights' gradient then comes in their own layout, and needs no copying.
     fn apply(&self, inputs: Tensor<2>) -> Tensor<2> {
-        linear(inputs, self.weight.val().transpose(), Some(self.bias.val()))
+        self.weight.val().matmul(inputs) + self.bias.val().unsqueeze_dim(1)
     }
 }
 
@@ -106,11 +106,11 @@ impl VariationalModule {
     }
 
     fn means(&self, inputs: Tensor<2>) -> Tensor<2> {
-        self.mean.apply(self.through(&self.encoder, inputs))
+        self.mean.apply(self.through(&self.encoder, inputs.transpose())).transpose()
     }
 
     fn outputs(&self, codes: Tensor<2>) -> Tensor<2> {
-        self.output.apply(self.through(&self.decoder, codes))
+        self.output.apply(self.through(&self.decoder, codes.transpose())).transpose()
     }
 }
 
@@ -128,9 +128,9 @@ impl Autoassociator for VariationalModule {
     }
 
     fn training_pass(&self, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass {
-        let features = self.through(&self.encoder, inputs);
-        let means = self.mean.apply(features.clone());
-        let log_variances = self.log_variance.apply(features);
+        let features = self.through(&self.encoder, inputs.transpose());
+        let means = self.mean.apply(features.clone()).transpose();
+        let log_variances = self.log_variance.apply(features).transpose();
         let variances = log_variances.clone().exp();
         let divergence = (means.clone() * means.clone() + variances.clone() - log_variances.clone() - 1.0) * 0.5;
         let term = divergence * self.noise_variance;

@@ -116,6 +116,14 @@ fn in_words(value: &Value) -> String {
     }
 }
 
+/// Such as `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// The parts that are not empty, with commas between them.
 pub fn joined<S: AsRef<str>>(parts: &[S]) -> String {
     parts.iter().map(AsRef::as_ref).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")

@@ -1,5 +1,6 @@
 //! How much memory there is, so that work which cannot fit is refused before the system kills it.
 
+use std::alloc::{GlobalAlloc, Layout};
 use std::sync::LazyLock;
 
 use sysinfo::{MemoryRefreshKind, ProcessesToUpdate, System};
@@ -70,6 +71,44 @@ pub fn prefer_huge_pages(start: *const f64, count: usize) {
     let length = (start.addr() + count * size_of::<f64>()).saturating_sub(first) / HUGE_PAGE * HUGE_PAGE;
     if length > 0 {
         advise_huge_pages(first, length);
+    }
+}
+
+/// The system's allocator, with [huge pages](prefer_huge_pages) under every large block. The command and the Python
+/// package use it.
+pub struct LargeBlocks;
+
+impl LargeBlocks {
+    fn advised(block: *mut u8, bytes: usize) -> *mut u8 {
+        const LARGE: usize = 4 << 20;
+        if bytes >= LARGE && !block.is_null() {
+            prefer_huge_pages(block.cast(), bytes / size_of::<f64>());
+        }
+        block
+    }
+}
+
+#[allow(unsafe_code, reason = "an allocator is an unsafe trait")]
+// SAFETY: every call goes to the system's allocator as it came, and the advice changes no contents.
+unsafe impl GlobalAlloc for LargeBlocks {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        Self::advised(unsafe { std::alloc::System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        Self::advised(unsafe { std::alloc::System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { std::alloc::System.realloc(block, layout, bytes) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { std::alloc::System.dealloc(block, layout) }
     }
 }
 

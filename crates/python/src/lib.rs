@@ -10,6 +10,9 @@ mod waiting;
 
 use pyo3::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: autoassoc::LargeBlocks = autoassoc::LargeBlocks;
+
 #[pymodule]
 mod _native {
     use std::ffi::OsString;

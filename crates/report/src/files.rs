@@ -7,12 +7,14 @@ use autoassoc_figure::{Figure, View};
 use autoassoc_tables::{Manifest, Overwrite, OwnedFiles, bytes, table};
 
 use crate::footnotes::footnoted;
+use crate::methods::Methods;
 use crate::pictures::{FOLDER, Pictures};
 use crate::{Picture, Summary, markup, page};
 
 /// The page's file within a results folder.
 pub const PAGE: &str = "report.html";
 const OWNER: &str = "report";
+const METHODS: &str = "methods.md";
 const SUMMARY: &str = "summary";
 
 /// What of a report is needed beyond its files.
@@ -34,7 +36,7 @@ pub fn check_outputs(folder: &Path, schema: &Schema, overwrite: &Overwrite) -> R
     };
     let entries = std::fs::read_dir(folder.join(FOLDER)).into_iter().flatten().flatten();
     let figures = entries.map(|entry| format!("{FOLDER}/{}", entry.file_name().display())).filter(is_like_a_figure);
-    OwnedFiles::open(folder, OWNER, overwrite)?.check(documents.chain(figures).chain([PAGE.to_owned()]))
+    OwnedFiles::open(folder, OWNER, overwrite)?.check(documents.chain(figures).chain([PAGE, METHODS].map(String::from)))
 }
 
 /// Writes the page, the summary, the answers' tables and every chart of these `figures` into a results folder.
@@ -53,10 +55,13 @@ pub fn write(
         |answer: &&Answer| tables.schema.table(&answer.table).is_some_and(|table| table.files == TableFiles::Answer);
     let answers = manifest.answers.iter().filter(is_document);
     let documents = answers.filter_map(|answer| {
-        let paper = footnoted(&answer.brief, &answer.minor_columns, answer.remarks.as_deref());
+        let paper =
+            footnoted(answer.paper.as_ref().unwrap_or(&answer.brief), &answer.minor_columns, answer.remarks.as_deref());
         Some((answer.table.as_str(), tables.table(&answer.table)?, &answer.brief, paper))
     });
-    for (name, full, brief, paper) in documents.chain([(SUMMARY, &summary.full, &summary.brief, summary.for_paper())]) {
+    for (name, full, brief, paper) in
+        documents.chain([(SUMMARY, &summary.full, &summary.brief, Summary::for_paper(tables))])
+    {
         let file = format!("{name}.csv");
         owned.stage(&file, table(file.as_ref(), full))?;
         owned.stage(&format!("{name}.md"), bytes(markup::markdown(brief)))?;
@@ -68,6 +73,7 @@ pub fn write(
         owned.stage(&picture.file("svg"), bytes(&picture.svg))?;
         owned.stage(&picture.file("pdf"), bytes(crate::chart::pdf(&picture.chart)?))?;
     }
+    owned.stage(METHODS, bytes(Methods::of(manifest, tables).markdown()))?;
     owned.stage(PAGE, bytes(page::page(manifest, tables, &summary.brief, &pictures).into_string()))?;
     owned.commit()?;
 

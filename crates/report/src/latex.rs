@@ -27,7 +27,7 @@ pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
     let (mut alignment, mut lines) = (String::new(), vec![Vec::<String>::new(); height + 1]);
     for (index, &(name, cell_type, cells)) in columns.iter().enumerate() {
         let is_figure = |cell: &Cell| {
-            cell.text().is_none_or(|text| text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()))
+            cell.text().is_none_or(|text| text.trim_start_matches(['-', '(']).starts_with(|c: char| c.is_ascii_digit()))
         };
         let is_numeric = cell_type != CellType::Text || cells.iter().all(is_figure);
         alignment.push(if is_numeric { 'r' } else { 'l' });
@@ -82,12 +82,23 @@ fn written(cell: &Cell, decimals: Option<usize>, is_numeric: bool) -> String {
             Some((digits, power)) if *value != 0.0 => format!("${digits} \\times 10^{{{power}}}$"),
             _ => format!("${value}$"),
         },
-        _ if is_numeric => {
-            let signed =
-                |word: &str| word.strip_prefix('-').map_or_else(|| escape(word), |rest| format!("$-${}", escape(rest)));
-            cell.brief().split(' ').map(signed).collect::<Vec<_>>().join(" ")
-        }
+        _ if is_numeric => cell.brief().split(' ').map(figure).collect::<Vec<_>>().join(" "),
         _ => escape(&cell.brief()),
+    }
+}
+
+/// One word of a cell of figures, with a true minus sign and any power of ten.
+fn figure(word: &str) -> String {
+    if let Some(rest) = word.strip_prefix('-') {
+        return format!("$-${}", figure(rest));
+    }
+    let bare = word.trim_end_matches(')');
+    let is_power = |(digits, power): &(&str, &str)| {
+        digits.trim_matches(['(', ')']).parse::<f64>().is_ok() && power.parse::<i16>().is_ok()
+    };
+    match bare.split_once('e').filter(is_power) {
+        Some((digits, power)) => format!("{digits}${{}}\\times 10^{{{power}}}${}", &word[bare.len()..]),
+        None => escape(word),
     }
 }
 
@@ -105,6 +116,7 @@ fn escape(text: &str) -> String {
         _ if let Some(digit) = SUPERSCRIPTS.iter().position(|&mark| mark == c) => {
             format!("\\textsuperscript{{{digit}}}")
         }
+        '∞' => "$\\infty$".into(),
         '±' => "$\\pm$".into(),
         // After the end of a row, these would be read as its arguments.
         '[' | '*' => format!("{{{c}}}"),
@@ -129,6 +141,12 @@ mod tests {
             $160.0$ & $-1.5 \\times 10^{-9}$ & $-$4.6\\% to 2.0\\% \\\\\n\
             $-41.0$ & $2.5 \\times 10^{-1}$ & 1.0\\% to 3.0\\% \\\\\n\\hline\n\\end{tabular}\n";
         assert_eq!(latex(&Footnoted { table, notes: vec![] }), expected);
+    }
+
+    #[test]
+    fn a_power_within_text_is_set_as_one() {
+        let written = ["0.31)e-7", "2.1e9)", "-4e3", "e2e"].map(figure);
+        assert_eq!(written, ["0.31)${}\\times 10^{-7}$", "2.1${}\\times 10^{9}$)", "$-$4${}\\times 10^{3}$", "e2e"]);
     }
 
     #[test]

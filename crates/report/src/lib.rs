@@ -7,6 +7,7 @@ mod html;
 mod latex;
 mod ledger;
 pub mod markup;
+mod methods;
 mod opening;
 mod page;
 mod pictures;

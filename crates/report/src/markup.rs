@@ -40,11 +40,14 @@ pub fn aligned(table: &Table, most: usize) -> String {
 /// The most rows of a table that is meant for a document.
 pub(crate) const MOST_ROWS: usize = 2000;
 
+/// Text that Markdown shows as it is.
+pub(crate) fn markdown_text(text: &str) -> String {
+    let escaped = |c: char| ["\\`*_[]<>|&~$!".contains(c).then_some('\\'), Some(c)];
+    printable(text).chars().flat_map(escaped).flatten().collect()
+}
+
 pub(crate) fn markdown(table: &Table) -> String {
-    let escape = |text: &str| {
-        text.chars().flat_map(|c| ["\\`*_[]<>|&~$!".contains(c).then_some('\\'), Some(c)]).flatten().collect()
-    };
-    let (mut lines, numeric) = grid(table, MOST_ROWS, escape);
+    let (mut lines, numeric) = grid(table, MOST_ROWS, markdown_text);
     lines.insert(1, numeric.iter().map(|&numeric| if numeric { "---:" } else { "---" }.to_owned()).collect());
     lines.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).chain(rest(table, "\n")).collect()
 }

@@ -8,6 +8,7 @@ use autoassoc_tables::Manifest;
 use maud::{Markup, html};
 
 use crate::html::{account, checks, document, figure, note, prose, table};
+use crate::methods::Methods;
 use crate::opening::{MOST_HEADLINES, leading, leading_picture, opening, rows_of};
 use crate::pictures::{Picture, Pictures};
 use crate::summary::{heading, shown_columns, tally};
@@ -50,6 +51,7 @@ pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pi
             h2 { "All datasets" }
             (grid(&across))
         }
+        (methods(manifest, tables))
         h2 { "Details" }
         @if !omissions.is_empty() {
             (note(&format!("There is room for {omissions} figures, chosen to show every dataset, \
@@ -65,6 +67,15 @@ pub fn page(manifest: &Manifest, tables: &Tables, summary: &Table, pictures: &Pi
         details { summary { "What was read, and how to run it again" } (provenance(manifest)) }
     };
     document(title, &body)
+}
+
+fn methods(manifest: &Manifest, tables: &Tables) -> Markup {
+    let Methods { paragraph, references } = Methods::of(manifest, tables);
+    html! {
+        h2 { "Methods" }
+        p #methods { (paragraph) }
+        ul.note { @for work in references { li { (work) } } }
+    }
 }
 
 fn outcomes(manifest: &Manifest, tables: &Tables) -> Markup {

@@ -6,6 +6,7 @@ use autoassoc_api::{Cell, CellType, ColumnSchema, Role, Shown, Table, Tables, ro
 use autoassoc_figure::names;
 use autoassoc_figure::names::{Namer, Networks};
 use autoassoc_numerics::linalg::median;
+use autoassoc_numerics::statistics::quartiles;
 
 use crate::footnotes::{Footnoted, footnoted};
 
@@ -15,8 +16,6 @@ pub struct Summary {
     pub full: Table,
     /// The columns that fit on a screen.
     pub brief: Table,
-    /// Those of its measures that a table for a paper has no room for.
-    minor_columns: Vec<String>,
 }
 
 const OUTCOME: &str = "outcome";
@@ -58,29 +57,57 @@ impl Summary {
             for column in &in_brief {
                 cells.push((column.name.as_str(), middle(tables, column, own)));
                 if column.name == runs::TEST_COST.name() {
-                    let spread = autoassoc_numerics::statistics::quartiles(&runs.numbers(runs::TEST_COST, own));
-                    cells.push((
-                        "middle half",
-                        spread
-                            .map(|(low, high)| format!("{} to {}", Cell::from(low).brief(), Cell::from(high).brief()))
-                            .into(),
-                    ));
+                    cells.push(("middle half", middle_half(runs, &column.name, own).into()));
                 }
             }
             cells.push((OUTCOME, counted(own.iter().map(|&run| tables.outcome(run)))));
             brief.push(cells.into_iter().chain(selected));
         }
-        let is_minor = |name: &String| {
-            ![runs::TEST_COST.name(), runs::COST.name()].contains(&name.as_str()) && !tables.show.contains(name)
-        };
-        let minor_columns = in_brief.iter().map(|column| column.name.clone()).filter(is_minor).collect();
-        Self { full, brief: brief.without_empty_columns(), minor_columns }
+        Self { full, brief: brief.without_empty_columns() }
     }
 
-    /// The costs and what the experiment asks to `show`, with the outcomes as notes.
-    pub(crate) fn for_paper(&self) -> Footnoted {
-        footnoted(&self.brief, &self.minor_columns, Some(OUTCOME))
+    /// The costs and what the experiment asks to `show`, each as a median with its quartiles, and the outcomes as notes.
+    /// Where the experiment selects, it has the chosen runs on the real rows alone.
+    pub(crate) fn for_paper(tables: &Tables) -> Footnoted {
+        let (table, keys) = (&tables.runs, tables.answering_keys());
+        let (configurations, networks) = (tables.grouped(&keys, &tables.answering()), Networks::answering(tables));
+        let namer = Namer::new(networks, &keys, &names::firsts(&configurations));
+        let is_wanted = |name: &String| {
+            [runs::TEST_COST.name(), runs::COST.name()].contains(&name.as_str()) || tables.show.contains(name)
+        };
+        let mut measures = shown_columns(tables, Shown::InBrief);
+        measures.retain(|column| is_wanted(&column.name));
+
+        let mut paper = Table::default();
+        for own in &configurations {
+            let mut cells =
+                row!["dataset" => table.get(runs::DATASET, own[0]).clone(), "model" => networks.name(own[0])].to_vec();
+            cells.extend(
+                namer.others().iter().map(|name| (heading(tables, name), names::legible(table.get(name, own[0])))),
+            );
+            cells.extend(row!["runs" => own.len()]);
+            for column in &measures {
+                let median = middle(tables, column, own);
+                let spread = middle_half(table, &column.name, own).filter(|_| column.cell_type == CellType::Float);
+                cells.push((
+                    &column.name,
+                    spread.map_or(median.clone(), |half| format!("{} ({half})", median.brief()).into()),
+                ));
+            }
+            paper.push(cells.into_iter().chain([(OUTCOME, counted(own.iter().map(|&run| tables.outcome(run))))]));
+        }
+        let mut footnoted = footnoted(&paper.without_empty_columns(), &[], Some(OUTCOME));
+        if configurations.iter().any(|own| middle_half(table, runs::COST.name(), own).is_some()) {
+            footnoted.notes.push("Medians over the runs, with the lower and upper quartiles in brackets.".into());
+        }
+        footnoted
     }
+}
+
+/// A column's quartiles over some runs, as in `1.2 to 1.5`.
+fn middle_half(table: &Table, column: &str, own: &[usize]) -> Option<String> {
+    let (low, high) = quartiles(&table.numbers(column, own))?;
+    Some(format!("{} to {}", Cell::from(low).brief(), Cell::from(high).brief()))
 }
 
 /// The columns of `runs` that are shown at that level or that the experiment asks for, each with its caveat's.

@@ -20,14 +20,13 @@ pub fn answer(tables: &Tables) -> Option<Answer> {
     sentences.extend((!single.is_empty() && has_restarts(&tables.runs.rows())).then(|| OF_ONE.to_owned()));
     Some(Answer {
         minor_columns: vec!["restarts".into(), "new".into()],
-        remarks: None,
         table: census::TABLE.name.into(),
         sentences,
         brief: brief(table),
         note: NOTE.into(),
         datasets: restarted.iter().map(|runs| tables.runs.get(runs::DATASET, runs[0]).to_string()).collect(),
-        leading_rows: vec![],
         figures: vec!["census".into()],
+        ..Answer::default()
     })
 }
 

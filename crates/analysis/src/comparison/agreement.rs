@@ -66,12 +66,15 @@ pub(super) fn in_words(tables: &Tables, dataset: &str) -> Option<String> {
     let table = tables.table(agreement::TABLE)?;
     let row = table.rows().into_iter().find(|&row| table.text(agreement::DATASET, row) == Some(dataset))?;
     let (of_spread, of_error) = (table.number(agreement::OF_SPREAD, row)?, table.number(agreement::OF_ERROR, row)?);
-    let verdict =
-        if of_error < NEAR[0] || of_spread < NEAR[1] { "agree on the surface" } else { "find different surfaces" };
+    let verdict = if of_error < NEAR[0] || of_spread < NEAR[1] {
+        "the seeds agree on the surface"
+    } else {
+        "the seeds find different surfaces"
+    };
     Some(format!(
-        "At bottleneck {} the seeds {verdict}: their reconstructions differ by {}% of the data's spread, which is {} times the error.",
+        "At bottleneck {} {verdict}: their reconstructions differ by {} times the model's own error ({}% of the data's spread).",
         table.get(agreement::BOTTLENECK, row),
-        digits(100.0 * of_spread, 2),
         digits(of_error, 2),
+        digits(100.0 * of_spread, 2),
     ))
 }

@@ -11,6 +11,7 @@ mod figures;
 mod linear_side;
 mod methods;
 mod pairs;
+mod paper;
 mod structure;
 mod structure_words;
 mod study;

@@ -14,7 +14,7 @@ use super::methods::{PCA_METHOD, PlainNetworks, winners};
 use super::pairs::{Pairing, Pairs};
 use super::structure::{self, Controls, Draws};
 use super::table::{Finding, Metric, PCA, Structure, gains, surrogates};
-use super::words;
+use super::{paper, words};
 use crate::detection::{Judged, detectors};
 use crate::pca;
 
@@ -54,11 +54,14 @@ impl Study for Comparison {
         let is_asked = tables.table(detectors::TABLE).is_none();
         let has_several = super::table::by_dataset(table).len() > 1;
         let figures = if has_several { ["answer", "error", "gain"] } else { ["error", "answer", "gain"] };
+        let brief = words::brief(table);
         Some(Answer {
             table: gains::TABLE.name.into(),
             sentences: if is_asked { words::conclusions(tables, table) } else { vec![] },
-            brief: words::brief(table),
-            minor_columns: words::MINOR.map(String::from).into(),
+            paper: Some(paper::table(table, &brief)),
+            methods: if is_asked && table.height() > 0 { paper::methods(tables, table) } else { vec![] },
+            brief,
+            minor_columns: vec![],
             remarks: Some(words::REMARKS.into()),
             note: words::NOTE.into(),
             datasets: super::table::by_dataset(table)

@@ -13,8 +13,7 @@ pub const NOTE: &str = "The `gain` is the share of the best linear model's squar
     `on surrogates` is the gain on random data with the same correlations, and `structure` says what the real gain shows beyond it. \
     An `error` is ‖X − Y‖ / ‖X‖ on held-out rows, in the data's own units. A large mean flatters it, so `unexplained` gives the \
     share of the variance that the linear and the nonlinear model leave. `PCA needs` is the number of principal components that do as well.";
-/// The printed columns that a paper can do without, and that of the caveats.
-pub const MINOR: [&str; 5] = ["finding", "on surrogates", "plain network", "unexplained", "PCA needs"];
+/// The column of the caveats.
 pub const REMARKS: &str = "caveats";
 /// What the networks are called where a selection chooses among them, which says nothing.
 const POOLED: &str = "nonlinear";
@@ -36,6 +35,9 @@ fn interval(table: &Table, row: usize) -> Option<String> {
         Some(_) if high >= 1.0 => format!("at least {}×", divisor(low)),
         Some(_) => format!("{}× to {}×", divisor(low), divisor(high)),
         None if factor(high).is_some() => format!("{} to {:.1}%", gain(low), 100.0 * high),
+        // Rounded to 0, an end would seem to contradict the finding.
+        None if (-5e-4..0.0).contains(&high) => format!("{} to {}%", gain(low), digits(100.0 * high, 1)),
+        None if (f64::MIN_POSITIVE..5e-4).contains(&low) => format!("{}% to {}", digits(100.0 * low, 1), gain(high)),
         None => format!("{} to {}", gain(low), gain(high)),
     })
 }
@@ -125,7 +127,7 @@ fn across(datasets: &[Dataset]) -> String {
     }
     if !matched.is_empty() {
         clauses
-            .push(format!("the nonlinear side gains on {}, but not clearly more than on surrogates", named(&matched)));
+            .push(format!("the nonlinear model gains on {}, but not clearly more than on surrogates", named(&matched)));
     }
     let others = datasets.iter().filter(|dataset| dataset.leading().is_none());
     let others: Vec<String> = others.map(|dataset| dataset.name().to_owned()).collect();
@@ -261,7 +263,7 @@ impl Dataset<'_> {
                 self.at_widths(&self.rows)
             )
         } else if hindered.len() == self.rows.len() {
-            format!("nonlinearity does not help: the linear side has the lower {cost} in every comparison")
+            format!("nonlinearity does not help: the linear model has the lower {cost} in every comparison")
         } else if let Some(best) = self.best(&self.rows) {
             let outcome = if hindered.is_empty() {
                 "no difference between linear and nonlinear networks"
@@ -284,8 +286,9 @@ impl Dataset<'_> {
         if self.rows.iter().all(|&row| is_pca(self.table, row)) {
             return Some(format!(" PCA first explains 95% of the variance at bottleneck {}.", linear?));
         }
-        let [linear, nonlinear] = [linear, nonlinear]
-            .map(|width| width.map_or("at none of those tried".into(), |width| format!("at bottleneck {width}")));
+        let [linear, nonlinear] = [linear, nonlinear].map(|width| {
+            width.map_or("at no bottleneck that was tried".into(), |width| format!("at bottleneck {width}"))
+        });
         Some(format!(
             " The nonlinear model first explains 95% of the variance {nonlinear}, and the linear one {linear}."
         ))

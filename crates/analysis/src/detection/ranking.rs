@@ -83,8 +83,9 @@ impl Study for Ranking {
                 .map(|contest| conclusion(contest) + &broken_promise(contest).unwrap_or_default())
                 .collect(),
             minor_columns: vec!["precision".into()],
-            remarks: None,
-            note: NOTE.into(),
+note: NOTE.into(),
+methods: vec!["Each detector was judged on test rows that had no part in its training or its threshold, by the area under its ROC curve where anomalies were labelled.".into()],
+..Answer::default()
         })
     }
 }

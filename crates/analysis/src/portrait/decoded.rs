@@ -2,6 +2,7 @@
 
 use autoassoc_api::{Matrix, MatrixRef, Result, Table, Trained, row, table};
 use autoassoc_numerics::linalg::{as_row, max_abs, median, plus_row, shifted};
+use autoassoc_numerics::random::sample_rows;
 use autoassoc_numerics::statistics::deviation;
 
 use super::canvas::{CURVE, Canvas, IMAGE, MAP};
@@ -120,7 +121,38 @@ fn along(codes: MatrixRef, code: usize, levels: usize) -> Matrix {
     values.sort_by(f64::total_cmp);
     let share = |level: usize| ENDS.0 + (ENDS.1 - ENDS.0) * level as f64 / (levels - 1) as f64;
     let value = |level: usize| values[(share(level) * (values.len() - 1) as f64).round() as usize];
-    Matrix::from_fn(levels, codes.ncols(), |level, other| if other == code { value(level) } else { centre[other] })
+    let mut path =
+        Matrix::from_fn(levels, codes.ncols(), |level, other| if other == code { value(level) } else { centre[other] });
+    if codes.ncols() > 1 {
+        keep_among_rows(&mut path, codes, &spreads);
+    }
+    path
+}
+
+/// Moves each point that lies in a hole, such as the inside of an arch, to the codes of the nearest row.
+fn keep_among_rows(path: &mut Matrix, codes: MatrixRef, spreads: &[f64]) {
+    /// A point is in a hole if it is this many times as far from any row as rows usually are from one another.
+    const HOLE: f64 = 3.0;
+    const SAMPLE: usize = 100;
+    let nearest = |point: &[f64], skipped: Option<usize>| {
+        let distance = |row: usize| {
+            (0..codes.ncols())
+                .map(|code| ((codes[(row, code)] - point[code]) / spreads[code]).powi(2))
+                .sum::<f64>()
+                .sqrt()
+        };
+        let others = (0..codes.nrows()).filter(|&row| Some(row) != skipped);
+        others.map(|row| (distance(row), row)).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, 0))
+    };
+    let entries = |matrix: MatrixRef, row: usize| Vec::from_iter(matrix.row(row).iter().copied());
+    let gaps = sample_rows(codes.nrows(), SAMPLE).into_iter().map(|row| nearest(&entries(codes, row), Some(row)).0);
+    let usual = median(&gaps.collect::<Vec<f64>>()).unwrap_or(0.0);
+    for level in 0..path.nrows() {
+        let (gap, row) = nearest(&entries(path.as_ref(), level), None);
+        if usual > 0.0 && gap > HOLE * usual {
+            path.row_mut(level).copy_from(codes.row(row));
+        }
+    }
 }
 
 /// The `most` of that many columns whose `size` is largest, in their own order.
@@ -175,5 +207,13 @@ mod tests {
         let path = along(codes.as_ref(), 0, 5);
         assert!(path.row_iter().all(|point| (point[1] - point[0] - 4.5).abs() < 12.0 && point[1] == path[(0, 1)]));
         assert!(path[(4, 0)] - path[(0, 0)] > 10.0);
+    }
+
+    #[test]
+    fn a_point_inside_a_ring_moves_onto_it() {
+        let codes = Matrix::from_fn(200, 2, |row, code| (row as f64 * 0.0314 + code as f64 * std::f64::consts::FRAC_PI_2).sin());
+        let mut path = Matrix::from_fn(1, 2, |_, code| [0.2, 0.0][code]);
+        keep_among_rows(&mut path, codes.as_ref(), &[1.0, 1.0]);
+        assert!(path[(0, 0)] > 0.99 && path[(0, 1)].abs() < 0.02);
     }
 }

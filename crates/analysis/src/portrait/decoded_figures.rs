@@ -126,7 +126,11 @@ impl<'a> Picture<'a> {
     fn along_code(&self) -> Chart {
         let (count, middle) = (self.versions.len(), self.versions.len() / 2);
         let level = |version: usize| format!("{} = {}", self.subject, digits(self.position(version), 2));
-        let held = if self.has_other_codes { " The other codes are held at those of a central row." } else { "" };
+        let held = if self.has_other_codes {
+            " The other codes are held at those of a central row, unless that would leave the data."
+        } else {
+            ""
+        };
         let range = format!("as {} runs over the middle 90% of its values.{held}", self.subject);
         match self.pane_says(panes::LOOK) {
             "" => self.moving_columns(format!("The columns that the decoder moves most, {range}")),

@@ -1,6 +1,30 @@
 //! The claims hold, and can fail.
 
+use autoassoc::polars::prelude::{CsvReadOptions, SerReader};
+
 use crate::support::{Lab, assert_has};
+
+const STALE: &str = "results/record is out of date; run `just record`";
+
+/// Those columns of a CSV file, as text, row by row.
+fn cells<const COUNT: usize>(path: std::path::PathBuf, columns: [&str; COUNT]) -> Vec<[String; COUNT]> {
+    let options = CsvReadOptions::default().with_infer_schema_length(Some(0));
+    let frame = options.try_into_reader_with_file_path(Some(path)).unwrap().finish().unwrap();
+    let cell = |name: &str, row: usize| frame[name].str().unwrap().get(row).unwrap_or_default().to_owned();
+    (0..frame.height()).map(|row| columns.map(|name| cell(name, row))).collect()
+}
+
+fn recorded(name: &str) -> std::path::PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "../../results/record", name].iter().collect()
+}
+
+/// The record has the same checks with the same verdicts, for the main experiment or for all the others.
+fn assert_checks_are_recorded(lab: &Lab, is_main: bool) {
+    let columns = ["claim", "source", "check", "expected", "passed"];
+    let mut kept = cells(recorded("claims.csv"), columns);
+    kept.retain(|[claim, ..]| (claim == "linear_vs_nonlinear") == is_main);
+    assert_eq!(cells(lab.path("results/claims.csv"), columns), kept, "{STALE}");
+}
 
 #[test]
 fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
@@ -17,6 +41,7 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
         let has_control = ledger.lines().any(|line| line.starts_with(&format!("{claim},")) && line.ends_with(",true"));
         assert_eq!(has_control, !["gradient_form", "optimizer_census"].contains(&claim.as_str()), "{claim}");
     }
+    assert_checks_are_recorded(&lab, false);
     let page = lab.read("results/report.html");
     assert_eq!(["<figure>", "class=\"formula\"", "Corrected."].map(|part| page.matches(part).count()), [27, 27, 5]);
     assert_eq!(page.matches("<img").count(), 27 + 1 + 2 + 2, "three claims have several panels");
@@ -27,7 +52,20 @@ fn every_claim_holds_from_the_built_in_experiments_and_has_a_control() {
 
 #[test]
 fn the_main_experiment_passes_its_checks_on_every_bundled_dataset() {
-    let printed = Lab::new().ok("reproduce linear_vs_nonlinear");
+    let lab = Lab::new();
+    let printed = lab.ok("reproduce linear_vs_nonlinear");
+    assert_checks_are_recorded(&lab, true);
+    let columns = ["dataset", "bottleneck", "model", "finding", "gain", "gain_low", "gain_high"];
+    let [now, kept] = [lab.path("results/linear_vs_nonlinear/comparison.csv"), recorded("comparison.csv")]
+        .map(|path| cells(path, columns));
+    assert_eq!(now.len(), kept.len(), "{STALE}");
+    for (now, kept) in now.iter().zip(&kept) {
+        // Training in f32 differs between processors, which can turn a finding whose interval ends near 0.
+        let [gain, low, high] = [4, 5, 6].map(|column| kept[column].parse::<f64>().unwrap());
+        let is_clear = low > 0.03 || high < -0.03 || low < -0.03 && high > 0.03;
+        assert!(now[..3] == kept[..3] && (now[3] == kept[3] || !is_clear), "{STALE}: {now:?}");
+        assert!((now[4].parse::<f64>().unwrap() - gain).abs() < (high - low).max(0.03), "{STALE}: {now:?}");
+    }
     assert_has(
         &printed,
         &["4 of 4 checks pass", "On iris", "On wine", "On breast_cancer", "On digits", "On japanese_vowels"],

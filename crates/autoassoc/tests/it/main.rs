@@ -6,6 +6,7 @@ mod basins;
 mod claims;
 mod closed_forms;
 mod comparing;
+mod convolutional;
 mod dependent_rows;
 mod detecting;
 mod engines;

@@ -15,7 +15,7 @@ fn root() -> PathBuf {
 
 fn pages() -> Vec<PathBuf> {
     let docs = std::fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.filter(|path| path.is_file()).chain([root().join("README.md")]).collect()
+    docs.filter(|path| path.is_file()).chain(["README.md", "results/README.md"].map(|page| root().join(page))).collect()
 }
 
 fn shell(lab: &Lab, script: &str) -> String {

@@ -119,3 +119,26 @@ fn one_figure_has_every_optimizer_against_evaluations_and_time() {
     let curves = lab.table("out/curves");
     assert_eq!(curves.number("evaluations", curves.height() - 1), runs.number("evaluations", 2));
 }
+
+#[test]
+fn the_methods_and_the_latex_tables_tell_what_this_run_did() {
+    let lab = Lab::new();
+    lab.ok(&format!("compare wine --bottleneck 1 --seeds 3 {QUICK}"));
+    let (methods, runs) = (lab.read("out/methods.md"), lab.table("out/runs"));
+    let [training, validation, test] = ["rows", "validation_rows", "test_rows"].map(|column| numbers(&runs, column)[0]);
+    assert_eq!(training + validation + test, 178.0);
+    let split = format!("{training} for training, {validation} for validation and {test} for testing");
+    let parts = ["13 features", &split, "3 seeds, each with its own split", "quadratic manifold", "- C. Nadeau"];
+    crate::support::assert_has(&methods, &parts);
+    assert!(!methods.contains("surrogates") && lab.read("out/report.html").contains(&split));
+
+    let comparison = lab.table("out/comparison");
+    let [error, spread] = ["linear_error", "linear_error_spread"].map(|column| numbers(&comparison, column)[0]);
+    assert!(lab.read("out/comparison.tex").contains(&format!("{error:.3} $\\pm$ {spread:.3}")));
+    let summary = lab.read("out/summary.tex");
+    assert_eq!(
+        summary.lines().filter(|line| line.contains(" & ")).count(),
+        3,
+        "a heading, PCA and the winner: {summary}"
+    );
+}

@@ -12,12 +12,15 @@ const UNIT_COST: f64 = 200.0;
 const CHEAP_PASS: f64 = 3e8;
 /// This share of the rows is a small part of any run of twenty epochs, however long.
 const LEAST_SHARE: usize = 256;
+const USUAL_SIZE: usize = 512;
 
 /// How many of that many training rows the sample has; `None` where all are cheap enough.
 pub fn size(model: &Description, rows: usize) -> Option<usize> {
     let units: usize = model.dense.iter().flat_map(|dense| &dense.layers).map(|layer| layer.outputs).sum();
     let cheap_rows = (CHEAP_PASS / (model.size() as f64 + UNIT_COST * units as f64)) as usize;
-    let size = cheap_rows.clamp(16, 512).max(rows / LEAST_SHARE);
+    // Of another model only the parameters are known, and a convolution uses each of them many times.
+    let cheap_rows = if model.dense.is_some() { cheap_rows } else { cheap_rows.min(USUAL_SIZE) };
+    let size = cheap_rows.clamp(16, USUAL_SIZE).max(rows / LEAST_SHARE);
     (rows > cheap_rows && rows >= 2 * size).then_some(size)
 }
 
