@@ -15,7 +15,7 @@ from workloads import ROOT
 
 EXAMPLE = ROOT / "target" / "release" / "examples" / "fit_and_encode"
 # The peer gets within this factor of our error, in at most this many seconds.
-AS_LOW, MOST_SECONDS = 1.01, 20
+AS_LOW, MOST_SECONDS, MOST_EPOCHS = 1.01, 20, 50
 
 
 def beside_rust(rows: NDArray[np.float64], tries: int) -> tuple[float, float]:
@@ -43,12 +43,24 @@ def peer(rows: NDArray[np.float64], rate: float, error: float) -> tuple[float, f
     return seconds, reached
 
 
+def with_mini_batches(rows: NDArray[np.float64], error: float) -> tuple[float, float]:
+    """As `peer`, for a whole `fit` that trains as the peer does, for the fewest epochs that reach the error."""
+    for epochs in range(1, MOST_EPOCHS + 1):
+        optimizer = {"kind": "adam", "lr": 0.03, "batch_size": 200, "epochs": epochs}
+        network = Autoassociator(3, activation="tanh", model={"precision": "f32"}, optimizer=optimizer, analyses=[])
+        if -network.fit(rows).score(rows) <= AS_LOW * error:
+            break
+    return min(timeit.repeat(partial(network.fit, rows), number=1, repeat=3)), -network.score(rows)
+
+
 def main() -> None:
     for count, tries in ((200, 20), (200_000, 3)):
         rows = surface(count, 20, 3, 0)
         seconds, error = beside_rust(rows, tries)
         theirs, reached = min(peer(rows, rate, error) for rate in (0.01, 0.03))
         print(f"  error {error:.3f} in {seconds:.3f} s; MLPRegressor {reached:.3f} in {theirs:.3f} s", flush=True)
+        seconds, reached = with_mini_batches(rows, error)
+        print(f"  with the peer's Adam, error {reached:.3f} in {seconds:.3f} s", flush=True)
 
 
 if __name__ == "__main__":

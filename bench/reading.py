@@ -110,6 +110,17 @@ def measure(rows: int, scratch: Path) -> None:
         np.testing.assert_allclose(scores[0], scores[1], rtol=1e-10)
 
 
+def measure_wide(scratch: Path) -> None:
+    """Ten times the columns, in Parquet and in Arrow."""
+    for suffix, write in (("parquet", pd.DataFrame.to_parquet), ("arrow", pd.DataFrame.to_feather)):
+        times = []
+        for columns in (2000, 20_000):
+            data = scratch / f"wide.{suffix}"
+            write(pd.DataFrame(np.random.default_rng(0).normal(size=(500, columns))).add_prefix("c"), data)
+            times.append(command([data], scratch, ROOT / "target" / "release" / "examples" / "read")[0])
+        print(f"{suffix}, 2,000 and 20,000 columns: {times[0]:.3f} s and {times[1]:.3f} s, required within 12 times")
+
+
 def measure_hdf5(scratch: Path) -> None:
     """An array of 1 GB, as it is and compressed."""
     data, field = scratch / "field.h5", np.random.default_rng(0).normal(size=(2000, 250, 250)).round(2)
@@ -129,6 +140,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     with tempfile.TemporaryDirectory() as scratch:
         measure(parser.parse_args().rows, Path(scratch))
+        measure_wide(Path(scratch))
         measure_hdf5(Path(scratch))
 
 
