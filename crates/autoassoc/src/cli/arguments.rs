@@ -11,7 +11,7 @@ use clap::{Args, Parser, Subcommand};
 use super::data_options::{ColumnOptions, Layout, RowOptions, SCALES};
 use crate::{Alarm, Assumptions, Half};
 
-/// A laboratory for autoassociators: does the nonlinearity buy anything on this data, and how sure can you be?
+/// A laboratory for autoencoders: does a nonlinear model beat PCA on your data, and how sure can you be?
 #[derive(Parser)]
 #[command(
     name = "autoassoc",
@@ -21,13 +21,13 @@ use crate::{Alarm, Assumptions, Half};
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// Threads to use, for reading and applying as well as training [default: every core that this process may]
+    /// Threads to use, for reading and applying as well as training [default: all available cores]
     #[arg(long, short, global = true, value_name = "N", help_heading = "Global options")]
     pub jobs: Option<NonZeroUsize>,
     /// Log only warnings and errors
     #[arg(long, short, global = true, help_heading = "Global options")]
     pub quiet: bool,
-    /// Replace files that are not the command's own kind of output; never an input or a sweep's stored runs
+    /// Overwrite files that this command did not write. Inputs and a sweep's stored runs are never overwritten
     #[arg(long, global = true, help_heading = "Global options")]
     pub force: bool,
 }
@@ -36,11 +36,11 @@ pub struct Cli {
 pub enum Command {
     /// Ask whether nonlinearity helps on some datasets, with no experiment file
     Compare(Box<Compare>),
-    /// Make a detector of anomalies from normal rows, and judge it beside the baselines
+    /// Train an anomaly detector on normal rows, and compare it with baselines such as PCA
     Detect(Box<Detect>),
-    /// Run a sweep, or go on with it
+    /// Run or resume a sweep: all the combinations of settings in an experiment file
     Run(Run),
-    /// Check an experiment, and show its axes, what is done and what is skipped
+    /// Check an experiment file, and show which settings vary and which runs are done or skipped
     Plan(ExperimentFile),
     /// Run the bundled experiments, and check every claim
     Reproduce(Reproduce),
@@ -49,14 +49,14 @@ pub enum Command {
         /// The results folder
         dir: PathBuf,
     },
-    /// Gather a sweep's shards, run its studies, and write its tables and report
+    /// Combine the parts (shards) of a sweep, analyse them together, and write the tables and report
     Merge {
         /// The results folder
         dir: PathBuf,
         /// Other folders that shards were run into
         from: Vec<PathBuf>,
     },
-    /// Send what a sweep still lacks to Slurm, as a job array and a job that merges it
+    /// Send a sweep's unfinished runs to Slurm, as a job array and a job that merges the results
     Submit(Submit),
     /// Delete the stored runs that a folder's latest experiment does not use
     Prune {
@@ -65,13 +65,13 @@ pub enum Command {
     },
     /// Write one run's model as safetensors, or a model's encoder or decoder as ONNX
     Export(Export),
-    /// Give codes, reconstructions, scores and decisions for the rows of a file
+    /// Apply a saved model to a file, and write each row's codes, reconstruction, score and decision
     Apply(Box<Apply>),
-    /// Give the rows that a file of codes stands for
+    /// Reconstruct rows of data from a file of codes
     Decode(Box<Decode>),
     /// Run every analysis on a model file, which may be a PyTorch stack of Linear layers
     Inspect(Box<Inspect>),
-    /// List the plugins, or show the settings and columns of one, or of a family
+    /// List the plugins, or show the settings and result columns of one plugin or family
     Plugins {
         /// A family such as `optimizer`, or a plugin such as `adam`
         name: Option<String>,
@@ -94,7 +94,7 @@ pub enum Command {
 pub struct Run {
     #[command(flatten)]
     pub experiment: ExperimentFile,
-    /// Train only every N-th run, from the I-th, counting from 0; `merge` then makes the tables
+    /// Train only every N-th run, starting at run I (counted from 0). Use `merge` afterwards to make the tables
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
     /// Stop once more than this many runs have failed
@@ -112,7 +112,7 @@ pub struct Reproduce {
     /// The folder for the results
     #[arg(long, value_name = "DIR", default_value = "results")]
     pub out: PathBuf,
-    /// The folder of experiments [default: a checkout's, or else the built-in copies]
+    /// The folder of experiments [default: the source checkout's folder, or else the built-in copies]
     #[arg(long, value_name = "DIR")]
     pub experiments: Option<PathBuf>,
     /// Override a setting in every experiment, as in first_seed=1000
@@ -141,13 +141,13 @@ pub struct Export {
     /// A model file; or with --run, a results folder
     #[arg(value_name = "MODEL|DIR")]
     pub source: PathBuf,
-    /// The id of a run in that folder, or the start of it
+    /// The id of a run in the results folder, or the id's first characters
     #[arg(long, value_name = "ID")]
     pub run: Option<String>,
     /// Write this half as an ONNX graph, in the data's own units. The encoder gives the codes before projection
     #[arg(long, value_parser = PossibleValuesParser::new(["encoder", "decoder"]).map(|name| if name == "encoder" { Half::Encoder } else { Half::Decoder }))]
     pub part: Option<Half>,
-    /// With --part, which model of a bundle
+    /// With --part, which model to export from a file that holds several (see --model-per)
     #[arg(long, value_name = "NAME", requires = "part")]
     pub member: Option<String>,
     /// The file to write
@@ -159,7 +159,7 @@ pub struct Export {
 pub struct Apply {
     /// A model file from `detect`, `compare` or `export`
     pub model: PathBuf,
-    /// The rows, with the model's features among their columns
+    /// The data file, whose columns must include the model's features
     pub data: PathBuf,
     /// The file to write: Parquet if it ends in .parquet, otherwise CSV
     #[arg(long, short, value_name = "FILE")]
@@ -167,19 +167,20 @@ pub struct Apply {
     /// Recalibrate the threshold to reject this share of normal rows
     #[arg(long, value_name = "RATE", value_parser = share, conflicts_with = "threshold")]
     pub false_alarm_rate: Option<f64>,
-    /// Reject scores above this instead
+    /// Reject rows that score above this value, in place of the model's threshold
     #[arg(long, value_name = "SCORE", value_parser = non_negative)]
     pub threshold: Option<f64>,
-    /// Raise an alarm where K of the last M rows are rejected [default: the detector's own rule, if it has one]
+    /// Raise an alarm when K of the last M rows are rejected [default: the detector's own rule, if it has one]
     #[arg(long, value_name = "K/M")]
     pub alarm: Option<Alarm>,
     /// The features in the model's order, by name, number or range [default: those with the model's names]
     #[arg(long, value_name = "COL", value_delimiter = ',')]
     pub columns: Vec<String>,
-    /// Improve each code by up to this many steps; 0 is fastest [default: the model's own number]
+    /// Take up to this many steps to lower each row's error by adjusting its codes; 0 is fastest [default: the model's
+    /// own number]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1000))]
     pub projection_steps: Option<u16>,
-    /// Write each feature's part of the score
+    /// Write each feature's contribution to the score
     #[arg(long)]
     pub contributions: bool,
     #[command(flatten)]
@@ -190,12 +191,12 @@ pub struct Apply {
 pub struct Inspect {
     /// The safetensors file
     pub model: PathBuf,
-    /// The rows that it was trained on
+    /// The data that the model was trained on
     pub data: PathBuf,
     /// Fit this scaling to the data [default: the model's own scaler, or none]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
-    /// Which network of a bundle
+    /// Which network to inspect, in a file that holds several (see --model-per)
     #[arg(long, value_name = "NAME")]
     pub member: Option<String>,
     /// Print JSON
@@ -234,7 +235,7 @@ pub struct ExperimentFile {
 
 #[derive(Args)]
 pub struct Compare {
-    /// Data files, or the names of bundled datasets. The options hold for all of them
+    /// Data files, or the names of bundled datasets. The options apply to all of them
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
     /// How much time to spend on the networks
@@ -243,22 +244,25 @@ pub struct Compare {
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// The numbers of codes to try, as in 1,2,4 [default: 1, 2, 4, 8, … and then those around a bend in the cost]
+    /// The numbers of codes (latent dimensions) to try, as in 1,2,4 [default: 1, 2, 4, 8, … and then numbers near where
+    /// the error levels off]
     #[arg(long, value_name = "P", value_delimiter = ',')]
     pub bottleneck: Vec<NonZeroUsize>,
-    /// How many splits and initial weights to pair over [default: 10, or fewer for large data]
+    /// How many times to repeat the comparison, with a new split and new initial weights [default: 10, or fewer for
+    /// large data]
     #[arg(long, value_name = "N")]
     pub seeds: Option<NonZeroUsize>,
-    /// Do not hold a gain against surrogate data, which tells whether it is structure and takes up to as long again
+    /// Skip the test on surrogates (random data with the same correlations). That test tells whether a gain reflects
+    /// structure in the data, and can double the time
     #[arg(long)]
     pub no_surrogates: bool,
-    /// Do as `detect` does instead, with this as the label of the normal rows
+    /// Run `detect` instead, with this as the label of the normal rows
     #[arg(long, value_name = "VALUE")]
     pub normal: Option<String>,
-    /// With --normal, as in `detect`
+    /// With --normal: the training rows include unknown outliers, as in `detect`
     #[arg(long, requires = "normal")]
     pub contaminated: bool,
-    /// With --normal or --model-per, as in `detect`
+    /// With --normal or --model-per: the share of normal rows that may be rejected
     #[arg(long, value_name = "RATE", value_parser = share)]
     pub false_alarm_rate: Option<f64>,
     #[command(flatten)]
@@ -273,26 +277,27 @@ pub struct Detect {
     /// The results folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// The label of the normal rows; the others only judge the detector [default with --label: 0, false or normal]
+    /// The label of the normal rows; other rows are used only to test the detector [default with --label: 0, false or
+    /// normal]
     #[arg(long, value_name = "VALUE")]
     pub normal: Option<String>,
-    /// The rows have unknown outliers among them. Labelled ones stay among the training rows
+    /// The training rows include unknown outliers. Labelled anomalies are then not removed from training
     #[arg(long)]
     pub contaminated: bool,
     /// The share of normal rows that may be rejected
     #[arg(long, value_name = "RATE", default_value_t = USUAL_RATE, value_parser = share)]
     pub false_alarm_rate: f64,
-    /// What to save: `model` is the ensemble of networks, and the others are its baselines
+    /// Which detector to save: `model` is the ensemble of networks, and the others are the baselines
     #[arg(long, value_name = "M", default_value = "model", value_parser = method())]
     pub method: Method,
-    /// The components of the PCA baselines [default: those that hold nine tenths of the variance]
+    /// The number of components in the PCA baselines [default: enough to explain 90% of the variance]
     #[arg(long, value_name = "P")]
     pub components: Option<NonZeroUsize>,
-    /// Let `apply` raise an alarm where K of the last M rows are rejected
+    /// Let `apply` raise an alarm when K of the last M rows are rejected
     #[arg(long, value_name = "K/M")]
     pub alarm: Option<Alarm>,
-    /// How many ensembles to judge, each on its own split unless time or a file fixes that [default: 5
-    /// where labelled rows are drawn at random, otherwise 1]
+    /// How many ensembles to train and test. Each gets its own split, unless the split is by time or given by a file
+    /// [default: 5 if labelled rows are split at random, otherwise 1]
     #[arg(long, value_name = "N")]
     pub seeds: Option<NonZeroUsize>,
     /// The seed of the detector that is saved
@@ -308,19 +313,20 @@ pub struct Foreign {
     /// The hidden units' activation
     #[arg(long, value_name = "A")]
     activation: Option<String>,
-    /// The narrowest layer's activation, where it differs
+    /// The narrowest layer's activation, if it differs from --activation
     #[arg(long, value_name = "A")]
     bottleneck_activation: Option<String>,
     /// The output units' activation [default: identity]
     #[arg(long, value_name = "A")]
     output_activation: Option<String>,
-    /// μ, if it was trained on ½‖Y − X‖² + ½μ Σ‖W‖² [default: 0]
+    /// The weight decay μ, if the model was trained to minimise ½‖Y − X‖² + ½μ Σ‖W‖² [default: 0]
     #[arg(long, value_name = "MU")]
     weight_decay: Option<f64>,
-    /// The same for the biases [default: --weight-decay, as in PyTorch, unless 0 halves the gradient]
+    /// The decay on the biases [default: --weight-decay, as in PyTorch; or 0, if that makes the gradient less than half
+    /// as large]
     #[arg(long, value_name = "MU")]
     bias_decay: Option<f64>,
-    /// The layers from the input to the output, where their numbers and widths leave the order in doubt
+    /// The layers' names from input to output, if their numbers and widths do not settle the order
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     layers: Vec<String>,
 }

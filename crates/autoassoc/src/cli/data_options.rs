@@ -15,20 +15,21 @@ pub const SCALES: [&str; 6] = ["standard", "center", "minmax", "common", "common
 #[derive(Args, Default, Serialize)]
 #[command(next_help_heading = "Rows")]
 pub struct RowOptions {
-    /// Take all of the files as one dataset. The column `file` says which a row is from
+    /// Take all of the files as one dataset. The column `file` says which file each row came from
     #[arg(long)]
     #[serde(skip)]
     pub join: bool,
-    /// Further files with the same columns, whose rows follow
+    /// Further files with the same columns, whose rows are appended
     #[arg(long, value_name = "FILE")]
     pub append_path: Vec<String>,
     /// A file with the classes as its only column
     #[arg(long, value_name = "FILE", conflicts_with = "label")]
     pub label_path: Option<String>,
-    /// How the columns are scaled [default: standard; common for images and fields, and in `compare` for 200 unnamed columns]
+    /// How the columns are scaled [default: standard; common for images and fields, and in `compare` for 200 or more
+    /// unnamed columns]
     #[arg(long, value_name = "S", value_parser = SCALES)]
     pub scale: Option<String>,
-    /// How rows are held out [default: at random, unless the rows have times or are a recording]
+    /// How rows are held out [default: at random, unless the rows have times or resemble their neighbours]
     #[arg(long, value_name = "HOW", value_parser = ["random", "stratified", "grouped", "blocks", "chronological", "given"])]
     pub split: Option<String>,
     /// The column that marks rows as train, validation or test
@@ -37,29 +38,30 @@ pub struct RowOptions {
     /// A file of test rows, with the same columns
     #[arg(long, value_name = "FILE", conflicts_with = "split_column")]
     pub test_path: Option<String>,
-    /// A file with the classes of those test rows as its only column
+    /// A file with the classes of the rows in --test-path as its only column
     #[arg(long, value_name = "FILE", requires = "test_path", conflicts_with = "label")]
     pub test_label_path: Option<String>,
     /// A weight for each column in the cost: numbers, a variable of the data's file, a file of numbers, or cos_latitude
     #[arg(long, value_name = "W", value_delimiter = ',')]
     #[serde(skip)]
     pub column_weights: Vec<String>,
-    /// The column whose rows stay on one side of a split
+    /// A column such as a patient's id. Rows that share a value are all trained on, or all held out together
     #[arg(long, value_name = "COL")]
     pub group: Option<String>,
-    /// The column whose values each have their own windows and alarms, such as machines that run side by side
+    /// A column that tells time series apart, such as a machine's id. Each series has its own windows and alarms
     #[arg(long, value_name = "COL")]
     pub series: Option<String>,
-    /// The column whose rows are scored together
+    /// A column such as an utterance's id. Rows that share a value get one score, their mean
     #[arg(long, value_name = "COL")]
     pub score_by: Option<String>,
-    /// Train a model for each value of this column, and save them as one bundle
+    /// Train a model for each value of this column, and save all the models in one file (a bundle)
     #[arg(long, value_name = "COL")]
     pub model_per: Option<String>,
-    /// The column by which pictures of the codes are coloured [default: the label, or else the time]
+    /// The column that colours the plots of the codes. It stays a feature unless you also --exclude it [default: the
+    /// label, or else the time]
     #[arg(long, value_name = "COL", alias = "color-by")]
     pub colour_by: Option<String>,
-    /// Make each input of this many consecutive rows [default: 1; for `detect` on a single timed signal, 16]
+    /// Join this many consecutive rows into each input [default: 1; for `detect` on a single timed signal, 16]
     #[arg(long, value_name = "N")]
     pub window: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -70,7 +72,7 @@ pub struct RowOptions {
 #[derive(Args, Default, Serialize)]
 #[command(next_help_heading = "Columns, each by name or by number from 1; lists take ranges such as 3-26")]
 pub struct ColumnOptions {
-    /// The column of classes, which is no feature
+    /// The column of class labels, which is not used as a feature
     #[arg(long, value_name = "COL")]
     pub label: Option<String>,
     /// The features [default: every numeric column without another role]
@@ -79,13 +81,13 @@ pub struct ColumnOptions {
     /// Columns to leave out
     #[arg(long, value_name = "COL", value_delimiter = ',')]
     pub exclude: Vec<String>,
-    /// Columns of categories, which become a feature for each level
+    /// Columns of categories. Each category becomes a feature of 0 and 1
     #[arg(long, value_name = "COL", value_delimiter = ',')]
     pub categorical: Vec<String>,
     /// The column that orders the rows in time [default: the first column of dates]
     #[arg(long, value_name = "COL")]
     pub time: Option<String>,
-    /// What becomes of a row with a missing feature [default: drop]
+    /// What to do with a row in which a feature is missing [default: drop]
     #[arg(long, value_name = "HOW", value_parser = ["drop", "fill", "error"])]
     pub missing: Option<String>,
     /// The width in pixels, if each row is an image
@@ -97,7 +99,7 @@ pub struct ColumnOptions {
 }
 
 #[derive(Args, Default, Serialize)]
-#[command(next_help_heading = "Layout, where the file leaves it in doubt")]
+#[command(next_help_heading = "Layout of the file, if it cannot be detected")]
 pub struct Layout {
     /// Whether the first row holds the columns' names
     #[arg(long, value_name = "BOOL")]
@@ -105,7 +107,7 @@ pub struct Layout {
     /// How many rows the header has, with any rows of units; 0 for none
     #[arg(long, value_name = "N")]
     header_rows: Option<usize>,
-    /// How many rows at the top of the file are passed over, blank ones included
+    /// How many rows to skip at the top of the file, blank ones included
     #[arg(long, value_name = "N")]
     skip_rows: Option<usize>,
     /// What separates values: one character, tab or whitespace
@@ -114,7 +116,7 @@ pub struct Layout {
     /// The decimal mark
     #[arg(long, value_name = "MARK", value_parser = [".", ","])]
     decimal: Option<String>,
-    /// The arrays of a netCDF, HDF5, .mat or .npz file that are the data, side by side [default: the only one]
+    /// The arrays to read from a netCDF, HDF5, .mat or .npz file; their columns are joined [default: the only one]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     variables: Vec<String>,
     /// How many of an array's first axes are rows, such as 2 for runs × times [default: 1]
@@ -129,7 +131,7 @@ pub struct Layout {
     /// Each variable is a row of the file; for an array, reverse its axes
     #[arg(long)]
     transpose: bool,
-    /// Numbers or words that stand for a missing feature. A model remembers its own
+    /// Numbers or words that mark a missing value in a feature. A saved model remembers those it was trained with
     #[arg(long, value_name = "CODE", value_delimiter = ',', allow_hyphen_values = true)]
     missing_values: Vec<String>,
 }
