@@ -15,7 +15,7 @@ columns! {
     OUTPUTS {
         /// The share of the patterns that are ε-autoassociated.
         ACCEPTED_SHARE: f64 = metric("accepted_share");
-        /// The share of those that are still accepted at 10⁹ times their size.
+        /// The share of the accepted patterns that are still accepted at 10⁹ times their size.
         UNBOUNDED_SHARE: f64 = metric("unbounded_share");
         /// Theorem 1: no pattern with ‖x‖∞ above this is accepted.
         BOUND_RADIUS: f64 = metric("bound_radius");
@@ -31,20 +31,21 @@ table! {
         PATTERN: i64 = identity("pattern");
         /// The relative error, ‖y − x‖∞ / ‖y‖∞.
         ERROR: f64 = metric("error");
-        /// Whether that is below ε.
+        /// Whether the relative error is below ε.
         ACCEPTED: bool = metric("accepted");
-        /// Whether it is still accepted at 10⁹ times its size.
+        /// Whether the pattern is still accepted at 10⁹ times its size.
         UNBOUNDED: bool = metric("unbounded");
-        /// The greatest multiple of it that is accepted.
+        /// The greatest multiple of the pattern that is accepted.
         LIMIT: f64 = metric("limit");
-        /// Theorem 1's bound on that.
+        /// Theorem 1's bound on that multiple.
         BOUND: f64 = metric("bound");
-        /// The ratio of the two.
+        /// The greatest accepted multiple, divided by its bound.
         LIMIT_OVER_BOUND: f64 = metric("limit_over_bound");
     }
 }
 
-/// Which patterns have a relative error below ε, how far along its ray each stays so, and Theorem 1's bound on that.
+/// Which patterns have a relative error below ε, how far along its ray each stays so, and Theorem 1's bound on that
+/// multiple.
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Autoassociation {

@@ -34,7 +34,7 @@ columns! {
         DISTANCE: f64 = metric("basin_distance").lower_is_better().in_detail();
         /// How far the outputs moved, as their RMS change over the data's RMS.
         FUNCTION_DISTANCE: f64 = metric("basin_function_distance").lower_is_better();
-        /// The gradients and Hessian products that it took.
+        /// The number of gradients and Hessian products that the analysis used.
         EVALUATIONS: i64 = metric("basin_evaluations");
     }
 }

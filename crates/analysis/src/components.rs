@@ -35,7 +35,7 @@ columns! {
 table! {
     /// A row for each principal component that the bottleneck has room for.
     pub mod components = "components" {
-        /// Which, from 1.
+        /// The component's number, from 1.
         COMPONENT: i64 = identity("component");
         /// Its eigenvalue λ of X′X.
         EIGENVALUE: f64 = data("eigenvalue");
@@ -66,7 +66,7 @@ table! {
         FEATURE: String = identity("feature");
         /// The eigenvector's entry.
         PRINCIPAL: f64 = data("principal");
-        /// That of B's left singular vector.
+        /// The entry of B's left singular vector.
         RECOVERED: f64 = metric("recovered");
     }
 }

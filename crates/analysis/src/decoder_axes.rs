@@ -21,13 +21,13 @@ columns! {
 table! {
     /// A row for each code, the one with the longest column first.
     mod units = "decoder_axes" {
-        /// Its rank, from 1, and the principal component that it is held against.
+        /// Its rank, from 1, and the principal component that it is compared with.
         COMPONENT: i64 = identity("component");
         /// The data's variance along that component, λ/T.
         VARIANCE: f64 = data("variance");
         /// ‖b‖², for the column b by which one unit of the code moves the output.
         SQUARED_LENGTH: f64 = metric("squared_length");
-        /// Whether that is more than rounding.
+        /// Whether ‖b‖² is larger than rounding error.
         ACTIVE: bool = metric("active");
         /// The angle between the column and the component, if it is active.
         ANGLE: f64 = metric("angle").lower_is_better();

@@ -68,10 +68,10 @@ table! {
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Density {
-    /// The random vectors. The sampling error falls with the root of their number.
+    /// The number of random vectors. The sampling error falls with the root of their number.
     #[schemars(range(min = 2, max = 1000))]
     probes: usize,
-    /// The Lanczos steps from each. More resolve the eigenvalues near 0.
+    /// The number of Lanczos steps from each vector. More steps resolve the eigenvalues near 0.
     #[schemars(range(min = 2, max = 1000))]
     steps: usize,
 }

@@ -49,7 +49,7 @@ pub struct Landscape {
     /// How far the plane reaches from the final weights.
     #[schemars(extend("exclusiveMinimum" = 0))]
     radius: f64,
-    /// Points along each side.
+    /// The number of points along each axis.
     #[schemars(range(min = 2, max = 1000))]
     points: usize,
 }

@@ -7,7 +7,7 @@ const BLOCKS: usize = 10;
 table! {
     /// A row for each block of test rows.
     pub mod blocks = "test_blocks" {
-        /// Which, from 0.
+        /// The block's number, from 0.
         BLOCK: i64 = identity("block");
         /// ½‖Y − X‖² on its rows.
         BLOCK_COST: f64 = metric("block_cost");

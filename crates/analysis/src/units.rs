@@ -42,15 +42,15 @@ table! {
         LAYER: i64 = identity("layer");
         /// Its place in the layer, from 0.
         UNIT: i64 = identity("unit");
-        /// The deviation of its output over the rows.
+        /// The standard deviation of the unit's output over the rows.
         DEVIATION: f64 = metric("deviation");
-        /// That times the length of its outgoing weights, over the natural size of the sums that they feed.
+        /// That deviation times the length of its outgoing weights, over the natural size of the sums that they feed.
         INFLUENCE: f64 = metric("influence");
-        /// Whether that is below 1e-4.
+        /// Whether that ratio is below 1e-4.
         DEAD: bool = metric("dead");
         /// For a bounded unit, the share of the rows on which its slope is below a twentieth of its greatest.
         FLAT_SHARE: f64 = metric("flat_share");
-        /// Whether that is at least 0.95.
+        /// Whether that share is at least 0.95.
         SATURATED: bool = metric("saturated");
         /// The earlier unit whose outputs it repeats.
         DUPLICATE_OF: i64 = metric("duplicate_of");

@@ -14,7 +14,7 @@ columns! {
     IDENTITY {
         /// A hash of the settings, the data's contents, the seed, the split and the numerics version.
         RUN_ID: String = identity("run_id");
-        /// Runs that agree in this have the same rows and scaling.
+        /// Runs with the same value here have the same rows and scaling.
         DATA_ID: String = identity("data_id");
         /// Decides the split, the initial weights and the batches.
         SEED: i64 = identity("seed").in_detail();
@@ -26,9 +26,9 @@ columns! {
         REFIT: bool = training("refit");
         /// The rows that were trained on, with any noisy copies.
         ROWS: i64 = data("rows");
-        /// The normal rows that were held out to choose by.
+        /// The normal rows that were held out for choosing among models.
         VALIDATION_ROWS: i64 = data("validation_rows");
-        /// The normal rows that were held out to judge by.
+        /// The normal rows that were held out for testing.
         TEST_ROWS: i64 = data("test_rows");
         /// Whether every seed has the same test rows.
         FIXED_TEST: bool = data("fixed_test");
@@ -36,7 +36,7 @@ columns! {
         SPLIT_METHOD: String = data("split_method");
         /// What must be known about the split to read the held-out costs, such as that they measure interpolation.
         SPLIT_CAVEATS: String = data("split_caveats");
-        /// Whether the rows are a recording of so few frequencies that it is nearly its own surrogate.
+        /// Whether the rows are a recording of so few frequencies that its surrogates are almost copies of it.
         FEW_FREQUENCIES: bool = data("few_frequencies");
         /// The number of inputs.
         FEATURES: i64 = data("features");
@@ -171,7 +171,7 @@ table! {
         SOURCE: String = identity("source");
         /// What was found.
         MEASURED: String = metric("measured");
-        /// The condition on it.
+        /// The condition that the value must meet.
         EXPECTED: String = identity("expected");
         /// Whether the condition holds.
         PASSED: bool = metric("passed").higher_is_better();

@@ -52,13 +52,13 @@ pub struct ModelSettings {
     init: Choice,
     /// Multiplies the initial parameters.
     init_scale: f64,
-    /// The deviation of normal noise that is added to each initial parameter.
+    /// The standard deviation of normal noise that is added to each initial parameter.
     #[schemars(range(min = 0))]
     perturbation: f64,
     /// Trains on the rows centred and divided by their RMS, so that rates, noise and starts need not suit their units.
     /// The weights then take the rows as they are, and costs stay in their units.
     normalise: bool,
-    /// `fused` is the fast CPU path, `burn` is autodiff, and `auto` is the first of them that applies.
+    /// `fused` is the fast CPU path, `burn` is autodiff, and `auto` takes `fused` where it applies, otherwise `burn`.
     engine: Engine,
     /// What training computes in. f32 is about twice as fast; final costs and analyses are in f64 either way.
     precision: Precision,

@@ -20,7 +20,7 @@ pub struct Heading {
     pub name: Option<String>,
     /// The question that it asks, for the report.
     pub description: Option<String>,
-    /// Is added to every seed.
+    /// A number that is added to every seed.
     pub first_seed: u64,
     /// Runs only this many configurations, drawn at random from all.
     #[schemars(range(min = 1))]
@@ -35,7 +35,7 @@ pub struct Heading {
     pub source: Option<String>,
     /// The kind of figure that its report opens with: the start of a name in `figures/`.
     pub figure: Option<String>,
-    /// How its claim is told.
+    /// How the report presents the experiment's claim.
     #[serde(flatten)]
     pub account: autoassoc_api::Account,
 }

@@ -19,7 +19,7 @@ pub struct Select {
     pub by: Vec<String>,
     /// Trains the choice again, on the training and validation rows together.
     pub refit: bool,
-    /// Heats, in which the candidates get a share of their steps and only the best go on. The last get all.
+    /// Rounds, in which the candidates get a share of their steps and only the best go on. Finalists get all steps.
     pub race: Vec<Heat>,
 }
 
@@ -29,11 +29,11 @@ pub struct Heat {
     /// The share of its optimizer's steps that each candidate gets.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
     pub share: f64,
-    /// How many of the best candidates go on to the next heat.
+    /// How many of the best candidates go on to the next round.
     #[serde(default = "one")]
     #[schemars(range(min = 1))]
     pub keep: usize,
-    /// That many go on for each value of these columns.
+    /// `keep` candidates go on for each value of these columns.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by: Vec<String>,
 }

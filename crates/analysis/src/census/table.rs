@@ -4,7 +4,7 @@ columns! {
     OUTPUTS {
         /// Which of the distinct solutions of its objective and data the run leads to, from 1 for the best.
         SOLUTION: i64 = metric("solution");
-        /// For a run that leads to none, how far its outputs are from the best run's, as an RMS over the data's.
+        /// For a run that leads to no solution, its outputs' RMS distance from the best run's, over the data's RMS.
         FUNCTION_DISTANCE: f64 = metric("function_distance");
         /// How far the objective rises, above the line between its ends, on the way to that run once units are matched.
         MATCHED_BARRIER: f64 = metric("matched_barrier");
@@ -21,13 +21,13 @@ table! {
         /// The optimizer, with the settings that tell it from the others for that objective.
         TRAINING: String = training("training");
         SOLUTION: i64 = super::SOLUTION.output();
-        /// The verdict on their basin; without one, their own verdict, or why they stopped.
+        /// The verdict on these runs' basin; without a basin, the runs' own verdict, or why they stopped.
         OUTCOME: String = metric("outcome");
-        /// The least objective among them, in their basin where they have one.
+        /// The least objective among these runs, in their basin where they have one.
         BEST_OBJECTIVE: f64 = metric("best_objective");
-        /// How many they are.
+        /// The number of these runs.
         RESTARTS: i64 = metric("restarts");
-        /// How many of them ended at a minimum themselves. The others were followed downhill to this outcome.
+        /// How many of these runs ended at a minimum themselves. The others were followed downhill to this outcome.
         REACHED: i64 = metric("reached_minimum");
         /// Their share of the configuration's restarts.
         SHARE: f64 = metric("share");

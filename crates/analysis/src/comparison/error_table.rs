@@ -19,9 +19,9 @@ table! {
         UNITS: String = super::squares::UNITS.output();
         /// The root mean square of the values themselves.
         DATA_RMS: f64 = data("data_rms");
-        /// That of the linear side's errors.
+        /// The root mean square of the linear model's errors.
         LINEAR_RMS: f64 = metric("linear_rms");
-        /// That of the nonlinear side's errors.
+        /// The root mean square of the nonlinear model's errors.
         NONLINEAR_RMS: f64 = metric("nonlinear_rms").lower_is_better();
     }
 }

@@ -20,7 +20,7 @@ columns! {
     OUTPUTS {
         /// ‖X − Y‖ / ‖X‖ in the data's own units, on the test rows, or without any on the validation rows.
         ERROR: f64 = metric("relative_error").lower_is_better().in_detail();
-        /// The same for the linear side.
+        /// The same relative error for the best linear model.
         LINEAR_ERROR: f64 = metric("linear_relative_error");
     }
 }
@@ -30,7 +30,7 @@ table! {
     pub mod squares = "squared_errors" {
         /// `column`, `variable` or `group`.
         KIND: String = identity("kind");
-        /// Which.
+        /// The name of the column, variable or group.
         NAME: String = identity("name");
         /// A variable's units, if its file gives them.
         UNITS: String = data("units");
@@ -38,9 +38,9 @@ table! {
         VALUES: f64 = data("values");
         /// The sum of their squares.
         DATA: f64 = data("data_squares");
-        /// That of the linear side's errors.
+        /// The sum of the linear model's squared errors.
         LINEAR: f64 = metric("linear_squares");
-        /// That of the model's errors.
+        /// The sum of the squared errors of the run's model.
         MODEL: f64 = metric("model_squares");
     }
 }

@@ -26,15 +26,15 @@ const FEW_SHARE: f64 = 0.1;
 
 columns! {
     OUTPUTS {
-        /// Runs that agree in this were judged on the same rows.
+        /// Runs with the same value here were judged on the same held-out rows.
         HELD_OUT_ID: String = identity("held_out_id");
-        /// Those rows over the training rows, without noisy copies.
+        /// The number of held-out rows over the number of training rows, without noisy copies.
         HELD_OUT_RATIO: f64 = data("held_out_ratio");
-        /// The number of linear codes, interpolated, whose cost on those rows is the network's.
+        /// The number of linear codes, interpolated, whose cost on the held-out rows equals the network's.
         LINEAR_DIMENSIONS: f64 = metric("linear_dimensions").higher_is_better().in_detail();
-        /// Whether the network's errors on those rows are the linear side's, up to rounding.
+        /// Whether the network's held-out errors equal the best linear model's, up to rounding.
         IS_LINEAR_SIDE: bool = metric("is_linear_side");
-        /// The validation cost, and `margin` standard errors of its difference from the linear side's.
+        /// The validation cost plus `margin` standard errors of its difference from the linear model's cost.
         VALIDATION_BOUND: f64 = metric("validation_bound").lower_is_better().on_validation_rows();
         /// The validation cost over that of predicting the training mean.
         VALIDATION_UNEXPLAINED: f64 = metric("validation_unexplained").lower_is_better().on_validation_rows();
@@ -44,21 +44,21 @@ columns! {
 table! {
     /// A row for each block of the test rows, or without any of the validation rows.
     pub mod blocks = "held_out" {
-        /// Which, from 0. Blocks follow one another in time or in the file, and keep a `group` together.
+        /// The block's number, from 0. Blocks follow one another in time or in the file, and keep a `group` together.
         BLOCK: i64 = identity("block");
         /// The network's ½‖Y − X‖².
         COST: f64 = metric("cost").lower_is_better();
-        /// That of the best linear map through as many codes.
+        /// The cost of the best linear map through as many codes.
         LINEAR_COST: f64 = metric("linear_cost");
-        /// That of PCA, which is the same unless the inputs are corrupted. Null for other targets.
+        /// The cost of PCA, which is the same unless the inputs are corrupted. Null for other targets.
         PCA_COST: f64 = metric("pca_cost");
-        /// That of predicting the training mean.
+        /// The cost of predicting the training mean.
         MEAN_COST: f64 = metric("mean_cost");
     }
 }
 
 table! {
-    /// The few held-out rows or columns that make most of the two sides' costs together, where there are such.
+    /// The few held-out rows or columns that account for most of the linear and nonlinear costs together, if any do.
     pub mod dominant = "dominant" {
         /// `row` or `column`.
         KIND: String = identity("kind");
@@ -74,8 +74,8 @@ table! {
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LinearSide {
-    /// The standard errors in `validation_bound`. Selecting by that prefers a network which is the linear side itself
-    /// to one that beats it by less than so many.
+    /// The number of standard errors in `validation_bound`. When that column selects the network, a network that equals
+    /// the linear model wins unless another beats it by at least this many standard errors.
     #[schemars(range(min = 0))]
     margin: f64,
 }

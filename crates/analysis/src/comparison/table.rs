@@ -1,7 +1,7 @@
 use autoassoc_api::{Column, Table, runs, table};
 
 table! {
-    /// A row for each nonlinear network on each dataset, beside the linear side. Costs are means over the pairs.
+    /// A row for each nonlinear network on each dataset, beside the best linear model. Costs are means, not medians.
     pub mod gains = "comparison" as Answer {
         /// The dataset, with any of its settings that are swept.
         DATASET: String = data("dataset");
@@ -9,31 +9,31 @@ table! {
         SETTINGS: String = training("settings");
         /// The number of codes; null where a selection chooses it.
         BOTTLENECK: i64 = architecture("bottleneck");
-        /// The network; or `nonlinear` where a selection chooses among several, and `PCA` where none beat that.
+        /// The network; or `nonlinear` where a selection chooses among several, and `PCA` where none beat PCA.
         MODEL: String = architecture("model");
-        /// How the winner of most splits encodes and decodes; `pca` where nothing beat that in most.
+        /// How the winner of most splits encodes and decodes; `pca` where nothing beat PCA in most splits.
         METHOD: String = architecture("method");
         /// Which cost is compared: `test_cost`, `validation_cost`, or `cost` if no rows are held out.
         METRIC: String = identity("metric");
-        /// That of the linear side.
+        /// The mean cost of the best linear model.
         LINEAR_COST: f64 = metric("linear_cost");
-        /// That of the nonlinear side.
+        /// The mean cost of the nonlinear model.
         NONLINEAR_COST: f64 = metric("nonlinear_cost").lower_is_better();
-        /// That of the best plain network, without projection or a solved decoder.
+        /// The mean cost of the best plain network, without projection or a solved decoder.
         FEEDFORWARD_COST: f64 = metric("feedforward_cost").lower_is_better();
-        /// The linear side's ‖X − Y‖ / ‖X‖ on the held-out rows, in the data's own units.
+        /// The linear model's ‖X − Y‖ / ‖X‖ on the held-out rows, in the data's own units.
         LINEAR_ERROR: f64 = metric("linear_error");
-        /// The nonlinear side's.
+        /// The same relative error for the nonlinear model.
         NONLINEAR_ERROR: f64 = metric("nonlinear_error").lower_is_better();
         /// The standard deviation of `linear_error` between the splits.
         LINEAR_ERROR_SPREAD: f64 = metric("linear_error_spread");
-        /// That of `nonlinear_error`.
+        /// The standard deviation of `nonlinear_error` between the splits.
         NONLINEAR_ERROR_SPREAD: f64 = metric("nonlinear_error_spread");
-        /// The nonlinear side's error on the surrogates that `surrogate_gain` is for.
+        /// The nonlinear model's error on the surrogates that `surrogate_gain` is for.
         SURROGATE_ERROR: f64 = metric("surrogate_error");
-        /// The number of codes beyond which more stop paying on this dataset; null where the cost has no such bend.
+        /// The number of codes beyond which further codes lower the cost much less; null if there is no such bend.
         DIMENSION: i64 = metric("dimension");
-        /// The linear cost less the nonlinear one.
+        /// The linear cost minus the nonlinear cost.
         DIFFERENCE: f64 = metric("difference").higher_is_better();
         /// Half the width of the gain's 95% interval, in units of that difference.
         HALF_WIDTH: f64 = metric("half_width");
@@ -55,11 +55,11 @@ table! {
         EXCESS_HIGH: f64 = metric("excess_high");
         /// What the gain shows: structure `between columns` or `in single columns`; `none shown`; or `not tested`.
         STRUCTURE: String = metric("structure");
-        /// Why it is not tested.
+        /// Why structure is not tested.
         STRUCTURE_NOTE: String = metric("structure_note");
         /// The seeds, or folds, that are compared.
         PAIRS: i64 = metric("pairs");
-        /// Those that are not, since a run diverged or failed.
+        /// The seeds, or folds, that are left out because a run diverged or failed.
         PAIRS_LOST: i64 = metric("pairs_lost").lower_is_better();
         /// The network's runs that used all of their steps or time.
         RUNS_UNFINISHED: i64 = metric("runs_unfinished");
@@ -67,17 +67,17 @@ table! {
         PCA_COST: f64 = metric("pca_cost");
         /// The linear cost over that of predicting the training mean.
         LINEAR_UNEXPLAINED: f64 = metric("linear_unexplained");
-        /// The network's cost over the same.
+        /// The network's cost over that of predicting the training mean.
         NONLINEAR_UNEXPLAINED: f64 = metric("nonlinear_unexplained").lower_is_better();
         /// The number of principal components, interpolated, whose cost is the network's.
         LINEAR_DIMENSIONS: f64 = metric("linear_dimensions").higher_is_better();
-        /// The least bottleneck tried on this dataset at which the linear side explains 95%.
+        /// The least bottleneck tried on this dataset at which the linear model explains 95% of the variance.
         LINEAR_WIDTH_95: i64 = metric("linear_width_95");
-        /// The least at which any of its networks does.
+        /// The least bottleneck at which any of this dataset's networks explains 95% of the variance.
         NONLINEAR_WIDTH_95: i64 = metric("nonlinear_width_95").lower_is_better();
         /// How the rows were held out.
         SPLIT: String = data("split");
-        /// What bears on this finding.
+        /// Caveats to keep in mind when reading this finding.
         CAVEATS: String = metric("caveats");
         /// One of the network's runs, which gives a check its settings.
         RUN_ID: String = identity("run_id");
@@ -85,23 +85,23 @@ table! {
 }
 
 table! {
-    /// A row for each kind of surrogate that a row of `comparison` is held against.
+    /// A row for each kind of surrogate that a row of `comparison` is tested against.
     pub mod surrogates = "surrogates" as AlsoCsv {
         DATASET: String = super::gains::DATASET.output();
         BOTTLENECK: i64 = super::gains::BOTTLENECK.output();
         MODEL: String = super::gains::MODEL.output();
         /// `gaussian` or `marginals`.
         SURROGATE: String = data("surrogate");
-        /// How many were drawn.
+        /// How many surrogates were drawn.
         DRAWS: i64 = metric("draws");
-        /// The gain on them, from the geometric mean of their ratios of costs.
+        /// The gain on the surrogates, from the geometric mean of their ratios of costs.
         GAIN: f64 = metric("surrogate_gain");
-        /// The greatest gain on any one.
+        /// The greatest gain on any one surrogate.
         GREATEST_GAIN: f64 = metric("greatest_gain");
         EXCESS_GAIN: f64 = super::gains::EXCESS_GAIN.output();
         EXCESS_LOW: f64 = super::gains::EXCESS_LOW.output();
         EXCESS_HIGH: f64 = super::gains::EXCESS_HIGH.output();
-        /// That of the row of `comparison`.
+        /// The value in the matching row of `comparison`.
         RUN_ID: String = identity("run_id");
     }
 }

@@ -29,7 +29,7 @@ pub struct Ensemble {
     /// The share of normal cases that the threshold may flag.
     #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
     pub false_alarm_rate: f64,
-    /// The components of the PCA baselines; by default those that hold nine tenths of the variance.
+    /// The number of components in the PCA baselines; by default enough to explain 90% of the variance.
     #[schemars(range(min = 1))]
     pub components: Option<usize>,
 }

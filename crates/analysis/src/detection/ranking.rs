@@ -21,7 +21,7 @@ table! {
         EER: f64 = super::methods::EER.output();
         FALSE_ALARMS: f64 = super::methods::FALSE_ALARMS.output();
         DETECTED: f64 = super::methods::DETECTED.output();
-        /// How far its ROC-AUC is below the first's.
+        /// How far its ROC-AUC is below the best detector's.
         BEHIND: f64 = metric("behind").lower_is_better();
         /// Half the width of that difference's 95% interval. A dataset's intervals hold together.
         HALF_WIDTH: f64 = metric("half_width");

@@ -26,9 +26,9 @@ columns! {
         MIN: f64 = metric("hessian_min").in_detail();
         /// The greatest eigenvalue.
         MAX: f64 = metric("hessian_max");
-        /// How many are negative; null from Lanczos.
+        /// How many eigenvalues are negative; null from Lanczos.
         NEGATIVE: i64 = metric("hessian_negative").called("number of negative eigenvalues");
-        /// How many are zero up to rounding; null from Lanczos.
+        /// How many eigenvalues are zero up to rounding; null from Lanczos.
         ZERO: i64 = metric("hessian_zero");
         /// What the run converged to.
         VERDICT: String = metric("verdict").outcome();
@@ -46,7 +46,7 @@ columns! {
         TRACE: f64 = metric("hessian_trace");
         /// That estimate's standard error.
         TRACE_ERROR: f64 = metric("hessian_trace_error");
-        /// 1 less the least share of its error signal that any unit lets through.
+        /// 1 minus the least share of its error signal that any unit lets through.
         SATURATION: f64 = metric("saturation");
         /// ‖B‖, which grows while a network linearises.
         DECODER_NORM: f64 = metric("decoder_norm");
@@ -56,7 +56,7 @@ columns! {
 table! {
     /// A row for each of a dense Hessian's eigenvalues, in ascending order.
     pub mod eigenvalues = "hessian" {
-        /// Which, from 0.
+        /// The eigenvalue's position, from 0.
         INDEX: i64 = identity("index");
         /// Its value.
         EIGENVALUE: f64 = metric("eigenvalue");

@@ -40,9 +40,9 @@ table! {
         X: f64 = data("x");
         /// Its second scaled feature, if there are two.
         Y: f64 = data("y");
-        /// The network's output for the first.
+        /// The network's output for the first feature.
         OUTPUT_X: f64 = metric("output_x");
-        /// The network's output for the second.
+        /// The network's output for the second feature.
         OUTPUT_Y: f64 = metric("output_y");
     }
 }
@@ -50,7 +50,7 @@ table! {
 table! {
     /// The data's centre, the decoder's bias, and each of its columns.
     pub mod decoder = "decoder" {
-        /// Which of those.
+        /// Whether the row is the centre, the bias or a column of the decoder.
         VECTOR: String = identity("vector");
         PC_1: f64 = super::codes::PC_1.output();
         PC_2: f64 = super::codes::PC_2.output();
@@ -71,7 +71,7 @@ table! {
         ORIGINAL: f64 = data("original");
         /// The network's output for it, in the same units.
         RECONSTRUCTION: f64 = metric("reconstruction");
-        /// PCA's, with as many codes.
+        /// PCA's output for the pixel, with as many codes.
         PCA: f64 = metric("pca_reconstruction");
     }
 }
@@ -85,7 +85,7 @@ table! {
         Y: f64 = identity("y");
         /// The relative error, ‖y − x‖∞ / ‖y‖∞.
         ERROR: f64 = metric("error");
-        /// Whether that is below ε.
+        /// Whether the relative error is below ε.
         ACCEPTED: bool = metric("accepted");
     }
 }

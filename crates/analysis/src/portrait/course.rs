@@ -20,7 +20,7 @@ table! {
         SERIES: String = identity("series");
         /// The row's time.
         TIME: f64 = identity("time");
-        /// What that is counted in.
+        /// The unit of the time.
         TIME_NAME: String = data("time_name");
         /// Which code, from 1.
         CODE: i64 = identity("code");

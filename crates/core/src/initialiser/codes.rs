@@ -53,7 +53,7 @@ impl Initialiser for Pca {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Geodesic {
-    /// How many nearest rows each is joined to. Too many cut across the folds, and too few leave holes.
+    /// How many nearest neighbours each row is joined to. Too many cut across the folds, and too few leave holes.
     #[schemars(range(min = 1, max = 100))]
     neighbours: usize,
     /// The most training rows to use. The time grows with their square.

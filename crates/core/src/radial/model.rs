@@ -37,7 +37,7 @@ pub struct Radial {
     /// `pca` gives the leading principal coordinates. `isomap` gives a smooth fit to Isomap's, which unroll a folded surface.
     #[serde(default)]
     codes: Codes,
-    /// With `isomap`, how many nearest rows each is joined to: by default 3 for one code, and 8 for more.
+    /// With `isomap`, how many nearest neighbours each row is joined to: by default 3 for one code, and 8 for more.
     #[schemars(range(min = 1, max = 100))]
     neighbours: Option<usize>,
     #[serde(flatten)]

@@ -24,7 +24,7 @@ pub enum Missing {
 pub struct File {
     /// The file, relative to the experiment.
     pub path: PathBuf,
-    /// Further files with the same columns, whose rows follow. The column `file` then says which a row is from.
+    /// Further files with the same columns, whose rows are appended. The column `file` names each row's file.
     #[serde(default)]
     pub append_path: Vec<PathBuf>,
     /// The column of classes. A column is given by its name, or its number from 1.
@@ -54,7 +54,8 @@ pub struct File {
     /// The column that puts the rows in order of time; by default the first column of dates.
     #[schemars(extend("format" = "text"))]
     pub time: Option<String>,
-    /// The column by which pictures of the codes are coloured; by default the label, or else the time. A feature stays one.
+    /// The column that colours the plots of the codes; by default the label, or else the time. The column stays a
+    /// feature unless it is also in `exclude`.
     #[schemars(extend("format" = "text"))]
     pub colour_by: Option<String>,
     /// A row with a missing feature is dropped, is filled from its other values, or is an error.

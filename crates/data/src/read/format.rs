@@ -8,10 +8,10 @@ use serde::Deserialize;
 pub struct Format {
     /// Whether the first row holds the columns' names.
     pub header: Option<bool>,
-    /// How many rows the header has, with any rows of units; 0 for none. They follow those that are skipped.
+    /// How many rows the header has, with any rows of units; 0 for none. The header comes after any `skip_rows`.
     #[schemars(range(max = 1000))]
     pub header_rows: Option<usize>,
-    /// How many rows at the top of the file are passed over, blank ones included.
+    /// How many rows to skip at the top of the file, blank ones included.
     pub skip_rows: usize,
     /// What separates values: one character, `tab` or `whitespace`.
     pub delimiter: Option<String>,
@@ -21,11 +21,11 @@ pub struct Format {
     pub encoding: Option<String>,
     /// The sheet of a workbook. In a file of arrays it stands for `variables` with one name.
     pub sheet: Option<String>,
-    /// The arrays of a netCDF, HDF5, .mat or .npz file that are the data, side by side; by default the only one.
+    /// The arrays to read from a netCDF, HDF5, .mat or .npz file, with their columns joined; by default the only one.
     #[schemars(extend("format" = "text", "x-takes-one" = true))]
     pub variables: Vec<String>,
-    /// How many of an array's first axes are rows; by default 1. With 2, runs × times are rows, and each run stays on
-    /// one side of a split.
+    /// How many of an array's first axes are rows; by default 1. With 2, runs × times are rows, and a split never
+    /// divides a run.
     #[schemars(range(min = 1))]
     pub row_axes: Option<usize>,
     /// Whether each variable is a row of the file, and each pattern a column. It reverses an array's axes.

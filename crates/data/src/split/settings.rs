@@ -26,7 +26,8 @@ pub struct DataSettings {
     /// How rows become inputs and targets.
     #[serde(flatten)]
     pub inputs: InputSettings,
-    /// Replaces the rows by a random likeness of them, another for each seed. `gaussian` keeps their covariance and the
+    /// Replaces the rows by random rows that resemble them, drawn anew for each seed. `gaussian` keeps their covariance
+    /// and the
     /// dependence between neighbours, and `marginals` each column's values too. `none` is the real rows.
     pub surrogate: Surrogate,
     /// How many surrogates are drawn, by seeds that count up from the first; by default one for each seed.
@@ -79,7 +80,7 @@ pub struct HoldOut {
     /// Rows that resemble their neighbours are a recording, which gets `blocks`, or for a detector `chronological`.
     /// Other rows get `stratified` with `normal` or `model_per`, and otherwise `random`.
     pub split: SplitMethod,
-    /// Draws the rows, and any `corruption`, by this for every seed, so that seeds are restarts on one split.
+    /// A fixed seed for the split and any `corruption`, so that the runs' seeds are restarts on the same rows.
     pub split_seed: Option<u64>,
     /// The column that marks each row as `train`, `validation` or `test`.
     #[schemars(extend("format" = "text"))]
@@ -97,14 +98,14 @@ impl HoldOut {
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Grouping {
-    /// The column whose rows stay on one side of every split, such as a patient.
+    /// A column such as a patient's id. Rows that share a value are all trained on, or all held out together.
     #[schemars(extend("format" = "text"))]
     pub group: Option<String>,
-    /// The column whose values each have a series of their own, such as machines that run side by side. No `window`
-    /// mixes them, and unlike a `group` each has early rows in training and later ones held out.
+    /// A column that tells time series apart, such as a machine's id. No `window` mixes two series. Unlike a `group`,
+    /// each series has its early rows in training and its later rows held out.
     #[schemars(extend("format" = "text"))]
     pub series: Option<String>,
-    /// The column whose rows are scored together, by their mean, such as an utterance.
+    /// A column such as an utterance's id. Rows that share a value get one score, their mean.
     #[schemars(extend("format" = "text"))]
     pub score_by: Option<String>,
     /// Trains a model for each value of this column. Without `normal`, the other values' rows are its anomalies.
@@ -129,11 +130,11 @@ pub struct Anomalies {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct InputSettings {
-    /// Makes each input of this many consecutive rows of one group and one side of the split. It has the
-    /// last one's label.
+    /// Joins this many consecutive rows into each input, which takes the last row's label. A window stays within one
+    /// group and one part of the split.
     #[schemars(range(min = 1, max = 10_000))]
     pub window: usize,
-    /// Features that are the targets, and no inputs. By default the inputs are the targets.
+    /// Features to use as targets and not as inputs. By default the inputs are the targets.
     pub targets: Vec<String>,
     /// Denoising: the deviation of normal noise on the scaled training inputs, whose targets stay clean.
     #[schemars(range(min = 0))]

@@ -15,7 +15,8 @@ const DEFAULT_MAX_STEPS: u64 = 10_000;
 pub struct Stopping {
     /// The most steps to take. With `batch_size`, a step is one batch.
     pub max_steps: u64,
-    /// The most passes over the rows. With it, `patience` counts passes too, and the default `max_steps` is no limit.
+    /// The most passes over the rows. When this is set, `patience` counts passes too, and the default `max_steps` is no
+    /// limit.
     #[schemars(range(min = 1))]
     pub epochs: Option<u64>,
     /// Stops as converged once the gradient's norm is below this share of the data's energy ‖X‖²; 0 runs every step.
