@@ -143,8 +143,8 @@ pub struct LimitsFigure {}
 
 impl Figure for LimitsFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "How many times each pattern can be scaled and stay accepted, against Theorem 1's bound. \
-                       No dot may lie above the dashed line.";
+        let caption = "The largest factor by which each row can be multiplied and still be accepted, against Theorem \
+            1's bound. No dot may lie above the dashed line.";
         let has_bounds = |run| view.tables.runs.number(LIMIT_OVER_BOUND, run).is_some();
         view.draw(view.panels(&[runs::MODEL_BOTTLENECK], has_bounds), MOST_PANELS / 2, |panel| {
             let cloud = |Configuration { name, colour, runs }: &Configuration| {

@@ -185,8 +185,8 @@ pub struct ModesFigure {}
 
 impl Figure for ModesFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "How much of each principal component the network passes on. \
-                       From small weights they rise in turn, each on a logistic curve.";
+        let caption = "How much of each principal component the network passes on. From small initial weights the \
+            components rise in turn, each on a logistic curve.";
         let samples = components::TABLE.samples();
         view.draw(view.single_runs(&samples), MOST_PANELS / 2, |(name, run)| {
             let RunRows { table, rows } = view.tables.rows_of(&samples, run)?;

@@ -93,8 +93,8 @@ pub struct DecoderAxesFigure {}
 
 impl Figure for DecoderAxesFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "In probabilistic PCA each column's squared length is the variance along its axis less the \
-                       noise's, so the dots lie that far below the dashed line, or at 0 where a code has collapsed.";
+        let caption = "In probabilistic PCA each column's squared length is the variance along its axis minus the \
+            noise variance, so the dots lie that far below the dashed line, or at 0 where a code has collapsed.";
         view.draw(view.panels_with(units::TABLE), MOST_PANELS, |panel| {
             let lengths = |Configuration { name, colour, runs }: &Configuration| {
                 let points = view.tables.rows_of(units::TABLE, runs[0])?.points(units::VARIANCE, units::SQUARED_LENGTH);

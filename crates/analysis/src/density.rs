@@ -121,7 +121,8 @@ impl Analysis for Density {
         findings.set(NEGATIVE_SHARE, share + 0.0);
         findings.set(NEGATIVE_SHARE_ERROR, error);
         if error > VAGUE {
-            findings.note("many eigenvalues lie too near 0 for their signs to be told; more `steps` would part them");
+            findings
+                .note("many eigenvalues lie too near 0 for their signs to be told; more `steps` would separate them");
         }
         findings.add_table(bins::TABLE, binned(&probes, largest));
         let mut table = Table::default();
@@ -166,8 +167,8 @@ pub struct DensityFigure {}
 
 impl Figure for DensityFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "The share of the Hessian's eigenvalues in bins of half a power of ten, at the first seed's end. \
-                       Any left of 0 show that the run is at no minimum.";
+        let caption = "The share of the Hessian's eigenvalues in bins of half a power of ten, at the end of the first \
+            seed's run. Eigenvalues to the left of 0 show that the run is not at a minimum.";
         view.draw(view.panels_with(bins::TABLE), MOST_PANELS, |panel| {
             let mut least_edge = f64::INFINITY;
             let line = |Configuration { name, colour, runs }: &Configuration| {

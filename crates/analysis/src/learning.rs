@@ -35,11 +35,12 @@ impl Figure for LearningFigure {
             .into_iter()
             .find(|curve| curve.rows.is_some_and(|rows| !runs.numbers(rows, &runs.rows()).is_empty()));
         let caption = format!(
-            "The network's cost of a row through training, before any projection or solved decoder, with a line for each run shown.{}{}",
+            "The network's cost per row during training, before any projection or solved decoder, with a line for \
+             each run shown.{}{}",
             held_out
                 .as_ref()
                 .map_or(String::new(), |curve| format!(" Solid is for training rows, and dashed for {}.", curve.label)),
-            if is_sampled { " On large data it is estimated from a sample of rows." } else { "" }
+            if is_sampled { " On large data the cost is estimated from a sample of rows." } else { "" }
         );
         let lines: Vec<Curve> =
             [curve(curves::COST, runs::ROWS, Style::Line, "")].into_iter().chain(held_out).collect();

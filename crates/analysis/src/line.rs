@@ -88,8 +88,8 @@ pub struct LineFigure {}
 impl Figure for LineFigure {
     fn draw(&self, view: &View) -> Drawing {
         const MOST_LINES: usize = 6;
-        let caption = "The objective between a run's weights (0) and the best run's (1). \
-                       A hump is a barrier, which two copies of one solution have too.";
+        let caption = "The objective between a run's weights (0) and the best run's (1). A hump is a barrier. Even \
+            two copies of one solution can have a barrier between them.";
         view.draw(view.panels_with(points::TABLE), MOST_PANELS / 2, |panel| {
             let mut series = vec![];
             for Configuration { name, colour, runs } in panel.configurations {

@@ -69,8 +69,8 @@ fn race(view: &View, title: String, own: &[usize]) -> Option<Chart> {
         panel("seconds", &|curve| curve.points(curves::SECONDS, curves::OBJECTIVE)),
     ];
     let caption = format!(
-        "How far each optimizer's objective is above {meaning}, as a share of that, for the first seed. \
-         An evaluation is one gradient or Hessian product, on a mini-batch or on all rows."
+        "How far each optimizer's objective is above {meaning}, as a share of that value, for the first seed. An \
+         evaluation is one gradient or Hessian product, on a mini-batch or on all rows."
     );
     Some(Chart::of_panels(title, caption, panels, 1))
 }

@@ -106,8 +106,8 @@ pub struct GapFigure {}
 
 impl Figure for GapFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "How far above the floor the cost is. \
-                       A straight descent that never levels off is a network linearising.";
+        let caption = "How far the cost is above PCA's cost (the floor). A straight descent that never levels off \
+            means that the network is becoming linear.";
         by_step(view, GAP, "gap to the PCA floor", caption)
     }
 }
@@ -118,7 +118,7 @@ pub struct AngleFigure {}
 
 impl Figure for AngleFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "The decoder spans the principal subspace once this has fallen to rounding.";
+        let caption = "The decoder spans the principal subspace once this angle has fallen to rounding error.";
         by_step(view, ANGLE, "angle to the principal subspace (rad)", caption)
     }
 }

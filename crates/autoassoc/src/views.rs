@@ -105,7 +105,7 @@ impl Detector {
     fn of(model: Fitted) -> Result<Self> {
         match model.into() {
             Saved::Detector(model) => Ok(model),
-            Saved::Autoencoder(_) => Err(Error::input("it is an autoencoder, and no detector; `detect` makes one")),
+            Saved::Autoencoder(_) => Err(Error::input("it is an autoencoder, not a detector; `detect` makes one")),
         }
     }
 }

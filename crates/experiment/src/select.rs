@@ -54,7 +54,7 @@ impl Select {
         let Some(heats) = node.get("race") else { return Ok(select) };
         let race: Vec<Heat> = heats.items().iter().map(parse_table).gather()?;
         if !race.is_sorted_by(|first, second| first.share < second.share) {
-            return Err(heats.origin.error("each heat of `race` needs a larger `share` than the one before"));
+            return Err(heats.origin.error("each round of `race` needs a larger `share` than the one before"));
         }
         Ok(Self { race, ..select })
     }

@@ -221,7 +221,8 @@ impl Fitted {
         let fewest = self.members.iter().map(|member| member.calibration.scores.len()).min().unwrap_or(0);
         if fewest == 0 {
             return Err(Error::input(
-                "the model has no scores of normal rows to set a threshold on; `autoassoc detect` makes one that has",
+                "the model has no scores of normal rows to set a threshold on; `autoassoc detect` makes a model with \
+                 such scores",
             ));
         }
         if let Some(why) = shortfall(fewest, rate) {

@@ -104,7 +104,7 @@ impl<'a> Contest<'a> {
             could_gain.then(|| format!("{} runs unfinished", self.unfinished())),
             self.fallbacks(),
             (helps && pairs.network_cost() > pairs.pca_cost()).then(|| "PCA of the clean rows is better".into()),
-            self.is_flattered.then(|| "these rows also chose the network".into()),
+            self.is_flattered.then(|| "these rows were also used to choose the network".into()),
             is_for_these_rows.then(|| "the interval is for these rows alone".into()),
         ];
         caveats_on_rows(tables, self.runs[0]).chain(caveats.into_iter().flatten()).chain(self.dominant()).collect()

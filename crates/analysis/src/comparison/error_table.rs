@@ -90,7 +90,8 @@ impl Study for RmsErrors {
                 "nonlinear RMS error" => cell(errors::NONLINEAR_RMS.name()),
             ]);
         }
-        let note = "Root mean squares on the held-out rows of all splits, in the data's own units. A group's are over all of its columns.";
+        let note = "Root mean squares on the held-out rows of all splits, in the data's own units. A group's figures \
+            cover all of its columns.";
         Some(Answer {
             table: errors::TABLE.name.into(),
             brief: brief.without_empty_columns(),

@@ -52,7 +52,8 @@ fn explained(caption: &str, table: &Table, rows: &[usize]) -> String {
         return caption.to_owned();
     }
     format!(
-        "{caption} A grey dot is the gain on random data with the same correlations. Only a gain well beyond it is structure."
+        "{caption} A grey dot is the gain on random data with the same correlations. Only a gain well beyond that dot \
+         shows structure in the data."
     )
 }
 
@@ -114,8 +115,8 @@ fn listed_gains(view: &View, table: &Table, title: &str, rows: &[usize]) -> Opti
             &structure(table, row).unwrap_or_default(),
         ]));
     }
-    let caption = "What the nonlinear side saves of the exact linear optimum's cost. \
-                   A gain is shown where a whole 95% interval lies right of the dashed line.";
+    let caption = "The share of the best linear model's cost that the nonlinear model saves. A gain is significant \
+        where its whole 95% interval lies to the right of the dashed line.";
     let y = Axis::new(if table.differs(gains::DATASET, rows) { "dataset" } else { "network" }, Scale::Names(labels));
     Some(Chart::new(title, explained(caption, table, rows), saved(table, rows[0]), y, series))
 }
@@ -186,7 +187,7 @@ fn gains_by_width(view: &View, table: &Table, title: String, rows: &[usize]) -> 
         series.extend(on_surrogates(table, row, |gain| (x, gain)));
     }
     let x = Axis::new("bottleneck", Scale::Names(widths.iter().map(ToString::to_string).collect()));
-    let caption = "What each nonlinear model saves of the linear optimum's cost. A gain is shown where a whole 95% interval lies \
-     above the dashed line.";
+    let caption = "The share of the best linear model's cost that each nonlinear model saves. A gain is significant \
+        where its whole 95% interval lies above the dashed line.";
     Some(Chart::new(title, explained(caption, table, rows), x, saved(table, rows[0]), series))
 }

@@ -66,7 +66,7 @@ pub fn methods(tables: &Tables, table: &Table) -> Vec<String> {
          for the squared error that is principal component analysis (Baldi and Hornik, 1989)."
     )];
     if tables.runs.rows().into_iter().any(|run| is_untrained_pca(&tables.runs, run)) {
-        sentences.push("Where no nonlinear model beat it on the validation rows, the linear model was kept.".into());
+        sentences.push("The linear model was kept where no nonlinear model beat it on the validation rows.".into());
     }
     sentences.push(
         "The gain is the share of the linear model's squared error, in scaled units, that the nonlinear model saves, and \

@@ -126,7 +126,8 @@ pub fn judge(tests: &[(Draws, Excess)], is_shown: bool, has_few_frequencies: boo
     }
     if has_few_frequencies {
         return Err(
-            "the test has no power on a recording that is nearly periodic or very slow, which is its own surrogate"
+            "the test has no power on a recording that is nearly periodic or very slow, since its surrogates are \
+             almost copies of it"
                 .into(),
         );
     }
@@ -138,8 +139,8 @@ pub fn judge(tests: &[(Draws, Excess)], is_shown: bool, has_few_frequencies: boo
         [Some(true), Some(false)] => Ok(Structure::InSingleColumns),
         [Some(false), _] | [None, Some(false)] => Ok(Structure::NoneShown),
         [None, None] if tests.is_empty() => Err("no surrogates were run".into()),
-        _ if tests.len() < 2 => Err("it needs both kinds of `surrogate`, `gaussian` and `marginals`".into()),
-        _ => Err(format!("it needs at least {LEAST_DRAWS} surrogates of each kind, so set `surrogate_draws`")),
+        _ if tests.len() < 2 => Err("the test needs both kinds of `surrogate`, `gaussian` and `marginals`".into()),
+        _ => Err(format!("the test needs at least {LEAST_DRAWS} surrogates of each kind, so set `surrogate_draws`")),
     }
 }
 

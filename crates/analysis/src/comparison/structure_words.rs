@@ -15,14 +15,14 @@ pub fn explanation(table: &Table, row: usize) -> String {
              which are random rows with the same correlations, the gain averages {on_surrogates}."
         ),
         Structure::InSingleColumns => format!(
-            "This shows structure in single columns: it is more than the gain on Gaussian rows, but cannot be told from \
-             the {on_surrogates} on surrogates, which are random rows with the same correlations and the same values in \
-             each column. Transforming skewed columns, by logarithms or ranks, may let PCA do as well."
+            "This shows structure in single columns: the gain is larger than on Gaussian rows, but cannot be told \
+             from the {on_surrogates} on surrogates, which are random rows with the same correlations and the same \
+             values in each column. Transforming skewed columns, by logarithms or ranks, may let PCA do as well."
         ),
         Structure::NoneShown => format!(
-            "This does not show structure: it cannot be told from the {on_surrogates} gained on surrogates, which are random \
-             rows with the same correlations. A curved surface fits any cloud of points better than a plane, \
-             and this is no proof of linearity."
+            "This does not show structure: the gain cannot be told from the {on_surrogates} gained on surrogates, \
+             which are random rows with the same correlations. A curved surface fits any cloud of points better than \
+             a plane does. This result is also no proof of linearity."
         ),
         Structure::NotTested => {
             let why = table.text(gains::STRUCTURE_NOTE, row).unwrap_or_default();

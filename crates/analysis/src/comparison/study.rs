@@ -93,8 +93,8 @@ impl Study for Comparison {
             _ if count == 0 => "compares nothing: no network is nonlinear".into(),
             Metric::Test => format!("compares {networks} with the exact linear optimum, on test rows"),
             Metric::Validation if is_chosen(planned, &nonlinear) => format!(
-                "compares {networks} with the exact linear optimum on the rows that chose them, \
-                 so with no interval; set `test_fraction`"
+                "compares {networks} with the exact linear optimum on the rows that were used to choose them, so \
+                 there is no interval; set `test_fraction`"
             ),
             Metric::Validation => format!("compares {networks} with the exact linear optimum, on validation rows"),
             Metric::Training if has_rival => format!("compares {networks} on training rows alone; set `test_fraction`"),

@@ -101,7 +101,7 @@ table! {
         EXCESS_GAIN: f64 = super::gains::EXCESS_GAIN.output();
         EXCESS_LOW: f64 = super::gains::EXCESS_LOW.output();
         EXCESS_HIGH: f64 = super::gains::EXCESS_HIGH.output();
-        /// The value in the matching row of `comparison`.
+        /// The `run_id` of the matching row of `comparison`.
         RUN_ID: String = identity("run_id");
     }
 }

@@ -8,11 +8,13 @@ use super::table::{Finding, Metric, Structure, by_dataset, gains, is_pca};
 use super::{agreement, structure_words};
 use crate::wording::{digits, divisor, factor, gain, listed};
 
-pub const NOTE: &str = "The `gain` is the share of the best linear model's squared error that the nonlinear model saves, in scaled units; \
-    a large one is given as a factor. A dataset's intervals are widened so that all hold at once. \
-    `on surrogates` is the gain on random data with the same correlations, and `structure` says what the real gain shows beyond it. \
-    An `error` is ‖X − Y‖ / ‖X‖ on held-out rows, in the data's own units. A large mean flatters it, so `unexplained` gives the \
-    share of the variance that the linear and the nonlinear model leave. `PCA needs` is the number of principal components that do as well.";
+pub const NOTE: &str = "The `gain` is the share of the best linear model's squared error that the nonlinear model \
+    saves, in scaled units; a large gain is given as a factor. Costs and errors here are means over the splits, \
+    whereas a sweep's summary gives medians. A dataset's intervals are widened so that all hold at once. `on \
+    surrogates` is the gain on random data with the same correlations, and `structure` says what the real gain shows \
+    beyond it. An `error` is ‖X − Y‖ / ‖X‖ on held-out rows, in the data's own units. A large mean in the data makes \
+    that error look small, so `unexplained` gives the share of the variance that the linear and the nonlinear model \
+    leave. `PCA needs` is the number of principal components that do as well.";
 /// The column of the caveats.
 pub const REMARKS: &str = "caveats";
 /// What the networks are called where a selection chooses among them, which says nothing.
@@ -193,7 +195,7 @@ impl Dataset<'_> {
     fn conclusion(&self) -> String {
         let metric = Metric::of_row(self.table, self.rows[0]);
         let advice = match metric {
-            Metric::Training => " No rows are held out to judge by; set `test_fraction`.",
+            Metric::Training => " No rows are held out for testing; set `test_fraction`.",
             Metric::Validation if self.best(&self.rows).is_none() => " Set `test_fraction`.",
             _ => "",
         };
@@ -221,7 +223,7 @@ impl Dataset<'_> {
             }
             _ => String::new(),
         };
-        Some(format!("The data's dimension is {dimension}, since more codes stop paying.{errors}"))
+        Some(format!("The data's dimension is {dimension}, since further codes lower the error much less.{errors}"))
     }
 
     /// Where nothing beat PCA, unless that is everywhere, which is the finding itself.
@@ -273,8 +275,8 @@ impl Dataset<'_> {
             let (place, model) = (self.place(best), subject(self.table, best));
             format!("{outcome} can be shown: the best gain in {cost} is {}, by {model}{place}", self.figures(best))
         } else {
-            "no difference can be shown: an interval needs runs that finished, rows that did not choose them, \
-             and a linear cost above 0"
+            "no difference can be shown: an interval needs runs that finished, held-out rows that were not used to \
+             choose those runs, and a linear cost above 0"
                 .into()
         }
     }

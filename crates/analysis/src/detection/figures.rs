@@ -68,12 +68,12 @@ fn scores(view: &View, run: usize, RunRows { table, rows }: RunRows) -> Chart {
     let line = |threshold: f64| Series::new("threshold", BLACK, Style::Dashed, [(1.0, threshold), (end, threshold)]);
     series.extend(threshold_of(view.tables, run).map(line));
 
-    let mut caption = "The ensemble's score of each row. Those above the dashed line are rejected.".to_owned();
+    let mut caption = "The ensemble's score of each row. Rows above the dashed line are rejected.".to_owned();
     if is_own_file {
-        caption += &format!(" The test file's rows follow the other's, from {}.", shift + 1.0);
+        caption += &format!(" The test file's rows follow those of the training file, from {}.", shift + 1.0);
     }
     if pooled > 1 {
-        caption += &format!(" A dot is the greatest of {pooled} neighbours.");
+        caption += &format!(" Each dot is the highest score of {pooled} consecutive rows.");
     }
     let title =
         names::joined(&[runs::DATASET, runs::MEMBER].map(|column| view.tables.runs.get(column, run).to_string()));

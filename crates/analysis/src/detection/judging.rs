@@ -109,9 +109,9 @@ impl Trial<'_> {
         match calibrating(self.split, self.is_validated) {
             Some(rows) => shortfall(normal_cases(rows), self.false_alarm_rate),
             None if self.split.validation.normal_rows > 0 => {
-                Some("the validation rows chose the network, so it needs a `calibration_fraction`".into())
+                Some("the validation rows chose the network, so the threshold needs a `calibration_fraction`".into())
             }
-            None => Some("it needs rows of its own, from `calibration_fraction`".into()),
+            None => Some("the threshold needs rows of its own, from `calibration_fraction`".into()),
         }
     }
 

@@ -31,8 +31,8 @@ table! {
 }
 
 const NOTE: &str = "Means over seeds and members, on the test rows. `precision` is the average precision, `EER` the \
-    equal error rate, and `false alarms` and `detected` are at the threshold. `behind` is the distance from the first \
-    ROC-AUC, and `±` half of its 95% interval.";
+    equal error rate, and `false alarms` and `detected` are at the threshold. `behind` is how far a ROC-AUC is below \
+    the best one, and `±` is half the width of that difference's 95% interval.";
 
 const MEASURES: [Column<f64>; 5] =
     [detectors::ROC_AUC, detectors::AVERAGE_PRECISION, detectors::EER, detectors::FALSE_ALARMS, detectors::DETECTED];
@@ -157,10 +157,10 @@ fn broken_promise(contest: &Contest) -> Option<String> {
     let network = contest.detectors.iter().find(|detector| detector.kind != Kind::Baseline)?;
     let [met, promised] = [methods::FALSE_ALARMS, methods::PROMISED].map(|column| 100.0 * network.overall(column));
     (met > TOLERATED * promised).then(|| {
-        let cause = "they may have drifted from the rows that set it, \
-         so train on rows that cover more of normal operation";
+        let cause = "the test rows may have drifted from the rows that set the threshold, so train on rows that cover \
+            more of normal operation";
         format!(
-            " The threshold rejects {met:.0}% of the normal test rows, for a promise of {}%: {cause}.",
+            " The threshold rejects {met:.0}% of the normal test rows, against a target of {}%: {cause}.",
             autoassoc_api::Cell::from(promised).brief()
         )
     })

@@ -16,8 +16,8 @@ pub struct ResidualFigure {}
 
 impl Figure for ResidualFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "The size of Y′(Y − X) through training. Where it has fallen to rounding, the errors are \
-                       orthogonal to the outputs.";
+        let caption = "The size of Y′(Y − X) through training. Where it has fallen to rounding error, the errors are \
+            orthogonal to the outputs.";
         by_step(view, RESIDUAL, RESIDUAL_AXIS, caption)
     }
 }
@@ -55,8 +55,8 @@ pub struct PhiFigure {}
 
 impl Figure for PhiFigure {
     fn draw(&self, view: &View) -> Drawing {
-        let caption = "The weight Φ(y) that the end of learning gives to an error, by the output at which it is made. \
-                       Outputs near 0, ½ and 1 count for nothing.";
+        let caption = "The weight Φ(y) that the end of learning gives to an error, against the output at which the \
+            error is made. Outputs near 0, ½ and 1 count for nothing.";
         view.draw(view.single_runs(phi::TABLE), 1, |(name, run)| {
             let points = view.tables.rows_of(phi::TABLE, run)?.points(phi::OUTPUT, phi::MEAN_PHI);
             let series = vec![Series::new("", PALETTE[1], Style::LineWithDots, points)];

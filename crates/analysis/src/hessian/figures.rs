@@ -87,8 +87,8 @@ impl Figure for SpectrumFigure {
         /// How many powers of ten below the largest eigenvalue the axis turns linear.
         const DECADES: i32 = 9;
         const FEW_DOTS: usize = 40;
-        let caption = "The Hessian's eigenvalues at the first seed's end. The objective curves downwards along each \
-                       one below 0; those at 0 are symmetries or flat directions.";
+        let caption = "The Hessian's eigenvalues at the end of the first seed's run. The objective curves downwards \
+            along each one below 0; those at 0 are symmetries or flat directions.";
         view.draw(view.panels_with(eigenvalues::TABLE), MOST_PANELS / 2, |panel| {
             let spectrum = |Configuration { name, colour, runs }: &Configuration| {
                 let rows = view.tables.rows_of(eigenvalues::TABLE, runs[0])?;

@@ -92,18 +92,24 @@ impl Evidence<'_> {
             return Ok(Judgement { verdict: point, note: doubt, is_stationary });
         }
         let doubt = doubt.map_or(String::new(), |doubt| format!(": {doubt}"));
-        let note = format!("the outputs do not depend on the input, and the point is `{}`{doubt}", point.name());
+        let note = format!(
+            "the outputs do not depend on the input, and the point is `{}`{doubt}; if the run has \
+            weight decay, try a lower decay",
+            point.name()
+        );
         Ok(Judgement { verdict: Verdict::Collapsed, note: Some(note), is_stationary })
     }
 
     fn why_not_stationary(&self) -> String {
         let share = self.slope / self.run.data().gradient_scale(self.objective);
         let remedy = if self.run.description().has_kinks() {
-            "on a kink it need not vanish, so `basin` tells only what is left to gain"
+            "on a kink the gradient need not vanish, so `basin` tells only what is left to gain"
         } else {
             "the analysis `basin` goes on to the nearby stationary point"
         };
-        format!("the gradient is {share:.0e} of its scale, and stationary is {STATIONARY:.0e}; {remedy}")
+        format!(
+            "the gradient is {share:.0e} of its scale, and a stationary point needs at most {STATIONARY:.0e}; {remedy}"
+        )
     }
 
     fn why_undetermined(&self) -> String {
@@ -112,9 +118,9 @@ impl Evidence<'_> {
         let is_bound_blurred = data.cost_rounding(self.objective) > MOST_ROUNDING * self.objective
             && data.fine_energy() < MOST_ROUNDING * data.energy();
         let probe = if model.objective.weight_decay > 0.0 {
-            "a restart from it with some `perturbation` shows whether it leads down"
+            "restart from this point with some `perturbation` to see whether the objective falls"
         } else {
-            "a little `weight_decay` would curve them"
+            "a little `weight_decay` would give those directions curvature"
         };
         match self.counts() {
             _ if self.is_lost_in_rounding() || is_bound_blurred => {
@@ -127,12 +133,12 @@ impl Evidence<'_> {
                 .into(),
             Some((_, nulls)) if model.stack().is_err() => {
                 format!(
-                    "the symmetries that might excuse its {nulls} flat directions are not known for such a model; \
-                     {probe}"
+                    "the symmetries that might explain the point's {nulls} flat directions are not known for such a \
+                     model; {probe}"
                 )
             }
             Some((_, nulls)) => {
-                format!("second order cannot decide along some of its {nulls} flat directions; {probe}")
+                format!("second derivatives cannot decide along some of the point's {nulls} flat directions; {probe}")
             }
         }
     }

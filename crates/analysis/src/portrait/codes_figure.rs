@@ -33,13 +33,16 @@ impl Figure for CodesFigure {
                 view.tables.rows_of(codes::TABLE, on_same_rows.min_by_key(|&other| table.get(runs::COST, other))?)?;
             let colouring = Colouring::of(rows, best);
             let dataset = table.get(runs::DATASET, run).to_string();
-            let (first, second) = ((codes::PC_1, "first principal component"), (codes::PC_2, "second principal component"));
+            let (first, second) =
+                ((codes::PC_1, "first principal component"), (codes::PC_2, "second principal component"));
             if rows.table.number(codes::CODE_2, rows.rows[0]).is_none() {
-                let caption = "The model's one code against PCA's, for the training rows. A straight line would make them the same.";
+                let caption = "The model's one code against PCA's, for the training rows. A straight line would mean \
+                    that the two codes are equivalent.";
                 return Some(colouring.chart(title, caption, first, (codes::CODE_1, "code")));
             }
             if principal.iter().all(|chart| chart.dataset.as_ref() != Some(&dataset)) {
-                let chart = colouring.chart(format!("{dataset}, PCA"), "The same rows as PCA lays them out.", first, second);
+                let chart =
+                    colouring.chart(format!("{dataset}, PCA"), "The same rows as PCA lays them out.", first, second);
                 principal.push(Chart { dataset: Some(dataset), ..chart });
             }
             let caption = "The training rows as the model's first two codes lay them out.";
@@ -145,8 +148,8 @@ impl Figure for CurveFigure {
                 series
                     .extend(unbroken(&curve).map(|piece| Series::new(&configuration.name, colour, Style::Line, piece)));
             }
-            let caption = "The rows' reconstructions, joined in the order of their one code, but for its leaps. \
-                           A linear network's lie on a line.";
+            let caption = "The rows' reconstructions, joined in the order of their one code, except where that code \
+                jumps. A linear network's reconstructions lie on a line.";
             let (x, y) = (Axis::linear("first feature, scaled"), Axis::linear("second feature, scaled"));
             Some(Chart { has_equal_units: true, ..Chart::new(panel.title, caption, x, y, series) })
         })

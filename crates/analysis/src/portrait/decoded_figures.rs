@@ -144,7 +144,7 @@ impl<'a> Picture<'a> {
                     vec![self.curves(lines(), None), self.curves(lines(), Some((middle, "change from the middle")))];
                 Chart::of_panels(
                     &self.title,
-                    format!("The decoder's output {range} The lower panel shows each curve less the middle one."),
+                    format!("The decoder's output {range} The lower panel shows each curve minus the middle one."),
                     panels,
                     1,
                 )

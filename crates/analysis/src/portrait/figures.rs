@@ -19,8 +19,8 @@ pub struct RegionFigure {}
 impl Figure for RegionFigure {
     fn draw(&self, view: &View) -> Drawing {
         const MOST_DOTS: usize = 1500;
-        let caption = "The points of a grid that the network accepts. \
-                       A linear network's region runs off to infinity; a bounded one's cannot.";
+        let caption = "The points of a grid that the network accepts. A linear network's region runs off to infinity; \
+            the region of a network with bounded units cannot.";
         view.draw(portrayed(view, region::TABLE), MOST_CHARTS, |(name, run)| {
             let RunRows { table, rows: grid } = view.tables.rows_of(region::TABLE, run)?;
             let points = |rows: &[usize]| RunRows { table, rows }.points(region::X, region::Y);

@@ -24,7 +24,7 @@ impl Figure for SurfaceFigure {
                 series.push(Series::new("decoder", PALETTE[1], Style::Line, points));
             }
             let caption = "The training rows in PCA's plane, with the decoder's curve, or a grid of its two codes. \
-                           The lines are drawn only near the rows' own codes. A linear model's would be straight.";
+                The lines are drawn only near the rows' own codes. A linear model's lines would be straight.";
             let (x, y) = (Axis::linear("first principal component"), Axis::linear("second principal component"));
             Some(Chart::new(title, caption, x, y, series))
         })

@@ -72,7 +72,7 @@ pub fn apply(lab: &Lab, arguments: &arguments::Apply) -> Result<()> {
         say(format!("`{name}` was constant in training, and differs in {count} rows"));
     }
     for (name, count) in &counts.unseen {
-        say(format!("`{name}` has a level that training did not in {count} rows, which get 0 for every level"));
+        say(format!("`{name}` has a category not seen in training in {count} rows, which get 0 for every category"));
     }
     for name in &counts.unread {
         say(format!("`{name}` is of a type that is not read, and is left out; `row` gives each row's place"));

@@ -87,7 +87,9 @@ pub fn guarantees(model: &crate::Fitted) -> autoassoc_api::Result<()> {
                 format!("certificate: every row with a scaled feature beyond ±{radius} is rejected")
             }
             Certificate::Unknown(why) => format!("no certificate: {why}"),
-            Certificate::Accepts(row) => format!("no certificate: it accepts the far-away row {}", json!(row)),
+            Certificate::Accepts(row) => {
+                format!("no certificate: the detector accepts the far-away row {}", json!(row))
+            }
         };
         let prefix = member.map_or(String::new(), |name| format!("{name}: "));
         say(format!("{prefix}threshold {}; {finding}", Cell::from(threshold).brief()));

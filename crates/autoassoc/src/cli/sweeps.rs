@@ -59,7 +59,8 @@ pub fn conclude(results: &Results) -> bool {
     if let Some(model) = results.outdated_model() {
         let model = model.display();
         say(format!(
-            "{model} is from an earlier `compare` or `detect`, and is none of these runs; `export` saves one of them"
+            "{model} is from an earlier `compare` or `detect`, and not from this sweep; use `export` to save the \
+             model of one of this sweep's runs"
         ));
     }
     say(format!("{}; report: {}", account(results.tally), results.page().unwrap_or_default().display()));

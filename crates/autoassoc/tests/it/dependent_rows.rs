@@ -136,7 +136,7 @@ fn a_detector_of_repeated_rows_keeps_its_promise_on_fresh_ones() {
     let (lab, rows) = (Lab::new(), autoregressive(8, 2500, 8, 0.0));
     write(&lab, "twice.csv", &repeated(&rows.subrows(0, 500).to_owned(), 2).0);
     write(&lab, "fresh.csv", &rows.subrows(500, 2000).to_owned());
-    assert_has(&lab.ok("detect twice.csv --out out"), &["100 set its threshold"]);
+    assert_has(&lab.ok("detect twice.csv --out out"), &["threshold is set on 100"]);
     // A threshold from a hundred rows gives a rate of 5% with a deviation of 2.2%.
     let share = rejected_share(&lab, "out/model.safetensors", "fresh.csv");
     assert!(share < 0.05 + 3.0 * 0.022, "{share}");

@@ -36,7 +36,10 @@ fn it_learns_a_curve_that_no_quadratic_can_and_rejects_every_row_beyond_its_radi
     };
     lab.write("curve.csv", file("x,y,fault", 330, row));
     let printed = lab.ok("detect curve.csv --label fault --seeds 1 --out out");
-    assert_has(&printed, &["192 rows train it, and 48 set its threshold; 60 normal ones and 30 anomalies judge it"]);
+    assert_has(
+        &printed,
+        &["trained on 192 rows, and its threshold is set on 48; the test uses 60 normal ones and 30 anomalies"],
+    );
     assert!(area(&lab, "model") > 0.99 && area(&lab, "mahalanobis") < 0.7, "{printed}");
     assert_has(&printed, &["no winner can be shown", "nearest neighbours", "an ensemble of 3 networks"]);
 
@@ -141,7 +144,7 @@ fn a_rate_that_the_rows_cannot_promise_is_refused_before_training_with_one_that_
         &["needs 999", "24 allow no less than 0.04"],
     );
     assert!(!lab.path("out").exists());
-    assert_has(&lab.ok("detect few.csv --false-alarm-rate 0.04 --contaminated --out out"), &["24 set its threshold"]);
+    assert_has(&lab.ok("detect few.csv --false-alarm-rate 0.04 --contaminated --out out"), &["threshold is set on 24"]);
     assert_has(&lab.refused("apply out/model.safetensors few.csv -o s.csv --false-alarm-rate 0.01"), &["needs 99"]);
 }
 
@@ -267,10 +270,7 @@ fn machines_side_by_side_have_their_own_windows_which_a_pause_breaks() {
     let unscored: Vec<usize> = (0..300).filter(|&row| scored.number("score", row).is_none()).collect();
     assert_eq!(unscored, [0, 1, 2, 3, 200, 201, 202, 203]);
     assert!(!numbers(&lab.table("out/scores"), "row").contains(&202.0));
-    assert_has(
-        &lab.ok("detect two.csv --label fault --model-per machine --window 3 --out each"),
-        &["anomalies judge it"],
-    );
+    assert_has(&lab.ok("detect two.csv --label fault --model-per machine --window 3 --out each"), &["normal ones and"]);
 }
 
 #[test]

@@ -109,8 +109,8 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
         (noted(&[4]).into(), &["row 6", "quote"]),
         (noted(&[4, 5]).into(), &["row 6", "quote"]),
         (noted(&[10]).replace('\n', "\r\n").into(), &["row 12", "quote"]),
-        (text("plot,475,560,668\n", |row, cells| format!("p{row},{}", cells.join(","))).into(), &["set `header`"]),
-        (text("2021,2019,2020\n", |_, cells| cells.join(",")).into(), &["set `header`"]),
+        (text("plot,475,560,668\n", |row, cells| format!("p{row},{}", cells.join(","))).into(), &["--header true"]),
+        (text("2021,2019,2020\n", |_, cells| cells.join(",")).into(), &["--header true"]),
         (b"+1 2:-0.05 3:1.03\n-1 1:1.5 3:2\n".into(), &["LIBSVM", "load_svmlight_file"]),
         (b"\x89HDF\r\n\x1a\n\0".into(), &["damaged"]),
         (b"\xfd7zXZ\0\0".into(), &["xz", "unpack"]),
@@ -128,7 +128,7 @@ fn what_cannot_be_read_surely_is_an_error_that_names_the_cause() {
                 .into(),
             &["day first or month first"],
         ),
-        (wavelengths.into(), &["set `header`"]),
+        (wavelengths.into(), &["--header true"]),
         (clean().replace("a,b", "a,a").into(), &["two columns are named `a`"]),
         ([b"caf\xe9,b,c\n", &clean().as_bytes()[6..]].concat(), &["not UTF-8", "`encoding`"]),
         (b"a,b\n".into(), &["no rows"]),
@@ -320,7 +320,7 @@ fn a_model_remembers_its_codes_and_categories_and_its_files_width() {
     lab.write("new.csv", "site,a,b,c\nsouth,1.5,2,3\nsouth,-200,2,3\neast,1.5,2,3\n");
     assert_has(
         &lab.ok("apply out/model.safetensors new.csv -o scored.parquet"),
-        &["1 not scored", "`site` has a level", "in 1 rows"],
+        &["1 not scored", "`site` has a category", "in 1 rows"],
     );
     let (scored, model) =
         (lab.table("scored"), autoassoc::Autoencoder::load(lab.path("out/model.safetensors")).unwrap());

@@ -243,7 +243,7 @@ impl File {
         let taken = features.take(&mut sheet);
         let names: Vec<String> = taken.iter().map(|column| column.name.clone()).collect();
         if let Some(width) = self.image_width.filter(|width| !names.len().is_multiple_of(*width)) {
-            let cause = format!("{} features are no whole number of lines of {width} pixels", names.len());
+            let cause = format!("{} features do not make a whole number of lines of {width} pixels", names.len());
             return Err(Error::setting("image_width", cause));
         }
         let plural = if names.len() == 1 { "" } else { "s" };
@@ -252,7 +252,7 @@ impl File {
             features
                 .unseen
                 .iter()
-                .map(|(name, count)| format!("`{name}` has a level that training did not in {count} rows")),
+                .map(|(name, count)| format!("`{name}` has a category not seen in training in {count} rows")),
         );
         let time = roles.time.map(|index| sheet.columns[index].name.clone());
         // Its other columns would keep their matrix from becoming that of the features.

@@ -68,7 +68,8 @@ pub fn whole_rows(
         let others = causes.split_off(MOST_CAUSES - 1).len();
         causes.push(format!("and gaps in {others} more columns"));
     }
-    let advice = ". The option `missing` (--missing fill) keeps rows that lack only features";
+    let advice =
+        ". The option `missing` (--missing fill) keeps a row whose only gaps are in features, and fills those gaps";
     let account =
         format!("missing values: {}{}", causes.join(", "), if missing == Missing::Fill { "" } else { advice });
     if rows.is_empty() {

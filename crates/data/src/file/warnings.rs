@@ -80,8 +80,8 @@ pub fn rising(sheet: &Sheet, features: &[usize]) -> Option<String> {
     let names: Vec<String> = columns.map(|column| format!("`{}`", column.name)).collect();
     (!names.is_empty()).then(|| {
         format!(
-            "used as a feature, though it never falls: {}. Later rows will lie beyond a clock or a counter, so give \
-             one as --time or --exclude",
+            "used as a feature, though it never falls: {}. Later values of a clock or a counter lie outside the \
+             training range, so give such a column as --time or --exclude",
             abridged(&names)
         )
     })

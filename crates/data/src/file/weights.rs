@@ -71,7 +71,7 @@ fn refusal(cause: impl std::fmt::Display) -> Error {
 }
 
 fn number(text: &str) -> Result<f64> {
-    let cause = || refusal(format!("`column_weights` is one name or a list of numbers, and `{text}` is no number"));
+    let cause = || refusal(format!("`column_weights` is one name or a list of numbers, and `{text}` is not a number"));
     text.trim().parse().map_err(|_| cause())
 }
 

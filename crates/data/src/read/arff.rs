@@ -86,7 +86,7 @@ fn rows(mut lines: Lines<impl BufRead>, attributes: &[Attribute], keeps_spelling
             match (&attributes[index], cell) {
                 (Attribute::Numeric, Some(text)) => column.push(text, Decimal::Point, keeps_spelling[index]),
                 (Attribute::Date(pattern, format), Some(text)) => {
-                    let refusal = || lines.error(format!("`{text}` is no date of the format `{pattern}`"));
+                    let refusal = || lines.error(format!("`{text}` is not a date of the format `{pattern}`"));
                     column.push_typed(seconds(text, format).ok_or_else(refusal)?, Some(text));
                 }
                 (_, text) => column.push_typed(f64::NAN, text),

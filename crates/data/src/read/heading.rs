@@ -31,7 +31,7 @@ pub struct Heading {
 pub fn given_rows(source: &mut Source, format: &Format) -> Result<Option<Vec<Row>>> {
     let Some(count) = format.header_rows else { return Ok(None) };
     if format.header.is_some_and(|has_header| has_header != (count > 0)) {
-        return Err(Error::setting("header", "`header` contradicts `header_rows`; give only the second"));
+        return Err(Error::setting("header", "`header` contradicts `header_rows`; give only `header_rows`"));
     }
     let rows = source.skip_while(|row| row.as_ref().is_ok_and(|(_, record)| is_blank(record)));
     rows.take(count).collect::<Result<_>>().map(Some)

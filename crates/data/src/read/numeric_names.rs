@@ -27,7 +27,13 @@ pub fn holds_numeric_names(first: &StringRecord, rest: &[&StringRecord], numeric
     let is_beyond_chance = values.len() >= 8 || values.len() >= 6 && !others.iter().any(|row| is_ordered(row));
     if is_series && is_beyond_chance || stands_apart(&values, &others) {
         let cause = "the first row's numbers are unlike the others, so they could be names such as wavelengths or days";
-        return Err(Error::setting("header", format!("{cause}; set `header`, with --header true or --header false")));
+        return Err(Error::setting(
+            "header",
+            format!(
+                "{cause}. Add --header true if the first row holds names, or --header false if it holds data. In an \
+                 experiment file, write header = true or header = false under [[dataset]]"
+            ),
+        ));
     }
     Ok(false)
 }

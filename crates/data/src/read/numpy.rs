@@ -71,7 +71,7 @@ fn header(input: &mut impl BufRead) -> Result<NpyHeader> {
     if let [_, _, _, _, _, _, 2..=u8::MAX, _, a, b, c, d, ..] = *input.fill_buf().map_err(Error::input)?
         && u32::from_le_bytes([a, b, c, d]) > LONGEST
     {
-        return Err(damaged("its header claims to be longer than any is"));
+        return Err(damaged("its header declares an impossible length"));
     }
     NpyHeader::from_reader(input).map_err(|_| damaged("its header cannot be read"))
 }

@@ -102,8 +102,9 @@ impl Reader {
                 let by_name = self.named(first.trim()).zip(self.named(last.trim()));
                 let range =
                     by_name.or(self.numbered(first).zip(self.numbered(last))).filter(|(first, last)| first <= last);
-                let refusal =
-                    || Error::setting(key, format!("`{column}` is no range within the columns 1-{}", self.names.len()));
+                let refusal = || {
+                    Error::setting(key, format!("`{column}` is not a range within the columns 1-{}", self.names.len()))
+                };
                 range.map(|(first, last)| (first..=last).collect()).ok_or_else(refusal)
             }
             _ => self.position(key, column).map(|index| vec![index]),

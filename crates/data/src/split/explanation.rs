@@ -53,8 +53,9 @@ impl Splitter {
         }
         let crossing = self.marked_copies();
         if crossing > 0 {
-            caveats
-                .push(format!("the given split holds out {crossing} rows that are identical to rows on another side"));
+            caveats.push(format!(
+                "the given split holds out {crossing} rows that are identical to rows in another part of the split"
+            ));
         }
         caveats
     }
@@ -92,7 +93,7 @@ impl Splitter {
             Reason::TimeColumn => "the rows have times".into(),
             Reason::Window => "a `window` needs consecutive rows".into(),
             Reason::Groups => "a group's rows depend on each other".into(),
-            Reason::SortedSample => "the rows are a generated sample, and no recording".into(),
+            Reason::SortedSample => "the rows are a generated sample, not a recording".into(),
             Reason::Recording => RESEMBLE.into(),
             Reason::LikeMarks => "the given rows lie between training rows too".into(),
             Reason::Independent => "rows do not resemble their neighbours".into(),
@@ -107,7 +108,7 @@ impl Splitter {
                 1 => "1 row repeats an earlier one".to_owned(),
                 count => format!("{count} rows repeat earlier ones"),
             };
-            lines.push(format!("{copies}; identical rows are drawn to the same side"));
+            lines.push(format!("{copies}; identical rows are kept in the same part of the split"));
         }
         if repeats.natural() > 0 {
             lines.push(format!(

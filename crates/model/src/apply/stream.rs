@@ -74,7 +74,8 @@ impl Fitted {
         }
         if extras.alarm.is_some() && self.threshold().is_none() {
             return Err(Error::input(
-                "an alarm needs a threshold, and the model has none; `autoassoc detect` makes one that has",
+                "an alarm needs a threshold, and the model has none; `autoassoc detect` makes a model with a \
+                 threshold",
             ));
         }
         score_file(self, reader, output, extras).map_err(|error| error.within_input(&data))

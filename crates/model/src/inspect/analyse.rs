@@ -110,7 +110,7 @@ impl Inspect {
         conclusions.push(self.assumed());
         let mean_cost = run.data().spectrum(true)?.floor(0);
         if run.cost() > mean_cost {
-            conclusions.push("it does worse than the rows' mean, so those assumptions are likely wrong".into());
+            conclusions.push("the model does worse than the rows' mean, so those assumptions are likely wrong".into());
         }
         Ok((run, notes, conclusions))
     }

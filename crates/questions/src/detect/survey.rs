@@ -14,7 +14,9 @@ pub fn check_baseline(request: &Detection, splits: &[Split]) -> Result<()> {
         if request.method.has_components()
             && request.method.fit(&clean_rows(split), request.ensemble.components)?.is_none()
         {
-            return Err(Error::input("so many components reproduce the rows exactly, and leave PCA no error to score"));
+            return Err(Error::input(
+                "that many components reproduce the rows exactly, which leaves PCA no error to score",
+            ));
         }
     }
     Ok(())
@@ -25,7 +27,9 @@ pub fn describe(name: &str, splits: &[Split]) -> Vec<String> {
     let mut lines = vec![format!("{name}: {}", uses(splits))];
     if splits[0].preparation.window.as_ref().is_some_and(|window| window.shares_times) {
         lines.push(
-            "many rows share their time; if they are of several machines, give --series, or windows mix them".into(),
+            "many rows share their time; if they are of several machines, give --series so that windows do not mix \
+             them"
+                .into(),
         );
     }
     for (name, count) in departures(splits) {
@@ -47,13 +51,13 @@ fn uses(splits: &[Split]) -> String {
     let copies = if has_copies { " (not counting their copies)" } else { "" };
     let judges = match tested - normal {
         0 if splits[0].test.rival_count() > 0 => {
-            format!("; {normal} judge it, with each member's as the others' anomalies")
+            format!("; the test uses {normal}, and each member's rows count as anomalies for the other members")
         }
         0 if normal == 0 => String::new(),
-        0 => format!("; {normal} judge it"),
-        anomalies => format!("; {normal} normal ones and {anomalies} anomalies judge it"),
+        0 => format!("; the test uses {normal}"),
+        anomalies => format!("; the test uses {normal} normal ones and {anomalies} anomalies"),
     };
-    format!("{trained} {unit} train it, and {calibrating} set its threshold{copies}{judges}")
+    format!("the detector is trained on {trained} {unit}, and its threshold is set on {calibrating}{copies}{judges}")
 }
 
 fn distinct_rows(rows: &HeldOut) -> usize {

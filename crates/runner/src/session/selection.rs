@@ -61,7 +61,10 @@ pub fn choose(plan: &Plan, select: &Select, store: &Store, listed: &[Run]) -> Re
     let (candidates, mut chosen) = (Vec::from_iter(listed.iter().filter(is_candidate).cloned()), vec![]);
     for contest in ranked(plan, select, &[], store, &candidates)? {
         match contest.first() {
-            None => tracing::warn!("nothing is selected among some runs, which all lack `{}`", select.metric),
+            None => tracing::warn!(
+                "no run could be selected from one group of candidates, since they all lack `{}`",
+                select.metric
+            ),
             Some(runs) if select.refit => {
                 let parts: BTreeSet<Part> =
                     runs.iter().map(|run| Part { fold: None, refit: true, ..(*run.part).clone() }).collect();
