@@ -268,7 +268,7 @@ impl Dataset<'_> {
             format!("nonlinearity does not help: the linear model has the lower {cost} in every comparison")
         } else if let Some(best) = self.best(&self.rows) {
             let outcome = if hindered.is_empty() {
-                "no difference between linear and nonlinear networks"
+                "no difference between linear and nonlinear models"
             } else {
                 "no gain from nonlinearity"
             };

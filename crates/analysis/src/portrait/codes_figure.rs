@@ -62,7 +62,8 @@ pub(super) fn portrayed(view: &View, table: TableSpec) -> Vec<(String, usize)> {
     let table = &view.tables.runs;
     titled.retain(|(_, run)| !is_untrained_pca(table, *run));
     titled.sort_by_key(|(_, run)| (table.get(runs::DATASET, *run), table.get(runs::MODEL_BOTTLENECK, *run)));
-    titled
+    // A selection's winners are all called that, which tells a reader of one figure nothing.
+    titled.into_iter().map(|(title, run)| (title.replace(", nonlinear", ""), run)).collect()
 }
 
 /// Keeps only the titled runs that are wanted, if there are any.

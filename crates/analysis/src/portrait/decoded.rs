@@ -211,7 +211,9 @@ mod tests {
 
     #[test]
     fn a_point_inside_a_ring_moves_onto_it() {
-        let codes = Matrix::from_fn(200, 2, |row, code| (row as f64 * 0.0314 + code as f64 * std::f64::consts::FRAC_PI_2).sin());
+        let codes = Matrix::from_fn(200, 2, |row, code| {
+            (row as f64 * 0.0314 + code as f64 * std::f64::consts::FRAC_PI_2).sin()
+        });
         let mut path = Matrix::from_fn(1, 2, |_, code| [0.2, 0.0][code]);
         keep_among_rows(&mut path, codes.as_ref(), &[1.0, 1.0]);
         assert!(path[(0, 0)] > 0.99 && path[(0, 1)].abs() < 0.02);

@@ -24,7 +24,7 @@ fn prepare(lab: &Lab, arguments: &ExperimentFile) -> Result<(Prepared, PathBuf)>
 pub fn plan(lab: &Lab, arguments: &ExperimentFile) -> Result<()> {
     const MOST_VALUES: usize = 12;
     let (Prepared { plan, .. }, folder) = prepare(lab, arguments)?;
-    say(format!("{}: {} runs, plan {}", plan.experiment.design.name(), plan.run_count(), plan.digest()));
+    say(format!("{}: {}, plan {}", plan.experiment.design.name(), runs_in_words(plan.run_count()), plan.digest()));
     for (name, values) in plan.axes() {
         let rest = values.len().saturating_sub(MOST_VALUES);
         let shown =
@@ -65,6 +65,10 @@ pub fn conclude(results: &Results) -> bool {
     }
     say(format!("{}; report: {}", account(results.tally), results.page().unwrap_or_default().display()));
     results.passed()
+}
+
+fn runs_in_words(count: usize) -> String {
+    format!("{count} run{}", if count == 1 { "" } else { "s" })
 }
 
 fn account(Tally { runs, trained, failed }: Tally) -> String {
