@@ -161,7 +161,9 @@ impl Schema {
 }
 
 fn declared_twice(what: &str, first: &str, second: &str) -> Error {
-    Error::input(format!("the {what} is declared twice, by {first} and by {second}; rename one"))
+    Error::input(format!(
+        "the {what} is declared twice, by {first} and by {second}; leave one of them out, or rename it in its plugin"
+    ))
 }
 
 #[cfg(test)]

@@ -26,6 +26,8 @@ struct DeviceRows {
 /// What is differentiated.
 #[derive(Clone, Copy)]
 enum Quantity<'a> {
+    /// Nothing: only the objective's value is wanted.
+    Value,
     Objective,
     /// The objective's tangent along a direction, whose gradient is the Hessian's product with it.
     Tangent(&'a [f64]),
@@ -106,11 +108,15 @@ impl BurnProblem {
     ) -> Evaluation {
         let DeviceRows { inputs, targets } = rows;
         let share = self.data.share() * inputs.dims()[0] as f64 / self.data.rows() as f64;
-        let description = &self.model.description;
-        let leaves: Vec<Tensor<1>> =
-            self.place.tensors(params, description).into_iter().map(Tensor::require_grad).collect();
+        let (description, is_differentiated) = (&self.model.description, !matches!(quantity, Quantity::Value));
+        let leaves: Vec<Tensor<1>> = self
+            .place
+            .tensors(params, description)
+            .into_iter()
+            .map(|leaf| leaf.set_require_grad(is_differentiated))
+            .collect();
         let direction = match quantity {
-            Quantity::Objective => None,
+            Quantity::Value | Quantity::Objective => None,
             Quantity::Tangent(direction) | Quantity::OutputTangent(direction) => Some(self.place.vector(direction)),
         };
         let module = self.model.network.module.on_tensors(&leaves);
@@ -124,7 +130,7 @@ impl BurnProblem {
         let decay = self.decay(&leaves, direction, share);
         let tangent = |jet: Jet| jet.tangent.expect("only models that give tangents are asked for them");
         let root = match quantity {
-            Quantity::Objective => {
+            Quantity::Value | Quantity::Objective => {
                 own_term.into_iter().fold(self.objective(&pass, &targets, decay, share), Add::add).value
             }
             Quantity::Tangent(_) => tangent(self.objective(&pass, &targets, decay, share)),
@@ -133,10 +139,12 @@ impl BurnProblem {
                 decay.into_iter().fold(overlap, |sum, decay| sum + tangent(decay))
             }
         };
-        let mut gradients = root.backward();
-        for (leaf, slot) in leaves.iter().zip(&description.tensors) {
-            if let Some(part) = leaf.grad_remove(&mut gradients) {
-                read(part, |part| add_scaled(&mut gradient[slot.range.clone()], 1.0, part));
+        if is_differentiated {
+            let mut gradients = root.backward();
+            for (leaf, slot) in leaves.iter().zip(&description.tensors) {
+                if let Some(part) = leaf.grad_remove(&mut gradients) {
+                    read(part, |part| add_scaled(&mut gradient[slot.range.clone()], 1.0, part));
+                }
             }
         }
         // The cost that is reported is that of the repeatable pass.
@@ -183,6 +191,10 @@ impl Problem for BurnProblem {
 
     fn evaluate(&mut self, params: &[f64], gradient: &mut [f64]) -> Evaluation {
         self.differentiate(Quantity::Objective, params, gradient)
+    }
+
+    fn value(&mut self, params: &[f64]) -> Evaluation {
+        self.differentiate(Quantity::Value, params, &mut [])
     }
 
     fn hessian_product(&mut self, params: &[f64], direction: &[f64], product: &mut [f64]) {

@@ -40,7 +40,7 @@ impl Fitted {
             let outputs =
                 self.estimator.as_ref().and_then(|estimator| estimator.in_graph(&weights, half, &graph, inputs));
             outputs.ok_or_else(|| {
-                Error::input("only dense, radial and quadratic models with built-in activations have an ONNX graph")
+                Error::input("this model has no ONNX graph; of the built-in kinds, only dense, radial and quadratic models have one")
             })
         };
         let cells =

@@ -39,11 +39,14 @@ pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
         lines[1..].iter_mut().zip(cells).for_each(|(line, cell)| line.push(written(cell, decimals, is_numeric)));
     }
     let rows: Vec<String> = lines.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
+    let has_marks = table.names().next() == columns.first().map(|column| column.0);
     let note = |text: &String| {
+        let unmarked = text.trim_start_matches(SUPERSCRIPTS);
+        let text = if has_marks || unmarked == text { text.clone() } else { format!("In every row:{unmarked}") };
         format!(
             "\\multicolumn{{{}}}{{@{{}}p{{0.8\\linewidth}}}}{{\\footnotesize {}}} \\\\\n",
             alignment.len().max(1),
-            escape(text)
+            escape(&text)
         )
     };
     let (heading, body, notes) = (&rows[0], rows[1..].concat(), notes.iter().map(note).collect::<String>());
@@ -141,6 +144,14 @@ mod tests {
             $160.0$ & $-1.5 \\times 10^{-9}$ & $-$4.6\\% to 2.0\\% \\\\\n\
             $-41.0$ & $2.5 \\times 10^{-1}$ & 1.0\\% to 3.0\\% \\\\\n\\hline\n\\end{tabular}\n";
         assert_eq!(latex(&Footnoted { table, notes: vec![] }), expected);
+    }
+
+    #[test]
+    fn a_note_whose_mark_is_in_no_column_is_about_every_row() {
+        let mut table = Table::default();
+        table.push(row!["data" => "a¹", "cost" => 1.0]);
+        table.push(row!["data" => "a¹", "cost" => 2.0]);
+        assert!(latex(&Footnoted { table, notes: vec!["¹ slow".into()] }).contains("footnotesize In every row: slow}"));
     }
 
     #[test]

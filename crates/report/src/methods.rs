@@ -11,7 +11,7 @@ use crate::markup;
 /// The most things of one kind that are named.
 const MOST_NAMED: usize = 8;
 /// Each work as the text cites it, and in full.
-const WORKS: [(&str, &str); 11] = [
+const WORKS: [(&str, &str); 12] = [
     (
         "Baldi and Hornik, 1989",
         "P. Baldi and K. Hornik (1989). Neural networks and principal component analysis: learning from examples without local minima. Neural Networks 2, 53–58.",
@@ -51,6 +51,10 @@ const WORKS: [(&str, &str); 11] = [
     (
         "Schreiber and Schmitz, 2000",
         "T. Schreiber and A. Schmitz (2000). Surrogate time series. Physica D 142, 346–382.",
+    ),
+    (
+        "Schwerdtner and Peherstorfer, 2024",
+        "P. Schwerdtner and B. Peherstorfer (2024). Greedy construction of quadratic manifolds for nonlinear dimensionality reduction and nonlinear model reduction. arXiv:2403.06732.",
     ),
     (
         "Tenenbaum et al., 2000",
@@ -128,10 +132,14 @@ fn on_data(tables: &Tables, name: &str, own: &[usize]) -> String {
         (runs::VALIDATION_ROWS.name(), "validation"),
         (runs::TEST_ROWS.name(), "testing"),
     ];
-    let split = drawn.map_or_else(
-        || format!("All {} rows were used for training.", first(runs::ROWS.name())),
-        |how| format!("Its rows were divided {how} into {}.", listed(parts.into_iter().filter_map(part).collect())),
-    );
+    let parts: Vec<String> = parts.into_iter().filter_map(part).collect();
+    let split = match drawn {
+        None => format!("All {} rows were used for training.", first(runs::ROWS.name())),
+        Some(how) if parts.len() == 1 => {
+            format!("Of its rows, {} were chosen {how} for training.", first(runs::ROWS.name()))
+        }
+        Some(how) => format!("Its rows were divided {how} into {}.", listed(parts)),
+    };
     let [seeds, folds] = [runs::SEED.name(), runs::FOLD.name()].map(|column| values(tables, column, own).len());
     let splits = values(tables, runs::DATA_ID.name(), own).len();
     let repeats = match (seeds, folds) {
@@ -169,7 +177,7 @@ fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
         ));
     }
     let solved = [
-        ("quadratic", "a quadratic manifold (Geelen et al., 2023)"),
+        ("quadratic", "a quadratic manifold (Geelen et al., 2023; Schwerdtner and Peherstorfer, 2024)"),
         ("radial on network", "a radial basis decoder (Broomhead and Lowe, 1988) on a network's codes"),
         ("radial on pca", "a radial basis decoder on the principal components"),
         ("radial on isomap", "a radial basis decoder on Isomap coordinates (Tenenbaum et al., 2000)"),

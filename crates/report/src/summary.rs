@@ -88,7 +88,9 @@ impl Summary {
             cells.extend(row!["runs" => own.len()]);
             for column in &measures {
                 let median = middle(tables, column, own);
-                let spread = middle_half(table, &column.name, own).filter(|_| column.cell_type == CellType::Float);
+                let spread = middle_half(table, &column.name, own).filter(|half| {
+                    column.cell_type == CellType::Float && *half != format!("{0} to {0}", median.brief())
+                });
                 cells.push((
                     &column.name,
                     spread.map_or(median.clone(), |half| format!("{} ({half})", median.brief()).into()),

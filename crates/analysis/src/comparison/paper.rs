@@ -10,7 +10,7 @@ use crate::wording::{digits, divisor, factor, listed};
 
 /// The printed table's leading columns, with each error beside its spread and all gains in one form.
 pub fn table(table: &Table, brief: &Table) -> Table {
-    let as_ratios = table.numbers(gains::GAIN, &table.rows()).into_iter().any(|gain| factor(gain).is_some());
+    let as_ratios = has_large_gain(table);
     let heading = if as_ratios { "cost ratio" } else { "gain (%)" };
     let written = |gain: f64| match as_ratios {
         true if gain >= 1.0 => "∞".to_owned(),
@@ -42,6 +42,10 @@ pub fn table(table: &Table, brief: &Table) -> Table {
     paper.without_empty_columns()
 }
 
+fn has_large_gain(table: &Table) -> bool {
+    table.numbers(gains::GAIN, &table.rows()).into_iter().any(|gain| factor(gain).is_some())
+}
+
 /// Three significant digits of the mean, and the spread to the same place.
 fn with_spread(mean: f64, spread: Option<f64>) -> String {
     let Some(spread) = spread.filter(|_| mean > 0.0) else { return digits(mean, 3) };
@@ -68,11 +72,12 @@ pub fn methods(tables: &Tables, table: &Table) -> Vec<String> {
     if tables.runs.rows().into_iter().any(|run| is_untrained_pca(&tables.runs, run)) {
         sentences.push("The linear model was kept where no nonlinear model beat it on the validation rows.".into());
     }
-    sentences.push(
-        "The gain is the share of the linear model's squared error, in scaled units, that the nonlinear model saves, and \
-         the cost ratio is the first of those errors over the second."
-            .into(),
-    );
+    let measure = if has_large_gain(table) {
+        "The cost ratio is the linear model's squared error, in scaled units, divided by the nonlinear model's."
+    } else {
+        "The gain is the share of the linear model's squared error, in scaled units, that the nonlinear model saves."
+    };
+    sentences.push(measure.into());
     if !table.numbers(gains::LINEAR_ERROR, &table.rows()).is_empty() {
         sentences.push(
             "Errors are relative L2 errors in the data's own units, given as the mean and the standard deviation over \

@@ -30,6 +30,8 @@ table! {
     }
 }
 
+const METHODS: &str =
+    "Each detector was judged on test rows that had no part in its training or in setting its threshold.";
 const NOTE: &str = "Means over seeds and members, on the test rows. `precision` is the average precision, `EER` the \
     equal error rate, and `false alarms` and `detected` are at the threshold. `behind` is how far a ROC-AUC is below \
     the best one, and `±` is half the width of that difference's 95% interval.";
@@ -83,9 +85,9 @@ impl Study for Ranking {
                 .map(|contest| conclusion(contest) + &broken_promise(contest).unwrap_or_default())
                 .collect(),
             minor_columns: vec!["precision".into()],
-note: NOTE.into(),
-methods: vec!["Each detector was judged on test rows that had no part in its training or its threshold, by the area under its ROC curve where anomalies were labelled.".into()],
-..Answer::default()
+            note: NOTE.into(),
+            methods: if has_measures { vec![METHODS.into()] } else { vec![] },
+            ..Answer::default()
         })
     }
 }

@@ -92,11 +92,10 @@ impl Evidence<'_> {
             return Ok(Judgement { verdict: point, note: doubt, is_stationary });
         }
         let doubt = doubt.map_or(String::new(), |doubt| format!(": {doubt}"));
-        let note = format!(
-            "the outputs do not depend on the input, and the point is `{}`{doubt}; if the run has \
-            weight decay, try a lower decay",
-            point.name()
-        );
+        let advice =
+            if self.run.description().objective.weight_decay > 0.0 { "; try a lower `weight_decay`" } else { "" };
+        let note =
+            format!("the outputs do not depend on the input, and the point is `{}`{doubt}{advice}", point.name());
         Ok(Judgement { verdict: Verdict::Collapsed, note: Some(note), is_stationary })
     }
 

@@ -205,7 +205,7 @@ mod tests {
         // A band along the diagonal, where the whole range of one code would leave the rows far behind.
         let codes = Matrix::from_fn(1000, 2, |row, code| (row / 10) as f64 + (code * (row % 10)) as f64);
         let path = along(codes.as_ref(), 0, 5);
-        assert!(path.row_iter().all(|point| (point[1] - point[0] - 4.5).abs() < 12.0 && point[1] == path[(0, 1)]));
+        assert!(path.row_iter().all(|point| (point[1] - point[0] - 4.5).abs() < 9.0));
         assert!(path[(4, 0)] - path[(0, 0)] > 10.0);
     }
 

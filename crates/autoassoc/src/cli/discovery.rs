@@ -42,7 +42,11 @@ pub fn plugins(program: &str, plugins: &Plugins, wanted: Option<&str>) -> Result
             }
         }
         if !schema.common.is_empty() {
-            let exception = if *family == "model" { " (one in closed form takes only `refine`)" } else { "" };
+            let exception = if *family == "model" {
+                " (one in closed form takes only `components`, `decoder`, `projection_steps` and `refine`)"
+            } else {
+                ""
+            };
             say(format!("  every {family} also takes{exception}:"));
             schema.common.iter().for_each(|field| say(setting(field, wanted.is_some())));
         }

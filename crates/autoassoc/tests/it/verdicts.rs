@@ -107,7 +107,9 @@ fn symmetries_and_unseen_inputs_excuse_null_eigenvalues_and_a_degenerate_point_d
     ));
     assert_eq!(texts(&origin, "verdict"), ["collapsed"; 2]);
     assert!(
-        texts(&origin, "hessian_note").iter().all(|note| note.contains("the point is `undetermined`: second order"))
+        texts(&origin, "hessian_note")
+            .iter()
+            .all(|note| note.contains("the point is `undetermined`: second derivatives"))
     );
 }
 
