@@ -19,10 +19,11 @@ pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
     let columns = table.columns().map(|(name, cell_type, cells)| (name, cell_type, &cells[..height]));
     let (constant, columns): (Vec<_>, Vec<_>) =
         columns.partition(|(.., cells)| height > 1 && cells.iter().all(|cell| *cell == cells[0]));
-    let comment = |(name, _, cells): &(&str, _, &[Cell])| {
-        format!("% In every row, {} is {}.\n", printable(name), printable(&cells[0].brief()))
+    let stated = |(name, _, cells): &(&str, _, &[Cell])| {
+        format!("{} {}", name.replace('_', " "), cells[0].brief().trim_end_matches(SUPERSCRIPTS))
     };
-    let comments: String = constant.iter().map(comment).collect();
+    let shared: Vec<String> = constant.iter().filter(|(.., cells)| !cells[0].is_null()).map(stated).collect();
+    let shared = (!shared.is_empty()).then(|| format!("In every row: {}.", shared.join("; ")));
 
     let (mut alignment, mut lines) = (String::new(), vec![Vec::<String>::new(); height + 1]);
     for (index, &(name, cell_type, cells)) in columns.iter().enumerate() {
@@ -49,10 +50,11 @@ pub fn latex(Footnoted { table, notes }: &Footnoted) -> String {
             escape(&text)
         )
     };
-    let (heading, body, notes) = (&rows[0], rows[1..].concat(), notes.iter().map(note).collect::<String>());
+    let (heading, body, notes) =
+        (&rows[0], rows[1..].concat(), shared.iter().chain(notes).map(note).collect::<String>());
     let rest = rest(table, "% ").unwrap_or_default();
     format!(
-        "{comments}\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\
+        "\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}\n\\hline\n{heading}\\hline\n{body}\\hline\n\
      {notes}\\end{{tabular}}\n{rest}"
     )
 }
@@ -139,10 +141,11 @@ mod tests {
         let mut table = Table::default();
         table.push(row!["data" => "a_b", "test_cost" => 160.04, "gap" => -1.5e-9, "gain" => "-4.6% to 2.0%"]);
         table.push(row!["data" => "a_b", "test_cost" => -41.0, "gap" => 0.25, "gain" => "1.0% to 3.0%"]);
-        let expected = "% In every row, data is a_b.\n\\begin{tabular}{@{}rrr@{}}\n\\hline\n\
+        let expected = "\\begin{tabular}{@{}rrr@{}}\n\\hline\n\
          test cost & gap & gain \\\\\n\\hline\n\
             $160.0$ & $-1.5 \\times 10^{-9}$ & $-$4.6\\% to 2.0\\% \\\\\n\
-            $-41.0$ & $2.5 \\times 10^{-1}$ & 1.0\\% to 3.0\\% \\\\\n\\hline\n\\end{tabular}\n";
+            $-41.0$ & $2.5 \\times 10^{-1}$ & 1.0\\% to 3.0\\% \\\\\n\\hline\n\
+            \\multicolumn{3}{@{}p{0.8\\linewidth}}{\\footnotesize In every row: data a\\_b.} \\\\\n\\end{tabular}\n";
         assert_eq!(latex(&Footnoted { table, notes: vec![] }), expected);
     }
 

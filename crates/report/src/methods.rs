@@ -73,7 +73,9 @@ impl Methods {
         let mut real = tables.runs.rows();
         real.retain(|&run| tables.surrogate(run).is_none());
         let mut sentences = vec![format!("The models were fitted with autoassoc {}.", manifest.version)];
-        sentences.extend(names::datasets(tables).iter().take(MOST_NAMED).map(|(name, own)| on_data(tables, name, own)));
+        sentences.extend(
+            names::datasets(tables).iter().take(MOST_NAMED).map(|(name, own)| on_data(manifest, tables, name, own)),
+        );
         sentences.extend(on_models(tables, &real));
         sentences.extend(on_selection(manifest, tables, &real));
         sentences.extend(manifest.answers.iter().flat_map(|answer| answer.methods.iter().cloned()));
@@ -105,8 +107,11 @@ fn listed(mut items: Vec<String>) -> String {
     names::listed(&items)
 }
 
-fn on_data(tables: &Tables, name: &str, own: &[usize]) -> String {
+fn on_data(manifest: &Manifest, tables: &Tables, name: &str, own: &[usize]) -> String {
     let first = |column: &str| tables.runs.get(column, own[0]);
+    let record =
+        manifest.datasets.iter().find(|data| Some(data.dataset.as_str()) == first(runs::DATASET.name()).text());
+    let notes = record.map_or(&[][..], |data| &data.notes);
     let scaled = match first("dataset_scale").text() {
         None | Some("none") => "left unscaled".to_owned(),
         Some("standard") => "each standardised on the training rows".to_owned(),
@@ -149,7 +154,26 @@ fn on_data(tables: &Tables, name: &str, own: &[usize]) -> String {
         _ if splits > 1 && drawn.is_some() => format!(" This was repeated for {seeds} seeds, each with its own split."),
         _ => format!(" Training was repeated for {seeds} seeds."),
     };
-    format!("The dataset {name} has {} features, {scaled}. {split}{repeats}", first(runs::FEATURES.name()))
+    let features = first(runs::FEATURES.name());
+    let rows = match first("dataset_window").number().filter(|&length| length > 1.0) {
+        Some(length) => format!("Each row of the dataset {name} was a window of {length} consecutive times, with"),
+        None => format!("The dataset {name} has"),
+    };
+    let mut prepared = String::new();
+    if notes.iter().any(|note| note.contains("masked")) {
+        prepared += " Cells that are masked in every row were left out.";
+    }
+    if first("dataset_missing").text() == Some("fill") {
+        prepared += " Missing values were filled from the rest of their row, and do not count in the errors.";
+    } else if notes.iter().any(|note| note.contains("with missing values")) {
+        prepared += " Rows with missing values were left out.";
+    }
+    if let Some(weights) =
+        [first("dataset_column_weights"), first("dataset_column_weights_path")].into_iter().find(|cell| !cell.is_null())
+    {
+        prepared += &format!(" Each feature's squared error was weighted by {}.", names::legible(weights).brief());
+    }
+    format!("{rows} {features} features, {scaled}.{prepared} {split}{repeats}")
 }
 
 fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
@@ -176,6 +200,7 @@ fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
             table.numbers(runs::STEPS, &trained).into_iter().fold(0.0, f64::max),
         ));
     }
+    sentences.extend(on_networks(tables, &trained));
     let solved = [
         ("quadratic", "a quadratic manifold (Geelen et al., 2023; Schwerdtner and Peherstorfer, 2024)"),
         ("radial on network", "a radial basis decoder (Broomhead and Lowe, 1988) on a network's codes"),
@@ -199,10 +224,30 @@ fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
     }
     if let Some(count) = most("model_components") {
         sentences.push(format!(
-            "Models were fitted to at most {count} principal components, and their errors include what that discards."
+            "Models were fitted to at most {count} principal components, which is a fixed first and last layer of \
+             each network, and their errors include what that discards."
         ));
     }
     sentences
+}
+
+/// What the form of the `trained` networks does not show.
+fn on_networks(tables: &Tables, trained: &[usize]) -> Option<String> {
+    let has = |column: &str, value: &str| values(tables, column, trained).iter().any(|own| own == value);
+    let most =
+        |column: &str| tables.runs.numbers(column, trained).into_iter().reduce(f64::max).filter(|&most| most > 0.0);
+    let up_to = |column: &str, words: &str| most(column).map(|most| format!("{words} of up to {most}"));
+    let traits = [
+        has("model_bottleneck_activation", "identity").then(|| "linear codes".to_owned()),
+        most("model_bypass").map(|_| "a linear bypass around each half".to_owned()),
+        has("model_init", "pca").then(|| "starts from PCA".to_owned()),
+        has("model_init", "geodesic").then(|| "starts from Isomap coordinates".to_owned()),
+        up_to("optimizer_noise", "input noise with a standard deviation"),
+        up_to("optimizer_decoupled_decay", "decoupled weight decay"),
+        up_to("model_weight_decay", "weight decay"),
+    ];
+    let traits: Vec<String> = traits.into_iter().flatten().collect();
+    (!traits.is_empty()).then(|| format!("They used {}.", listed(traits)))
 }
 
 fn on_selection(manifest: &Manifest, tables: &Tables, real: &[usize]) -> Option<String> {

@@ -53,6 +53,17 @@ impl Overwrite {
         self.check(path, "--output", || (!is_free()).then(|| format!("is not {kind}")))
     }
 
+    /// As [`check_output`](Self::check_output) for a table, whose name must not promise another format.
+    pub fn check_table_output(&self, path: &Path, kind: &str, is_own: impl FnOnce() -> bool) -> Result<()> {
+        const OTHER_FORMATS: [&str; 12] =
+            ["npy", "npz", "nc", "h5", "hdf5", "mat", "xlsx", "xls", "arrow", "feather", "json", "gz"];
+        if path.extension().is_some_and(|own| OTHER_FORMATS.iter().any(|other| own.eq_ignore_ascii_case(other))) {
+            let fix = "end its name in .csv or .parquet";
+            return Err(Error::input(format!("{} cannot be written in that format; {fix}", path.display())));
+        }
+        self.check_output(path, kind, is_own)
+    }
+
     /// Refuses to replace an existing file that is an input, or to which there is an `objection`.
     pub(crate) fn check(&self, path: &Path, option: &str, objection: impl FnOnce() -> Option<String>) -> Result<()> {
         if path.symlink_metadata().is_err() {

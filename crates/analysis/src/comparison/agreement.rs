@@ -66,15 +66,14 @@ pub(super) fn in_words(tables: &Tables, dataset: &str) -> Option<String> {
     let table = tables.table(agreement::TABLE)?;
     let row = table.rows().into_iter().find(|&row| table.text(agreement::DATASET, row) == Some(dataset))?;
     let (of_spread, of_error) = (table.number(agreement::OF_SPREAD, row)?, table.number(agreement::OF_ERROR, row)?);
-    let verdict = if of_error < NEAR[0] || of_spread < NEAR[1] {
-        "the seeds agree on the surface"
+    let of_data = format!("{}% of the data's spread", digits(100.0 * of_spread, 2));
+    let of_own = format!("{} times the model's own error", digits(of_error, 2));
+    let finding = if of_error < NEAR[0] {
+        format!("agree on the surface: their reconstructions differ by only {of_own}")
+    } else if of_spread < NEAR[1] {
+        format!("agree on the surface: their reconstructions differ by only {of_data}")
     } else {
-        "the seeds find different surfaces"
+        format!("find different surfaces: their reconstructions differ by {of_own}, or {of_data}")
     };
-    Some(format!(
-        "At bottleneck {} {verdict}: their reconstructions differ by {} times the model's own error ({}% of the data's spread).",
-        table.get(agreement::BOTTLENECK, row),
-        digits(of_error, 2),
-        digits(100.0 * of_spread, 2),
-    ))
+    Some(format!("At bottleneck {} the seeds {finding}.", table.get(agreement::BOTTLENECK, row)))
 }

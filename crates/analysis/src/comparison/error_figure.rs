@@ -54,10 +54,10 @@ fn errors(table: &Table, rows: &[usize]) -> Chart {
         series.extend(line(table, own, &name, colour, [gains::NONLINEAR_ERROR, gains::NONLINEAR_ERROR_SPREAD]));
     }
     let on_surrogates = points(table, &best, gains::SURROGATE_ERROR);
-    let mut caption = "The relative error ‖X − Y‖ / ‖X‖ of held-out rows, in the data's own units. Dots are means over the splits, and bars one standard deviation.".to_owned();
+    let mut caption = "The relative error ‖X − Y‖ / ‖X‖ of held-out rows, in the data's own units. Dots are means over the splits, and bars one standard deviation, cut off at a tenth of the mean.".to_owned();
     if !on_surrogates.is_empty() {
         caption +=
-            " Surrogates are random rows with the same correlations, so an error well below theirs shows structure.";
+            " Surrogates are Gaussian rows with the same correlations, so an error well below theirs shows structure.";
     }
     series.insert(0, Series::new("", GREY, Style::Dots, on_surrogates.clone()));
     series.insert(0, Series::new("nonlinear model on surrogates", GREY, Style::Dashed, on_surrogates));

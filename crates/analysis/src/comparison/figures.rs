@@ -117,7 +117,7 @@ fn listed_gains(view: &View, table: &Table, title: &str, rows: &[usize]) -> Opti
     }
     let caption = "The share of the best linear model's cost that the nonlinear model saves. A gain is significant \
         where its whole 95% interval lies to the right of the dashed line.";
-    let y = Axis::new(if table.differs(gains::DATASET, rows) { "dataset" } else { "network" }, Scale::Names(labels));
+    let y = Axis::new(if table.differs(gains::DATASET, rows) { "dataset" } else { "model" }, Scale::Names(labels));
     Some(Chart::new(title, explained(caption, table, rows), saved(table, rows[0]), y, series))
 }
 

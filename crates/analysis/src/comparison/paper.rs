@@ -14,6 +14,7 @@ pub fn table(table: &Table, brief: &Table) -> Table {
     let heading = if as_ratios { "cost ratio" } else { "gain (%)" };
     let written = |gain: f64| match as_ratios {
         true if gain >= 1.0 => "∞".to_owned(),
+        true if gain > 1.0 - 1e-4 => format!("{:.1e}", (1.0 - gain).recip()),
         true => divisor(gain),
         false => format!("{:.1}", 100.0 * gain).replace("-0.0", "0.0"),
     };
@@ -35,6 +36,7 @@ pub fn table(table: &Table, brief: &Table) -> Table {
             "nonlinear cost" => printed("nonlinear cost"),
             heading => figure(gains::GAIN).map(written),
             "95% interval" => interval.map(|(low, high)| format!("{} to {}", written(low), written(high))),
+            "on surrogates" => figure(gains::SURROGATE_GAIN).map(written),
             "structure" => printed("structure"),
             REMARKS => printed(REMARKS),
         ]);
@@ -48,7 +50,8 @@ fn has_large_gain(table: &Table) -> bool {
 
 /// Three significant digits of the mean, and the spread to the same place.
 fn with_spread(mean: f64, spread: Option<f64>) -> String {
-    let Some(spread) = spread.filter(|_| mean > 0.0) else { return digits(mean, 3) };
+    // On one split, PCA's error is the same for every seed.
+    let Some(spread) = spread.filter(|&spread| mean > 0.0 && spread > 1e-9 * mean) else { return digits(mean, 3) };
     let power = mean.log10().floor();
     if power >= -3.0 {
         let decimals = (2.0 - power).max(0.0) as usize;
@@ -91,6 +94,9 @@ pub fn methods(tables: &Tables, table: &Table) -> Vec<String> {
              Bengio, 2003), and widened so that all of one dataset's intervals hold together."
                 .into(),
         );
+    }
+    if !table.numbers(gains::DIMENSION, &table.rows()).is_empty() {
+        sentences.push("The dimension is the number of codes at which the validation error last drops sharply, before it levels off.".into());
     }
     sentences.extend(tables.table(surrogates::TABLE).and_then(on_surrogates));
     sentences

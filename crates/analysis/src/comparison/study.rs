@@ -156,6 +156,8 @@ fn on_dataset(
         }
         let (draws, excess) =
             tests.iter().max_by(|a, b| a.0.gain().total_cmp(&b.0.gain())).map(|(a, b)| (a, b)).unzip();
+        // Only these keep a nearly singular covariance, without which an error says nothing beside the data's.
+        let gaussian = tests.iter().find(|(draws, _)| draws.kind == structure::GAUSSIAN);
         let structure =
             structure::judge(&tests, contest.finding() == Finding::Nonlinear, runs.is(runs::FEW_FREQUENCIES, own[0]));
         let linear = pairs.linear_cost();
@@ -176,7 +178,7 @@ fn on_dataset(
             gains::NONLINEAR_ERROR => mean(&errors),
             gains::LINEAR_ERROR_SPREAD => deviation(&linear_errors),
             gains::NONLINEAR_ERROR_SPREAD => deviation(&errors),
-            gains::SURROGATE_ERROR => draws.map(|draws| draws.error),
+            gains::SURROGATE_ERROR => gaussian.map(|(draws, _)| draws.error),
             gains::DIMENSION => dimension,
             gains::DIFFERENCE => linear - network,
             gains::HALF_WIDTH => contest.half_width.map(|half_width| half_width * linear),

@@ -29,7 +29,7 @@ table! {
         LINEAR_ERROR_SPREAD: f64 = metric("linear_error_spread");
         /// The standard deviation of `nonlinear_error` between the splits.
         NONLINEAR_ERROR_SPREAD: f64 = metric("nonlinear_error_spread");
-        /// The nonlinear model's error on the surrogates that `surrogate_gain` is for.
+        /// The nonlinear model's error on Gaussian surrogates.
         SURROGATE_ERROR: f64 = metric("surrogate_error");
         /// The number of codes beyond which further codes lower the cost much less; null if there is no such bend.
         DIMENSION: i64 = metric("dimension");

@@ -10,6 +10,8 @@ const MOST_PANES: usize = 3;
 /// Fewer columns than this are told apart, and make no curve.
 const LEAST_POINTS: usize = 30;
 
+/// Ends the name of a variable that has more axes than are drawn.
+pub const MIDDLE_SLICE: &str = ", middle slice";
 pub const MAP: &str = "map";
 pub const IMAGE: &str = "image";
 pub const CURVE: &str = "curve";
@@ -163,7 +165,7 @@ impl Pane {
         };
         let mut variable = if field.name.is_empty() { "value".to_owned() } else { field.name.clone() };
         if field.axes.len() > 2 {
-            variable += ", middle slice";
+            variable += MIDDLE_SLICE;
         }
         if field.is_complex {
             variable += ", real part";

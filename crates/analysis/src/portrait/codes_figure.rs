@@ -92,7 +92,9 @@ impl<'a> Colouring<'a> {
         let name = table.text(codes::COLOUR_BY, rows.rows[0]).unwrap_or("class").to_owned();
         let classes = table.groups(&[column], rows.rows);
         if (2..=PALETTE.len()).contains(&classes.len()) {
-            let classes = classes.into_iter().map(|(label, own)| (label[0].to_string(), own)).collect();
+            // A bare number in a legend does not say what it counts.
+            let named = |label: String| if label.parse::<f64>().is_ok() { format!("{name} {label}") } else { label };
+            let classes = classes.into_iter().map(|(label, own)| (named(label[0].to_string()), own)).collect();
             return Self { rows, name, shades: vec![], classes };
         }
         let number = |&row: &usize| table.text(column, row).and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);

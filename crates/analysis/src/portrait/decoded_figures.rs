@@ -7,7 +7,7 @@ use autoassoc_figure::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::canvas::{CURVE, IMAGE, panes};
+use super::canvas::{CURVE, IMAGE, MIDDLE_SLICE, panes};
 use super::codes_figure::portrayed;
 use super::decoded::{TYPICAL, VERSIONS, WORST, decoded};
 use crate::wording::digits;
@@ -52,7 +52,13 @@ fn draw(view: &View, chart: impl Fn(&Picture) -> Option<Chart>) -> Drawing {
             for pane in (0..panes.map_or(1, |own| own.rows.len())).map(pane) {
                 let picture = Picture::new(&title, RunRows { table, rows: own }, pane, has_other_codes);
                 let dataset = Some(tables.runs.get(runs::DATASET, run).to_string());
-                charts.extend(chart(&picture).map(|chart| Chart { dataset, ..chart }));
+                let is_sliced = picture.pane_says(panes::VARIABLE).contains(MIDDLE_SLICE);
+                let slice = if is_sliced {
+                    " Of any further axis, such as colour or depth, only the middle is drawn."
+                } else {
+                    ""
+                };
+                charts.extend(chart(&picture).map(|chart| Chart { dataset, caption: chart.caption + slice, ..chart }));
             }
         }
         None

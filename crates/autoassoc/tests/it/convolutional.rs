@@ -50,6 +50,7 @@ fn it_beats_pca_on_a_moving_spot_and_its_saved_model_projects_as_the_run_did() {
     assert!((0.5 * (decoded - &rows).squared_norm_l2() / costs[1] - 1.0).abs() < 1e-8);
     lab.ok("apply model.safetensors spots.csv -o codes.csv");
     assert_has(&lab.read("codes.csv"), &["code_2", "reconstructed_x63"]);
+    assert_has(&lab.refused("decode model.safetensors codes.csv -o images.npy"), &[".csv or .parquet"]);
 }
 
 #[test]

@@ -142,3 +142,14 @@ fn the_methods_and_the_latex_tables_tell_what_this_run_did() {
         "a heading, PCA and the winner: {summary}"
     );
 }
+
+#[test]
+fn the_methods_name_windows_and_filled_gaps() {
+    let (lab, mut rows) = (Lab::new(), sheet(200, 1));
+    rows[(5, 2)] = f64::NAN;
+    lab.write("data.csv", csv(&Dataset::new(rows)));
+    lab.ok(&format!("compare data.csv --window 3 --missing fill --bottleneck 1 --seeds 1 {QUICK}"));
+    let parts =
+        ["a window of 3 consecutive times, with 30 features", "were filled", "in order of time", "linear bypass"];
+    crate::support::assert_has(&lab.read("out/methods.md"), &parts);
+}

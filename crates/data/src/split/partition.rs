@@ -66,13 +66,13 @@ impl Partition {
             return Ok(());
         };
         let cause = format!(
-            "the groups overlap in time: the {} group `{}` has rows later than some of the {} group `{}`",
+            "the rows have times, so the latest are held out, but the groups overlap in time: the {} group `{}` has rows later than some of the {} group `{}`",
             later_role.name(),
             groups.level(later),
             held_role.name(),
             groups.level(held)
         );
-        let fix = "make `split` \"grouped\" to hold out whole groups, \
+        let fix = "make `split` \"grouped\" (--split grouped) to hold out whole groups, \
                    or name the column as `series` and not as `group` to hold out the later rows of each";
         Err(Error::setting("split", format!("{cause}; {fix}")))
     }

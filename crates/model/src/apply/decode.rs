@@ -18,7 +18,9 @@ impl Fitted {
     /// file that has no names. A bundle needs the column `member` too. A row with a missing code stays empty.
     pub fn decode_file(&self, reader: Reader, output: &Path, overwrite: &Overwrite) -> Result<Counts> {
         let codes = reader.path.clone();
-        overwrite.reading([&codes]).check_output(output, "an earlier output of `decode`", || is_output(output))?;
+        overwrite
+            .reading([&codes])
+            .check_table_output(output, "an earlier output of `decode`", || is_output(output))?;
         self.decode_chunks(reader, output).map_err(|error| error.within_input(&codes))
     }
 

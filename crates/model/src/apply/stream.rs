@@ -68,7 +68,7 @@ impl Fitted {
     /// time, so for those a file that is in another order is read whole. The output is in the file's order either way.
     pub fn apply(&self, reader: Reader, output: &Path, overwrite: &Overwrite, mut extras: Apply) -> Result<Counts> {
         let data = reader.path.clone();
-        overwrite.reading([&data]).check_output(output, "an earlier output of `apply`", || is_output(output))?;
+        overwrite.reading([&data]).check_table_output(output, "an earlier output of `apply`", || is_output(output))?;
         if let Kind::Detector { alarm, .. } = self.kind {
             extras.alarm = extras.alarm.or(alarm);
         }
