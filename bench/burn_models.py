@@ -120,7 +120,9 @@ def compare(name: str, rows: data.Floats, repeats: int, scratch: Path) -> bool:
     workload, table = WORKLOADS[name], scratch / "table.npy"
     np.save(table, rows)
     ours = min((product.run(experiment(workload, table), 1, scratch) for _ in range(repeats)), key=lambda run: run.wall)
-    seconds, cost = min(json.loads(product.script("burn_models.py", ["--peer", name, str(table)], 1)) for _ in range(repeats))
+    seconds, cost = min(
+        json.loads(product.script("burn_models.py", ["--peer", name, str(table)], 1)) for _ in range(repeats)
+    )
     ratio, own_cost = seconds / ours.wall, float(ours.runs["cost"][0])
     print(f"{name}: autoassoc {ours.wall:.2f} s ({ours.runs['seconds'][0]:.2f} s training), cost {own_cost:.6g}")
     missed = "" if ratio >= workload.required else ", MISSED"

@@ -168,8 +168,9 @@ fn on_data(manifest: &Manifest, tables: &Tables, name: &str, own: &[usize]) -> S
     } else if notes.iter().any(|note| note.contains("with missing values")) {
         prepared += " Rows with missing values were left out.";
     }
-    if let Some(weights) =
-        [first("dataset_column_weights"), first("dataset_column_weights_path")].into_iter().find(|cell| !cell.is_null())
+    if let Some(weights) = [first("dataset_column_weights"), first("dataset_column_weights_path")]
+        .into_iter()
+        .find(|cell| !cell.is_null() && cell.text() != Some("none"))
     {
         prepared += &format!(" Each feature's squared error was weighted by {}.", names::legible(weights).brief());
     }
@@ -224,7 +225,7 @@ fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
     }
     if let Some(count) = most("model_components") {
         sentences.push(format!(
-            "Models were fitted to at most {count} principal components, which is a fixed first and last layer of \
+            "Models were fitted to at most {count} principal components, which form a fixed first and last layer of \
              each network, and their errors include what that discards."
         ));
     }

@@ -130,7 +130,11 @@ fn the_methods_and_the_latex_tables_tell_what_this_run_did() {
     let split = format!("{training} for training, {validation} for validation and {test} for testing");
     let parts = ["13 features", &split, "3 seeds, each with its own split", "quadratic manifold", "- C. Nadeau"];
     crate::support::assert_has(&methods, &parts);
-    assert!(!methods.contains("surrogates") && lab.read("out/report.html").contains(&split));
+    assert!(
+        !methods.contains("surrogates")
+            && !methods.contains("weighted")
+            && lab.read("out/report.html").contains(&split)
+    );
 
     let comparison = lab.table("out/comparison");
     let [error, spread] = ["linear_error", "linear_error_spread"].map(|column| numbers(&comparison, column)[0]);
