@@ -62,14 +62,13 @@ def variational_in_jax(workload: Workload, rows: data.Floats) -> tuple[float, fl
         divergence = 0.5 * jnp.sum(means**2 + jnp.exp(logarithms) - logarithms - 1)
         return len(table) / BATCH * (0.5 * jnp.sum((outputs - inputs) ** 2) + NOISE_VARIANCE * divergence)
 
-    @jax.jit
     def train(layers: Any, order: Any, table: Any) -> Any:
         noise = jax.random.normal(jax.random.key(0), (workload.steps, BATCH, codes))
         rates = jnp.full(workload.steps, RATE)
         return minimise(lambda layers, batch: objective(layers, batch, table), layers, (order, noise), rates)
 
     arguments = (layers, draws.batches(len(rows), BATCH, workload.steps, 0), jnp.asarray(rows))
-    program = train.lower(*arguments).compile()
+    program = jax.jit(train).lower(*arguments).compile()
     started = time.perf_counter()
     layers = jax.block_until_ready(program(*arguments))
     seconds = time.perf_counter() - started
@@ -111,7 +110,8 @@ def experiment(workload: Workload, table: Path) -> str:
     return (
         f'analysis = []\n[[dataset]]\nkind = "file"\npath = {json.dumps(str(table))}\nscale = "none"\n{width}'
         f'[[model]]\n{model}activation = "tanh"\nprecision = "f32"\n'
-        f'[[optimizer]]\nkind = "adam"\nlr = {RATE}\nbatch_size = {BATCH}\nmax_steps = {workload.steps}\ntolerance = 0.0\n'
+        f'[[optimizer]]\nkind = "adam"\nlr = {RATE}\nbatch_size = {BATCH}\n'
+        f"max_steps = {workload.steps}\ntolerance = 0.0\n"
     )
 
 

@@ -3,8 +3,8 @@ use autoassoc_kernels::{Number, vectorised};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::entrywise::{self, Entries, Formula};
-use crate::first_order::{self, Batching, Rule, flushed};
+use crate::entrywise::{self, Entries, Formula, flushed};
+use crate::first_order::{self, Batching, Rule};
 use crate::rate::{RateSchedule, Rates};
 
 /// Adam (Kingma and Ba, 2015): w ← w − lr·m / (√v + ε), for unbiased running means m of g and v of g².

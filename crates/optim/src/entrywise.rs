@@ -3,7 +3,11 @@
 use autoassoc_api::{OnDevice, Slots};
 use autoassoc_kernels::Number;
 
-use crate::first_order::flushed;
+/// 0 for a number so small that it would soon be subnormal, where some processors multiply very slowly.
+#[inline(always)]
+pub fn flushed<T: Number>(value: T) -> T {
+    if value.abs() < T::min_positive_value() * T::of(1e3) { T::zero() } else { value }
+}
 
 /// One number on the host, or all of a vector's on a device.
 pub trait Entries: Clone {

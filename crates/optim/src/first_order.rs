@@ -75,12 +75,6 @@ impl Formula for Still {
     }
 }
 
-/// 0 for a number so small that it would soon be subnormal, where some processors multiply very slowly.
-#[inline(always)]
-pub fn flushed<T: Number>(value: T) -> T {
-    if value.abs() < T::min_positive_value() * T::of(1e3) { T::zero() } else { value }
-}
-
 /// The stepper that applies a rule, to the full gradient or to those of mini-batches.
 pub fn start(
     rule: impl Rule,

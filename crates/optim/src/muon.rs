@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::adam::{AdamRule, AdamSettings};
-use crate::first_order::{self, Batching, Rule, flushed};
+use crate::entrywise::flushed;
+use crate::first_order::{self, Batching, Rule};
 use crate::rate::{RateSchedule, Rates};
 
 /// The RMS of a matrix's step over the rate. It is about Adam's, so that one rate serves both.

@@ -186,7 +186,7 @@ class Autoassociator(TransformerMixin, _Estimator):  # type: ignore[misc]
             if as_json({key: getattr(self, key)}) != as_json({key: defaults[key]}):
                 raise _native.InputError(f"`{key}` does not apply with an `effort`, which chooses the model")
         widths = None if self.bottleneck == "auto" else [self.bottleneck]
-        options = {"bottleneck": widths, "effort": self.effort, "seeds": 1, "first_seed": self._seed()}
+        options: dict[str, Any] = {"bottleneck": widths, "effort": self.effort, "seeds": 1, "first_seed": self._seed()}
         options |= {"surrogates": False, "test_fraction": 0.0, **dataset}
         if isinstance(rows, _native.Frame):
             options["exclude_counters"] = False

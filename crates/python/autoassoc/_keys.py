@@ -57,7 +57,7 @@ def _added(key: str, values: Any, data: list[Any], frames: list[_native.Frame]) 
         raise _native.InputError(f"`{key}` has another index than the data; give its .to_numpy() to match by position")
     taken = {str(name).lower() for name in getattr(data[0], "columns", getattr(data[0], "variables", ()))}
     name = f"{key}_values" if key in taken else key
-    array = values if is_xarray(values) else np.asarray(values)
+    array: Any = values if is_xarray(values) else np.asarray(values)
     if is_xarray(array) and is_xarray(data[0]):
         array = array.reindex_like(data[0])
     if array.dtype.kind in "mM":

@@ -1,12 +1,12 @@
 //! Codes, and for one code the curve that it draws, each beside PCA's on the same rows.
 
-use autoassoc_api::{Column, RunRows, TableSpec, runs};
+use autoassoc_api::{Column, RunRows, runs};
 use autoassoc_figure::{Axis, BLACK, Chart, ColourBar, Drawing, Figure, GREY, PALETTE, Series, Style, View};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::analysis::codes;
-use crate::comparison::is_untrained_pca;
+use super::subjects::{portrayed, prefer};
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
@@ -53,23 +53,6 @@ impl Figure for CodesFigure {
             drawing.charts.insert(first.map_or(0, |first| first + 1), chart);
         }
         drawing
-    }
-}
-
-/// A titled run for each configuration that has rows in `table`, unless it is only PCA under a network's name.
-pub(super) fn portrayed(view: &View, table: TableSpec) -> Vec<(String, usize)> {
-    let mut titled = view.single_runs(table);
-    let table = &view.tables.runs;
-    titled.retain(|(_, run)| !is_untrained_pca(table, *run));
-    titled.sort_by_key(|(_, run)| (table.get(runs::DATASET, *run), table.get(runs::MODEL_BOTTLENECK, *run)));
-    // A selection's winners are all called that, which tells a reader of one figure nothing.
-    titled.into_iter().map(|(title, run)| (title.replace(", nonlinear", ""), run)).collect()
-}
-
-/// Keeps only the titled runs that are wanted, if there are any.
-pub(super) fn prefer(titled: &mut Vec<(String, usize)>, is_wanted: impl Fn(usize) -> bool) {
-    if titled.iter().any(|(_, run)| is_wanted(*run)) {
-        titled.retain(|(_, run)| is_wanted(*run));
     }
 }
 

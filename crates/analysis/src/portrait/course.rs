@@ -6,8 +6,8 @@ use autoassoc_numerics::linalg::take_rows;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::codes_figure::portrayed;
 use super::decoded::MOST_CODES;
+use super::subjects::portrayed;
 
 const MOST_ROWS: usize = 1500;
 /// Of many recordings, only the first are drawn.

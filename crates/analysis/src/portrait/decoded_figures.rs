@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::canvas::{CURVE, IMAGE, MIDDLE_SLICE, panes};
-use super::codes_figure::portrayed;
 use super::decoded::{TYPICAL, VERSIONS, WORST, decoded};
+use super::subjects::portrayed;
 use crate::wording::digits;
 
 /// The runs that are drawn, each of which makes several charts.

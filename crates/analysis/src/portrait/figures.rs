@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::analysis::{codes, decoder, images, region};
-use super::codes_figure::{portrayed, prefer};
+use super::subjects::{portrayed, prefer};
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;

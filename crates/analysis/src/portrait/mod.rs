@@ -8,6 +8,7 @@ mod decoded;
 mod decoded_figures;
 mod figures;
 mod meaning;
+mod subjects;
 mod surface;
 mod surface_figure;
 

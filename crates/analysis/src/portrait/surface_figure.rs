@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::analysis::codes;
-use super::codes_figure::portrayed;
+use super::subjects::portrayed;
 use super::surface::surface;
 
 /// For one or two codes, the decoder's curve or surface among the training rows.
