@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::analysis::codes;
 use super::subjects::{portrayed, prefer};
+use crate::comparison::is_untrained_pca;
 
 /// These charts are large, so fewer fit on a page.
 const MOST_CHARTS: usize = 4;
