@@ -18,8 +18,10 @@ const PAYING_SHARES: [f64; 2] = [0.75, 0.4];
 /// always gains a little from more codes.
 const PAYING_ORDERS: f64 = 0.25;
 /// Where less than this share of the variance is left, the data may have no noise, and the error is that of interpolation.
-/// Further codes then pay only if each does.
+/// Further codes lower that too, so no drop from there counts.
 const NEARLY_EXACT: f64 = 1e-4;
+/// A drop to there by this factor for each code is the bend, whatever follows.
+const DECISIVE_DROP: f64 = 10.0;
 /// Below this share, what is left is rounding, and nothing pays.
 const EXACT: f64 = 1e-12;
 
@@ -77,11 +79,13 @@ impl CostCurve {
             let (before, here, later) = (&self.points[index - 1], &self.points[index], &self.points[index + 1..]);
             let (drop, added) = (level(before) / level(here), (here.0 - before.0) as f64);
             let each = drop.powf(-PAYING_ORDERS / added).min(PAYING_SHARES[0]);
-            let together = if here.1 < NEARLY_EXACT { 0.0 } else { each.min(PAYING_SHARES[1]) };
+            let together = each.min(PAYING_SHARES[1]);
             let pays =
                 |other: &(usize, f64)| level(other) / level(here) < each.powf((other.0 - here.0) as f64).max(together);
-            let is_level = (!later.is_empty() || here.1 < NEARLY_EXACT * NEARLY_EXACT) && !later.iter().any(pays);
-            (drop >= LEAST_DROP && is_level).then_some(Bend { after: before.0, at: here.0 })
+            let is_level = !later.is_empty() && !later.iter().any(pays);
+            let is_decisive = here.1 < NEARLY_EXACT && drop >= DECISIVE_DROP.powf(added);
+            let is_bend = before.1 >= NEARLY_EXACT && (is_decisive || drop >= LEAST_DROP && is_level);
+            is_bend.then_some(Bend { after: before.0, at: here.0 })
         })
     }
 }
@@ -108,6 +112,8 @@ mod tests {
         assert_eq!(curve(6.0, &[(1, 5.0 / 6.0), (2, 4.0 / 6.0), (4, 2.0 / 6.0), (5, 1.0 / 6.0)]).bend(), None);
         assert_eq!(curve(24.0, &[(1, 0.17), (2, 1e-3), (4, 4e-4), (8, 3e-4)]).dimension(), Some(2));
         assert_eq!(curve(24.0, &[(1, 0.1), (2, 0.06), (4, 0.02), (8, 3e-3)]).dimension(), None);
+        // A pulse of any place and width, without noise.
+        assert_eq!(curve(60.0, &[(1, 0.016), (2, 6e-5), (3, 2e-6), (4, 7e-7), (8, 5e-7)]).dimension(), Some(2));
         assert_eq!(curve(500.0, &[(1, 1e-8), (2, 1e-9), (4, 1e-11)]).dimension(), Some(1));
     }
 }
