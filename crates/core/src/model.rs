@@ -352,9 +352,9 @@ impl BurnModel {
 fn adds_term(network: &Network, shape: &Shape) -> bool {
     let place = Place::exact();
     let pass = || {
-        let params = place.vector(&vec![0.0; network.tensors.last().map_or(0, |tensor| tensor.range.end)]);
+        let zeros: Vec<_> = network.tensors.iter().map(|tensor| place.vector(&vec![0.0; tensor.range.len()])).collect();
         let row = place.matrix(Matrix::zeros(1, shape.inputs).as_ref());
-        network.module.train_with(&params, row, &mut PassContext::new(0, shape.image))
+        network.module.on_tensors(&zeros).own_pass(row, &mut PassContext::new(0, shape.image))
     };
     network.dense.is_none() && pass().term.is_some()
 }

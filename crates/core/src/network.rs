@@ -199,7 +199,6 @@ impl Network {
 /// A module run on parameters that come as one tensor.
 pub(crate) trait FlatModule: Send + Sync {
     fn pass_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Pass;
-    fn train_with(&self, params: &Tensor<1>, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass;
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>>;
     fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>>;
     /// The module on separate tensors, which spares autodiff a gradient of all parameters for each of them.
@@ -229,10 +228,6 @@ impl<M: Autoassociator> FlatModule for M {
 
     fn encode_with(&self, params: &Tensor<1>, inputs: Tensor<2>) -> Option<Tensor<2>> {
         bind(self, params).encode(inputs)
-    }
-
-    fn train_with(&self, params: &Tensor<1>, inputs: Tensor<2>, context: &mut PassContext) -> TrainingPass {
-        bind(self, params).training_pass(inputs, context)
     }
 
     fn decode_with(&self, params: &Tensor<1>, codes: Tensor<2>) -> Option<Tensor<2>> {

@@ -124,6 +124,18 @@ pub fn listed(items: &[String]) -> String {
     }
 }
 
+/// The most things that a sentence names.
+pub const MOST_NAMED: usize = 8;
+
+/// As [`listed`], ending a long list with the number of the `rest`, as in `a, b and 7 more`.
+pub fn abridged(mut items: Vec<String>, rest: &str) -> String {
+    if items.len() > MOST_NAMED {
+        let count = items.split_off(MOST_NAMED - 1).len();
+        items.push(format!("{count} {rest}"));
+    }
+    listed(&items)
+}
+
 /// The parts that are not empty, with commas between them.
 pub fn joined<S: AsRef<str>>(parts: &[S]) -> String {
     parts.iter().map(AsRef::as_ref).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")

@@ -8,8 +8,6 @@ use autoassoc_tables::Manifest;
 
 use crate::markup;
 
-/// The most things of one kind that are named.
-const MOST_NAMED: usize = 8;
 /// Each work as the text cites it, and in full.
 const WORKS: [(&str, &str); 12] = [
     (
@@ -74,7 +72,10 @@ impl Methods {
         real.retain(|&run| tables.surrogate(run).is_none());
         let mut sentences = vec![format!("The models were fitted with autoassoc {}.", manifest.version)];
         sentences.extend(
-            names::datasets(tables).iter().take(MOST_NAMED).map(|(name, own)| on_data(manifest, tables, name, own)),
+            names::datasets(tables)
+                .iter()
+                .take(names::MOST_NAMED)
+                .map(|(name, own)| on_data(manifest, tables, name, own)),
         );
         sentences.extend(on_models(tables, &real));
         sentences.extend(on_selection(manifest, tables, &real));
@@ -99,12 +100,13 @@ fn values(tables: &Tables, column: &str, own: &[usize]) -> Vec<String> {
     cells.into_iter().map(|cell| names::legible(cell).brief()).collect()
 }
 
-fn listed(mut items: Vec<String>) -> String {
-    if items.len() > MOST_NAMED {
-        let others = items.split_off(MOST_NAMED - 1).len();
-        items.push(format!("{others} others"));
-    }
-    names::listed(&items)
+fn listed(items: Vec<String>) -> String {
+    names::abridged(items, "others")
+}
+
+/// A setting's greatest value in some runs, unless it is off in all of them.
+fn greatest(tables: &Tables, column: &str, own: &[usize]) -> Option<f64> {
+    tables.runs.numbers(column, own).into_iter().reduce(f64::max).filter(|&most| most > 0.0)
 }
 
 fn on_data(manifest: &Manifest, tables: &Tables, name: &str, own: &[usize]) -> String {
@@ -179,10 +181,12 @@ fn on_data(manifest: &Manifest, tables: &Tables, name: &str, own: &[usize]) -> S
 
 fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
     let table = &tables.runs;
-    let having = |is_wanted: &dyn Fn(usize) -> bool| Vec::from_iter(real.iter().copied().filter(|&run| is_wanted(run)));
     let is_trained =
         |run: usize| table.number(runs::STEPS, run) > Some(0.0) && table.text(runs::OPTIMIZER, run) != Some("svd");
-    let (trained, methods) = (having(&is_trained), values(tables, runs::METHOD.name(), real));
+    let (trained, methods) = (
+        Vec::from_iter(real.iter().copied().filter(|&run| is_trained(run))),
+        values(tables, runs::METHOD.name(), real),
+    );
     let codes = listed(values(tables, runs::MODEL_BOTTLENECK.name(), real));
     let mut sentences = vec![format!("The number of codes was {}.", codes.replace(" and ", " or "))];
     if !trained.is_empty() {
@@ -216,14 +220,13 @@ fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
     if !solved.is_empty() {
         sentences.push(format!("Models fitted by least squares were also tried: {}.", listed(solved)));
     }
-    let most = |column: &str| table.numbers(column, real).into_iter().reduce(f64::max).filter(|&most| most > 0.0);
-    if let Some(steps) = most("model_projection_steps") {
+    if let Some(steps) = greatest(tables, "model_projection_steps", real) {
         sentences.push(format!(
             "With projection, each row's codes were moved towards the nearest point of the decoder's surface (Hastie and \
              Stuetzle, 1989) by up to {steps} Gauss-Newton steps."
         ));
     }
-    if let Some(count) = most("model_components") {
+    if let Some(count) = greatest(tables, "model_components", real) {
         sentences.push(format!(
             "Models were fitted to at most {count} principal components, which form a fixed first and last layer of \
              each network, and their errors include what that discards."
@@ -235,12 +238,11 @@ fn on_models(tables: &Tables, real: &[usize]) -> Vec<String> {
 /// What the form of the `trained` networks does not show.
 fn on_networks(tables: &Tables, trained: &[usize]) -> Option<String> {
     let has = |column: &str, value: &str| values(tables, column, trained).iter().any(|own| own == value);
-    let most =
-        |column: &str| tables.runs.numbers(column, trained).into_iter().reduce(f64::max).filter(|&most| most > 0.0);
-    let up_to = |column: &str, words: &str| most(column).map(|most| format!("{words} of up to {most}"));
+    let up_to =
+        |column: &str, words: &str| greatest(tables, column, trained).map(|most| format!("{words} of up to {most}"));
     let traits = [
         has("model_bottleneck_activation", "identity").then(|| "linear codes".to_owned()),
-        most("model_bypass").map(|_| "a linear bypass around each half".to_owned()),
+        greatest(tables, "model_bypass", trained).map(|_| "a linear bypass around each half".to_owned()),
         has("model_init", "pca").then(|| "starts from PCA".to_owned()),
         has("model_init", "geodesic").then(|| "starts from Isomap coordinates".to_owned()),
         up_to("optimizer_noise", "input noise with a standard deviation"),

@@ -2,6 +2,7 @@
 
 use autoassoc_api::{Column, Table, Tables, row};
 use autoassoc_core::PLAIN_NETWORK;
+use autoassoc_figure::names;
 
 use super::contest::caveats_on_rows;
 use super::table::{Finding, Metric, Structure, by_dataset, gains, is_pca};
@@ -95,14 +96,7 @@ pub fn conclusions(tables: &Tables, table: &Table) -> Vec<String> {
 }
 
 fn across(datasets: &[Dataset]) -> String {
-    const MOST_NAMED: usize = 8;
-    let abridged = |mut items: Vec<String>| {
-        if items.len() > MOST_NAMED {
-            let rest = items.split_off(MOST_NAMED - 1).len();
-            items.push(format!("{rest} more"));
-        }
-        listed(&items)
-    };
+    let abridged = |items: Vec<String>| names::abridged(items, "more");
     let mut gaining: Vec<(&Dataset, usize)> =
         datasets.iter().filter_map(|dataset| Some((dataset, dataset.leading()?))).collect();
     gaining.sort_by_key(|(dataset, row)| std::cmp::Reverse(dataset.table.get(gains::GAIN, *row)));
